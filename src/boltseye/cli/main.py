@@ -1,0 +1,44 @@
+"""The `boltseye` program: finds the command, and turns a user's mistake into one line."""
+
+import io
+import sys
+from importlib import import_module
+
+import typer
+
+from boltseye.errors import UserError
+
+# Each is a module of this package with `command`: a function, or a Typer of subcommands.
+COMMANDS = (
+    "demo", "detect", "run", "monitor", "board", "calibrate", "teach", "dataset",
+    "train", "eval", "export", "bundle", "firmware", "study", "bench", "doctor",
+)  # fmt: skip
+
+
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def boltseye() -> None:
+        """Find, measure and sort screws, nuts and washers."""
+
+    for name in names:
+        command = import_module(f"boltseye.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a GBK console lacks many characters
+    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+    try:
+        build_app(asked or COMMANDS)(prog_name="boltseye")  # importing one command starts faster
+    except UserError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")

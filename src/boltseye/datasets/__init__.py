@@ -1,0 +1,1 @@
+"""Labelled pictures: reading, checking, splitting, writing and rendering them."""

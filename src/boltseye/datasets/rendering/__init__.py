@@ -1,0 +1,1 @@
+"""Pictures of parts with exact labels, drawn from the catalogue."""

@@ -1,0 +1,1 @@
+"""From a picture to oriented boxes: letterbox, networks, decoders and suppression."""

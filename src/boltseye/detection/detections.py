@@ -1,0 +1,37 @@
+"""What every detector gives, whatever its architecture."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+import numpy as np
+
+from boltseye.parts.kinds import Kind
+
+
+@dataclass(frozen=True)
+class Detections:
+    """N parts as arrays, best first, in pixels from the picture's top-left corner.
+
+    Angles are counter-clockwise as displayed, from the right.
+    """
+
+    kinds: tuple[Kind, ...]  # the model's K classes
+    scores: np.ndarray  # (N,)
+    kind_probabilities: np.ndarray  # (N, K), each row summing to one
+    boxes: np.ndarray  # (N, 4) upright: x, y, width, height
+    outlines: np.ndarray  # (N, 5) oriented: centre x, y, length, width, angle of the length in degrees
+    headings_deg: np.ndarray  # (N,) NaN where the model gives none
+    oriented: bool = True  # False when the model has upright boxes only, and outlines merely repeat them
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, rows: np.ndarray) -> Self:
+        arrays = ("scores", "kind_probabilities", "boxes", "outlines", "headings_deg")
+        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+
+
+class Detector(Protocol):
+    kinds: tuple[Kind, ...]
+
+    def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections: ...

@@ -1,0 +1,51 @@
+"""Fitting a picture into a network's input, and mapping the answers back exactly."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+GREY = (114, 114, 114)
+STRIDE_PX = 32
+
+
+@dataclass(frozen=True)
+class Letterbox:
+    """Sizes are (width, height). Both directions use the same rounded numbers, so nothing shifts."""
+
+    image_size: tuple[int, int]
+    scaled_size: tuple[int, int]
+    input_size: tuple[int, int]
+
+    @classmethod
+    def fit(cls, image_size: tuple[int, int], input_size: tuple[int, int] | None, side_px: int = 640) -> Self:
+        """Into `input_size`; or, without one, the longer side to `side_px` with the least padding."""
+        room = input_size or (side_px, side_px)
+        scale = min(room[0] / image_size[0], room[1] / image_size[1])
+        width, height = (max(1, round(side * scale)) for side in image_size)
+        padded = math.ceil(width / STRIDE_PX) * STRIDE_PX, math.ceil(height / STRIDE_PX) * STRIDE_PX
+        return cls(image_size, (width, height), input_size or padded)
+
+    @property
+    def padding_px(self) -> np.ndarray:
+        """Left and top."""
+        return np.subtract(self.input_size, self.scaled_size) // 2
+
+    @property
+    def image_per_input(self) -> np.ndarray:
+        return np.divide(self.image_size, self.scaled_size)
+
+    def apply(self, image: np.ndarray, smooth: bool = True) -> np.ndarray:
+        """`smooth` averages when shrinking; stock YOLOs were trained on plain bilinear resizing."""
+        shrinking = self.scaled_size[0] < self.image_size[0]
+        method = cv2.INTER_AREA if smooth and shrinking else cv2.INTER_LINEAR
+        scaled = cv2.resize(image, self.scaled_size, interpolation=method)
+        left, top = self.padding_px.tolist()
+        right, bottom = (np.subtract(self.input_size, self.scaled_size) - (left, top)).tolist()
+        return cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY)
+
+    def to_image(self, points_px: np.ndarray) -> np.ndarray:
+        """(..., 2) points of the network's input, counted from its corner, as points of the picture."""
+        return (points_px - self.padding_px) * self.image_per_input

@@ -1,0 +1,74 @@
+"""Running a neural network, whatever does the arithmetic."""
+
+import time
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from boltseye.errors import UserError
+
+
+class Network(Protocol):
+    name: str  # for messages
+    metadata: dict[str, str]
+    input_size: tuple[int, int] | None  # width, height; None if any multiple of 32 will do
+    output_shapes: dict[str, tuple[int | None, ...]]  # as `run` returns them; None where it varies
+    busy_s: float  # time spent in `run` so far
+
+    def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
+        """(N, H, W, 3) uint8 BGR in; float32 outputs by name out, laid out as in ONNX (NCHW)."""
+
+
+class OnnxNetwork:
+    """An ONNX model that takes RGB in 0..1, channels first, on the CPU."""
+
+    def __init__(self, path: Path | str, threads: int = 0) -> None:
+        self.name = str(path)
+        self.busy_s = 0.0
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads  # 0: one for each core
+        options.log_severity_level = 4
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            self._session = onnxruntime.InferenceSession(
+                Path(path).read_bytes(), options, providers=["CPUExecutionProvider"]
+            )
+        except OSError as error:
+            raise UserError(f"{path}: cannot be read: {error.strerror}") from None
+        except Exception as error:  # onnxruntime's errors share no other base class
+            raise UserError(f"{path}: not an ONNX model that can be loaded ({error})") from None
+        inputs = self._session.get_inputs()
+        shapes = [_fixed(tensor.shape) for tensor in inputs]
+        if len(inputs) != 1 or len(shapes[0]) != 4 or shapes[0][1] != 3:
+            raise UserError(f"{path}: expected one input of shape (N, 3, H, W), found {shapes}")
+        self._input = inputs[0].name
+        self._dtype = np.float16 if inputs[0].type == "tensor(float16)" else np.float32
+        height, width = shapes[0][2:]
+        self.input_size = (width, height) if width and height else None
+        self.output_shapes = {tensor.name: _fixed(tensor.shape) for tensor in self._session.get_outputs()}
+        self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
+
+    def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
+        start_s = time.perf_counter()
+        outputs = self._session.run(None, {self._input: as_tensor(images).astype(self._dtype, copy=False)})
+        self.busy_s += time.perf_counter() - start_s
+        return {
+            name: output.astype(np.float32, copy=False)
+            for name, output in zip(self.output_shapes, outputs, strict=True)
+        }
+
+
+def as_tensor(images: np.ndarray) -> np.ndarray:
+    """(N, H, W, 3) uint8 BGR, as OpenCV holds pictures, to (N, 3, H, W) RGB in 0..1, as networks take them."""
+    count, height, width, _ = images.shape
+    tensor = np.empty((count, 3, height, width), np.float32)
+    for channel, plane in enumerate(reversed(cv2.split(images.reshape(count * height, width, 3)))):
+        np.multiply(plane.reshape(count, height, width), np.float32(1 / 255), out=tensor[:, channel])
+    return tensor
+
+
+def _fixed(shape: list[int | str | None]) -> tuple[int | None, ...]:
+    return tuple(side if isinstance(side, int) else None for side in shape)

@@ -1,0 +1,1 @@
+"""From boxes to millimetres: camera model, calibration, fine pose and size."""

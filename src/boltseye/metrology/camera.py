@@ -1,0 +1,98 @@
+"""The camera model: OpenCV's pinhole with lens distortion, placed over the work plane.
+
+Pixels here are OpenCV's, with the centre of the first pixel at (0, 0); boxes count from its corner.
+The plane's frame is in millimetres, right-handed, with Z up towards the camera.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    image_size: tuple[int, int]  # width, height
+    matrix: np.ndarray  # (3, 3)
+    distortion: np.ndarray  # k1, k2, p1, p2, k3
+    rotation: np.ndarray  # (3, 3), camera from plane
+    translation_mm: np.ndarray  # (3,)
+
+    @classmethod
+    def looking_at(
+        cls,
+        image_size: tuple[int, int],
+        focal_px: float,
+        distance_mm: float,
+        target_mm: tuple[float, float] = (0.0, 0.0),
+        tilt_deg: float = 0.0,
+        tilt_towards_deg: float = 0.0,
+        roll_deg: float = 0.0,
+        distortion: ArrayLike = (0.0, 0.0, 0.0, 0.0, 0.0),
+    ) -> Self:
+        """An ideal camera whose axis meets the plane at `target_mm`."""
+        centre_x, centre_y = (image_size[0] - 1) / 2, (image_size[1] - 1) / 2
+        matrix = np.array([[focal_px, 0, centre_x], [0, focal_px, centre_y], [0, 0, 1]], float)
+        turns_deg = [tilt_towards_deg, tilt_deg, roll_deg - tilt_towards_deg]
+        rotation = LOOKING_DOWN @ Rotation.from_euler("ZYZ", turns_deg, degrees=True).as_matrix().T
+        translation_mm = np.array([0, 0, distance_mm]) - rotation @ (*target_mm, 0)
+        return cls(image_size, matrix, np.array(distortion, float), rotation, translation_mm)
+
+    @classmethod
+    def from_scale(cls, image_size: tuple[int, int], mm_per_px: float) -> Self:
+        """A camera too far away to show perspective, with the origin at the picture's bottom-left corner."""
+        focal_px = 1000.0 * max(image_size)
+        middle_mm = image_size[0] * mm_per_px / 2, image_size[1] * mm_per_px / 2
+        return cls.looking_at(image_size, focal_px, focal_px * mm_per_px, middle_mm)
+
+    @cached_property
+    def position_mm(self) -> np.ndarray:
+        return -self.rotation.T @ self.translation_mm
+
+    def project(self, points_mm: ArrayLike) -> np.ndarray:
+        """(..., 3) points of the plane's frame to (..., 2) pixels."""
+        seen_mm = np.asarray(points_mm) @ self.rotation.T + self.translation_mm
+        ideal = seen_mm[..., :2] / seen_mm[..., 2:]
+        if self.distortion.any():
+            ideal = np.stack(self._distort(ideal[..., 0], ideal[..., 1]), axis=-1)
+        return ideal * self.matrix.diagonal()[:2] + self.matrix[:2, 2]
+
+    def rays(self, pixels: ArrayLike) -> np.ndarray:
+        """(..., 2) pixels to (..., 3) unit directions in the plane's frame."""
+        seen = (np.asarray(pixels, float) - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
+        x, y = self._undistort(seen[..., 0], seen[..., 1])
+        rays = np.stack([x, y, np.ones_like(x)], axis=-1) / np.sqrt(x * x + y * y + 1)[..., None]
+        return rays @ self.rotation
+
+    def to_plane(self, pixels: ArrayLike, height_mm: ArrayLike = 0.0) -> np.ndarray:
+        """(..., 2) X and Y of the points that are seen at `pixels` and lie `height_mm` above the plane."""
+        rays = self.rays(pixels)
+        range_mm = (np.asarray(height_mm) - self.position_mm[2]) / rays[..., 2]
+        return self.position_mm[:2] + rays[..., :2] * range_mm[..., None]
+
+    def _distort(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        k1, k2, p1, p2, k3 = self.distortion.tolist()
+        r2 = x * x + y * y
+        gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)) + 2 * (p1 * y + p2 * x)
+        return x * gain + p2 * r2, y * gain + p1 * r2
+
+    def _undistort(self, seen_x: np.ndarray, seen_y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Newton's method: OpenCV's fixed-point iteration is still pixels off in a wide lens's corners."""
+        k1, k2, _, _, k3 = self.distortion.tolist()
+        x, y = seen_x, seen_y
+        for _ in range(20 if self.distortion.any() and x.size else 0):
+            now_x, now_y = self._distort(x, y)
+            miss_x, miss_y = seen_x - now_x, seen_y - now_y
+            if max(np.abs(miss_x).max(), np.abs(miss_y).max()) < 1e-7:
+                break
+            r2 = x * x + y * y
+            gain = np.maximum(1 + r2 * (k1 + r2 * (k2 + r2 * k3)), 0.05)
+            slope = 2 * (k1 + r2 * (2 * k2 + 3 * r2 * k3))
+            radial = slope * (x * miss_x + y * miss_y) / np.maximum(gain + slope * r2, 0.05)
+            x, y = x + (miss_x - radial * x) / gain, y + (miss_y - radial * y) / gain
+        return x, y

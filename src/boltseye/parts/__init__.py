@@ -1,0 +1,1 @@
+"""The catalogue: kinds, symmetry, standard dimensions and resting poses."""

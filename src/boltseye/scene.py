@@ -1,0 +1,80 @@
+"""What the pipeline reports: parts, and the scene that holds them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from boltseye.parts.kinds import Kind
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One part in one picture. What is unknown, or does not exist, is None.
+
+    Pixels count from the picture's top-left corner. Headings are counter-clockwise, in [0, period).
+    """
+
+    kind: Kind
+    score: float
+    box: tuple[float, float, float, float]  # upright: x, y, width, height
+    outline: tuple[float, float, float, float, float]  # oriented: centre x, y, length, width, angle_deg
+    image_heading_deg: float | None = None
+    whole: bool = True  # False when the picture's edge cuts it
+
+    # With a calibration: in the machine's frame if one was taught, else the plane's.
+    x_mm: float | None = None
+    y_mm: float | None = None
+    heading_deg: float | None = None
+    position_sigma_mm: float | None = None  # one standard deviation, along each axis
+    heading_sigma_deg: float | None = None
+    size: str | None = None  # "M3"
+    length_mm: float | None = None  # nominal, as sold
+    measured_diameter_mm: float | None = None  # a screw's shank; the bore of a nut or washer
+    measured_width_mm: float | None = None  # the head, or the outside; across flats where there are flats
+    measured_length_mm: float | None = None  # a screw's, counted as it is sold
+    height_mm: float | None = None  # of the middle of its axis above the plane
+    footprint_mm: tuple[float, float] | None = None  # what it covers: along the heading, and across
+
+    # In a stream.
+    track_id: int | None = None
+    velocity: tuple[float, float] | None = None  # mm/s; px/s in a scene that is in pixels
+    pickable: bool = False
+
+    def record(self) -> dict[str, Any]:
+        """The part as `boltseye detect --json` prints it."""
+        period_deg = self.kind.period_deg or 360
+
+        def rounded(value: float | None, digits: int = 3) -> float | None:
+            return None if value is None else round(value, digits)
+
+        def heading(value_deg: float | None) -> float | None:
+            return None if value_deg is None else round(value_deg, 2) % period_deg
+
+        return {
+            "kind": self.kind.name,
+            "family": self.kind.family,
+            "score": rounded(self.score),
+            "box": [round(value, 1) for value in self.box],
+            "image_heading_deg": heading(self.image_heading_deg),
+            "x_mm": rounded(self.x_mm),
+            "y_mm": rounded(self.y_mm),
+            "heading_deg": heading(self.heading_deg),
+            "size": self.size,
+            "length_mm": self.length_mm,
+            "position_sigma_mm": rounded(self.position_sigma_mm),
+            "heading_sigma_deg": rounded(self.heading_sigma_deg, 2),
+            "measured_diameter_mm": rounded(self.measured_diameter_mm, 2),
+            "measured_width_mm": rounded(self.measured_width_mm, 2),
+            "measured_length_mm": rounded(self.measured_length_mm, 2),
+            "outline": [round(value, 1) for value in self.outline],
+            "whole": self.whole,
+        }
+
+
+@dataclass(frozen=True)
+class Scene:
+    """The tracked parts at one moment."""
+
+    time_s: float  # when the frame was exposed, on the caller's monotonic clock
+    parts: tuple[Part, ...]
+    in_pixels: bool  # no calibration: positions are outline centres, and nothing may move on them
+    stage_ms: dict[str, float] = field(default_factory=dict, compare=False)

@@ -1,0 +1,1 @@
+"""Our two networks, their losses, and the runs that train them."""
