@@ -1,10 +1,20 @@
-"""A calibration: the camera over its plane, and the machine's frame on that plane."""
+"""A calibration: the camera over its plane, the machine's frame on that plane, and the file that holds them."""
 
+import json
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from boltseye.errors import UserError
+from boltseye.files import write_atomically
 from boltseye.metrology.camera import Camera
+
+FORMAT = "boltseye calibration"
+VERSION = 1
+MAX_FILE_BYTES = 1_000_000  # a real one has under a thousand
 
 
 @dataclass(frozen=True, eq=False)
@@ -12,3 +22,116 @@ class Calibration:
     camera: Camera
     machine_from_plane: np.ndarray = field(default_factory=lambda: np.eye(2, 3))  # affine, (2, 3)
     plane_sigma_mm: float = 0.0  # the calibration's own error on the plane, along each axis
+
+    @property
+    def taught(self) -> bool:
+        """Whether positions are in a machine's frame rather than the board's."""
+        return not np.array_equal(self.machine_from_plane, np.eye(2, 3))
+
+    @property
+    def mirrored(self) -> bool:
+        """Whether the machine's Y lies clockwise from its X, seen from the camera."""
+        return bool(np.linalg.det(self.machine_from_plane[:, :2]) < 0)
+
+    def to_machine(self, points_mm: ArrayLike) -> np.ndarray:
+        """(..., 2) points of the plane in the machine's frame."""
+        return np.asarray(points_mm) @ self.machine_from_plane[:, :2].T + self.machine_from_plane[:, 2]
+
+    def heading_to_machine(self, heading_deg: ArrayLike) -> np.ndarray:
+        """Headings on the plane as angles from the machine's +X towards its +Y, in [0, 360)."""
+        heading = np.radians(heading_deg)
+        along = np.stack([np.cos(heading), np.sin(heading)], axis=-1) @ self.machine_from_plane[:, :2].T
+        return np.degrees(np.arctan2(along[..., 1], along[..., 0])) % 360 % 360  # -1e-20 % 360 is 360
+
+    def require_size(self, image_size: tuple[int, int]) -> None:
+        """Refuse a frame of any other (width, height): a camera's other modes crop and shift, not just scale."""
+        (width, height), (own_width, own_height) = image_size, self.camera.image_size
+        if (width, height) != (own_width, own_height):
+            raise UserError(
+                f"the picture is {width}x{height} but the calibration is for {own_width}x{own_height}; "
+                "use that size, or calibrate again at this one"
+            )
+
+    def to_json(self) -> str:
+        fields = {
+            "format": FORMAT,
+            "version": VERSION,
+            "image_size": [int(side) for side in self.camera.image_size],
+            "camera_matrix": self.camera.matrix.tolist(),
+            "distortion": self.camera.distortion.tolist(),
+            "rotation": self.camera.rotation.tolist(),
+            "translation_mm": self.camera.translation_mm.tolist(),
+            "machine_from_plane": self.machine_from_plane.tolist(),
+            "plane_sigma_mm": float(self.plane_sigma_mm),
+        }
+        lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+    def save(self, path: Path | str) -> None:
+        write_atomically(Path(path), self.to_json().encode())
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        try:
+            with Path(path).open(encoding="utf-8-sig") as file:
+                return cls._from_fields(json.loads(file.read(MAX_FILE_BYTES)))
+        except OSError as error:
+            raise UserError(f"{path}: cannot be read: {error.strerror}") from None
+        except UserError as error:
+            raise UserError(f"{path}: {error}") from None
+        except (ValueError, RecursionError) as error:
+            cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
+            raise UserError(
+                f"{path}: damaged calibration ({cause}); run `boltseye calibrate` again"
+            ) from None
+
+    @classmethod
+    def _from_fields(cls, fields: Any) -> Self:
+        if not isinstance(fields, dict) or fields.get("format") != FORMAT:
+            raise UserError("not a boltseye calibration; `boltseye calibrate` writes one")
+        if (version := float(_numbers(fields, "version", ()))) > VERSION:
+            raise UserError(f"calibration version {version:g} is newer than {VERSION}; update boltseye")
+        width, height = _numbers(fields, "image_size", (2,))
+        camera = Camera(
+            (int(width), int(height)),
+            _numbers(fields, "camera_matrix", (3, 3)),
+            _numbers(fields, "distortion", (5,)),
+            _numbers(fields, "rotation", (3, 3)),
+            _numbers(fields, "translation_mm", (3,)),
+        )
+        calibration = cls(
+            camera,
+            _numbers(fields, "machine_from_plane", (2, 3)),
+            float(_numbers(fields, "plane_sigma_mm", ())),
+        )
+        calibration._require_possible()
+        return calibration
+
+    def _require_possible(self) -> None:
+        """A file can be good JSON and still describe no camera."""
+        camera = self.camera
+        (fx, skew, cx), (zero, fy, cy), last_row = camera.matrix.tolist()
+        width, height = camera.image_size
+        if not (fx > 0 and fy > 0 and [skew, zero, *last_row] == [0, 0, 0, 0, 1]):
+            raise ValueError("camera_matrix is not a camera's")
+        if not (0 < cx < width and 0 < cy < height):
+            raise ValueError("the centre in camera_matrix lies outside image_size")
+        square = np.allclose(camera.rotation @ camera.rotation.T, np.eye(3), atol=1e-4)
+        if not square or np.linalg.det(camera.rotation) < 0:
+            raise ValueError("rotation is not a rotation")
+        if camera.position_mm[2] <= 0 or camera.rotation[2, 2] >= 0:
+            raise ValueError("the camera does not look down at the plane")
+        if not np.allclose(np.linalg.svd(self.machine_from_plane[:, :2], compute_uv=False), 1, atol=0.1):
+            raise ValueError("machine_from_plane does not keep millimetres")
+        if self.plane_sigma_mm < 0:
+            raise ValueError("plane_sigma_mm is negative")
+
+
+def _numbers(fields: dict[str, Any], name: str, shape: tuple[int, ...]) -> np.ndarray:
+    values = np.array(fields.get(name), object)
+    if values.shape != shape or not all(
+        type(value) in (int, float) and abs(value) < 1e12 for value in values.flat
+    ):
+        wanted = f"{' x '.join(map(str, shape))} numbers" if shape else "a number"
+        raise ValueError(f"{name} should be {wanted}")
+    return values.astype(float)
