@@ -1,0 +1,168 @@
+#include "be_receiver.h"
+
+void be_receiver_init(be_receiver *receiver, uint32_t baud) {
+    uint8_t *bytes = (uint8_t *)receiver;
+    for (size_t i = 0; i < offsetof(be_receiver, parts); i++) {
+        bytes[i] = 0;
+    }
+    receiver->byte_us = (BE_BITS_PER_BYTE * 1000000u + baud / 2) / baud;
+}
+
+/* Where this id is in the table, or where it belongs. */
+static size_t place_of(const be_receiver *receiver, uint16_t track_id) {
+    size_t low = 0, high = receiver->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (receiver->parts[middle].track_id < track_id) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+const be_part *be_receiver_find(const be_receiver *receiver, uint16_t track_id) {
+    size_t at = place_of(receiver, track_id);
+    return at < receiver->count && receiver->parts[at].track_id == track_id ? &receiver->parts[at] : NULL;
+}
+
+static bool is_listed(uint16_t track_id, const uint8_t *record, const uint8_t *end) {
+    for (; record != end; record += BE_RECORD_SIZE) {
+        if (be_get_u16(record) == track_id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A packet lists every live track from first_id to last_id, so the others in that range are gone. */
+static void forget_unlisted(be_receiver *receiver, uint16_t first_id, uint16_t last_id,
+                            const uint8_t *records, const uint8_t *end) {
+    size_t next = place_of(receiver, first_id), kept = next;
+    for (; next < receiver->count; next++) {
+        const be_part *part = &receiver->parts[next];
+        if (part->track_id > last_id && kept == next) {
+            return;
+        }
+        if (part->track_id > last_id || is_listed(part->track_id, records, end)) {
+            if (kept != next) {
+                receiver->parts[kept] = *part;
+            }
+            kept++;
+        }
+    }
+    receiver->count = kept;
+}
+
+/*  0       2      3                  5                   6   8   10        12
+ *  | track | kind | size:4 length:12 | pickable:1 height:7 | x | y | heading |  */
+static void take_record(be_receiver *receiver, const uint8_t *record, int32_t scale) {
+    uint16_t track_id = be_get_u16(record);
+    size_t at = place_of(receiver, track_id);
+    be_part *part = &receiver->parts[at];
+    if (at == receiver->count || part->track_id != track_id) {
+        if (track_id == BE_NO_TRACK || receiver->count == BE_MAX_PARTS) {
+            receiver->counters.no_room++;
+            return;
+        }
+        for (be_part *gap = &receiver->parts[receiver->count++]; gap != part; gap--) {
+            gap[0] = gap[-1];
+        }
+        part->track_id = track_id;
+    }
+    part->kind = record[2];
+    part->size = record[4] >> 4;
+    part->length_dmm = be_get_u16(record + 3) & 0xFFF;
+    part->pickable = (record[5] & BE_PICKABLE) != 0;
+    part->height_dmm = (uint8_t)(record[5] << 1);
+    part->x = (int16_t)be_get_u16(record + 6) * scale;
+    part->y = (int16_t)be_get_u16(record + 8) * scale;
+    part->heading_cdeg = be_get_u16(record + 10);
+    part->exposed_ms = receiver->exposed_ms;
+}
+
+/*  0                 1     3    5    7         9          11        13
+ *  | shift:4 flags:4 | age | vx | vy | in view | first id | last id | records...  */
+static be_event take_scene(be_receiver *receiver, const uint8_t *body, size_t length, uint32_t sent_ms) {
+    const uint8_t *records = body + BE_SCENE_SIZE, *end = body + length;
+    uint16_t first_id = be_get_u16(body + 9), last_id = be_get_u16(body + 11);
+    bool in_pixels = (body[0] & BE_SCENE_FLAG_PIXELS) != 0;
+    if (in_pixels != receiver->in_pixels) {
+        receiver->count = 0; /* the table never mixes units */
+    }
+    receiver->in_pixels = in_pixels;
+    receiver->has_scene = true;
+    receiver->exposed_ms = sent_ms - be_get_u16(body + 1);
+    receiver->velocity_x = (int16_t)be_get_u16(body + 3);
+    receiver->velocity_y = (int16_t)be_get_u16(body + 5);
+    receiver->in_view = be_get_u16(body + 7);
+
+    if (first_id > last_id) { /* the range wraps */
+        forget_unlisted(receiver, first_id, UINT16_MAX, records, end);
+        first_id = 0;
+    }
+    forget_unlisted(receiver, first_id, last_id, records, end);
+    for (; records != end; records += BE_RECORD_SIZE) {
+        take_record(receiver, records, (int32_t)1 << (body[0] >> 4));
+    }
+    return body[0] & BE_SCENE_FLAG_LAST ? BE_EVENT_SCENE : BE_EVENT_PARTS;
+}
+
+/*  0      1         2         6          7
+ *  | type | version | session | sequence | body...  */
+static be_event take_packet(be_receiver *receiver, const uint8_t *packet, size_t length, uint32_t arrived_ms) {
+    uint32_t stream_id = be_get_u32(packet + 2);
+    if (packet[1] != BE_VERSION) {
+        receiver->counters.foreign++;
+        return BE_EVENT_NONE;
+    }
+    if (packet[0] == BE_TYPE_STATUS) { /* our own voice, on a line that echoes */
+        return BE_EVENT_NONE;
+    }
+    if (stream_id == receiver->stream_id) {
+        receiver->counters.lost = (uint16_t)(receiver->counters.lost + (uint8_t)(packet[6] - receiver->next_sequence));
+    } else {
+        receiver->stream_id = stream_id;
+        receiver->count = 0;
+        receiver->has_scene = false;
+    }
+    receiver->next_sequence = (uint8_t)(packet[6] + 1);
+    receiver->counters.packets++;
+    receiver->packet_length = (uint8_t)length;
+
+    size_t body_length = length - BE_HEADER_SIZE;
+    if (packet[0] != BE_TYPE_SCENE || body_length < BE_SCENE_SIZE || (body_length - BE_SCENE_SIZE) % BE_RECORD_SIZE) {
+        return BE_EVENT_PACKET;
+    }
+    uint32_t wire_ms = ((uint32_t)(length + BE_FRAME_OVERHEAD) * receiver->byte_us + 500) / 1000;
+    return take_scene(receiver, packet + BE_HEADER_SIZE, body_length, arrived_ms - wire_ms);
+}
+
+/* Not static: inlined, it would make every byte pay for saving its registers. */
+be_event be_receiver_end_frame(be_receiver *receiver, uint32_t arrived_ms);
+be_event be_receiver_end_frame(be_receiver *receiver, uint32_t arrived_ms) {
+    size_t filled = receiver->filled;
+    if (filled == 0) {
+        return BE_EVENT_NONE;
+    }
+    receiver->filled = 0;
+    size_t length = filled <= sizeof receiver->bytes ? be_frame_open(receiver->bytes, filled) : 0;
+    if (length < BE_HEADER_SIZE) {
+        receiver->counters.damaged++;
+        return BE_EVENT_NONE;
+    }
+    return take_packet(receiver, receiver->bytes + 1, length, arrived_ms);
+}
+
+be_event be_receiver_feed(be_receiver *receiver, uint8_t byte, uint32_t arrived_ms) {
+    size_t filled = receiver->filled;
+    if (byte == 0) {
+        return be_receiver_end_frame(receiver, arrived_ms);
+    }
+    if (filled < sizeof receiver->bytes) {
+        receiver->bytes[filled] = byte;
+    }
+    receiver->filled = filled + 1; /* past the end too: the frame is then too long */
+    return BE_EVENT_NONE;
+}
