@@ -1,0 +1,167 @@
+"""Labels from the shapes that people draw, and back. Points are (N, 2) pixels from the top-left corner."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from boltseye.datasets.samples import Label
+from boltseye.parts.kinds import Kind
+from boltseye.parts.names import fold
+
+UNRESOLVED = Kind(0, "unknown", None, None)  # until every class name of the dataset is known
+MAX_COORDINATE_PX = 1e6
+HEAD_WORDS = ("head", "头", "centre", "center", "中心")
+TIP_WORDS = ("tip", "tail", "尾", "尖", "corner", "角")
+
+
+def as_points(values: Any) -> np.ndarray:
+    numbers = np.asarray(values, float)
+    if not numbers.size or numbers.size % 2:
+        raise ValueError(f"expected pairs of coordinates, found {numbers.size} numbers")
+    if not (np.abs(numbers) < MAX_COORDINATE_PX).all():
+        raise ValueError("a coordinate is missing, or is no position in a picture")
+    return numbers.reshape(-1, 2)
+
+
+def box_label(name: str, points: Any) -> Label:
+    """The upright box around the points."""
+    points = as_points(points)
+    (x, y), (width, height) = points.min(axis=0).tolist(), np.ptp(points, axis=0).tolist()
+    if not str(name).strip():
+        raise ValueError("the class name is empty")
+    if not width or not height:
+        raise ValueError("the shape has no width or no height")
+    return Label(str(name).strip(), UNRESOLVED, (x, y, width, height))
+
+
+def xywh_label(name: str, box: Any) -> Label:
+    if len(box) != 4:
+        raise ValueError(f"a box is [x, y, width, height], but this has {len(box)} numbers")
+    corner, size = as_points(box)
+    if (size < 0).any():
+        raise ValueError("the box has a negative width or height")
+    return box_label(name, [corner, corner + size])
+
+
+def polygon_label(name: str, points: Any) -> Label:
+    """A traced shape or the corners of a rotated box, with the smallest rectangle around it."""
+    points = as_points(points)
+    if len(points) > 3 and (points[0] == points[-1]).all():
+        points = points[:-1]
+    label = box_label(name, points)
+    (x, y), (length, width), clockwise_deg = cv2.minAreaRect(points.astype(np.float32))
+    if min(length, width) < 1e-3:
+        raise ValueError("the shape's points lie on one line")
+    if length < width:
+        length, width, clockwise_deg = width, length, clockwise_deg + 90
+    rectangle = len(points) == 4 and cv2.contourArea(points.astype(np.float32)) > 0.99 * length * width
+    polygon = None if rectangle else tuple((x, y) for x, y in points.tolist())
+    return replace(label, outline=(x, y, length, width, -clockwise_deg % 180), polygon=polygon)
+
+
+def turned_label(label: Label, clockwise_deg: float) -> Label:
+    """An upright box turned about its centre, as CVAT and roLabelImg store a rotated one."""
+    x, y, width, height = label.box
+    return polygon_label(label.name, corners((x + width / 2, y + height / 2, width, height, -clockwise_deg)))
+
+
+def with_heading(label: Label, points: Any, names: list[str] | None = None) -> Label:
+    """Head to tip, or centre to corner: the points so named, else the first two. NaN is a hidden point."""
+    points = np.asarray(points, float)
+
+    def named(words: tuple[str, ...]) -> list[int]:
+        return [
+            i for i, name in enumerate((names or [])[: len(points)]) if any(w in fold(name) for w in words)
+        ]
+
+    heads, tips = named(HEAD_WORDS), named(TIP_WORDS)
+    if len(points) < 2:
+        return label
+    start, end = points[[heads[0], tips[0]] if heads and tips else [0, 1]]
+    right, down = (end - start).tolist()
+    if not 0 < math.hypot(right, down) < math.inf:
+        return label
+    return replace(label, heading_deg=math.degrees(math.atan2(-down, right)) % 360)
+
+
+def visible(keypoints: np.ndarray) -> np.ndarray:
+    """Rows of x, y and perhaps visibility as points, NaN where none was placed."""
+    hidden = keypoints[:, 2] == 0 if keypoints.shape[1] == 3 else (keypoints <= 0).all(axis=1)
+    return np.where(hidden[:, None], np.nan, keypoints[:, :2])
+
+
+def direction(angle_deg: float) -> np.ndarray:
+    return np.array([math.cos(math.radians(angle_deg)), -math.sin(math.radians(angle_deg))])
+
+
+def corners(outline: tuple[float, ...]) -> np.ndarray:
+    """Clockwise as displayed, the first edge along the length."""
+    x, y, length, width, angle_deg = outline
+    along, across = direction(angle_deg) * length / 2, direction(angle_deg - 90) * width / 2
+    return np.array([-along - across, along - across, along + across, across - along]) + np.array([x, y])
+
+
+def boundary(label: Label) -> np.ndarray:
+    """The closest shape that the label has."""
+    if label.polygon:
+        return np.array(label.polygon)
+    x, y, width, height = label.box
+    return corners(label.outline or (x + width / 2, y + height / 2, width, height, 0))
+
+
+def heading_points(label: Label) -> np.ndarray | None:
+    """Head and tip; for a part that repeats, its centre and a corner."""
+    if label.heading_deg is None:
+        return None
+    x, y, width, height = label.box
+    centre = np.array(label.outline[:2] if label.outline else (x + width / 2, y + height / 2))
+    along = direction(label.heading_deg)
+    reach_px = 0.5 / np.abs(along / (width, height)).max()  # to the edge of the box
+    if label.outline:
+        reach_px = min(reach_px, label.outline[2] / 2)
+    tail = centre - along * reach_px if label.kind.period_deg == 360 else centre
+    return np.array([tail, centre + along * reach_px])
+
+
+def moved(label: Label, new_from_old: np.ndarray) -> Label:
+    """The label after its picture is scaled, mirrored or given quarter turns, by a (2, 3) matrix."""
+
+    def move(points: Any) -> np.ndarray:
+        return np.asarray(points) @ new_from_old[:, :2].T + new_from_old[:, 2]
+
+    x, y, width, height = label.box
+    result = replace(label, box=box_label(label.name, move([(x, y), (x + width, y + height)])).box)
+    if label.outline:
+        shape = polygon_label(label.name, move(boundary(label)))
+        result = replace(result, outline=shape.outline, polygon=shape.polygon)
+    if label.heading_deg is not None:
+        result = with_heading(result, move([(0, 0), direction(label.heading_deg)]))
+    return result
+
+
+def skew_deg(label: Label) -> float:
+    """How far from square the corners of a stretched rectangle are; 0 for any other shape."""
+    if not label.polygon or len(label.polygon) != 4:
+        return 0.0
+    a, b, c, d = (complex(*point) for point in label.polygon)
+    if abs(a - b + c - d) > 0.02 * min(abs(b - a), abs(c - b)) or b in (a, c):  # no parallelogram
+        return 0.0
+    return abs(abs(float(np.angle((c - b) / (b - a), deg=True))) - 90)
+
+
+def oddity(label: Label, size: tuple[int, int]) -> str | None:
+    """What is worth a warning about a label that can be used. One that cannot raises ValueError."""
+    x, y, width, height = label.box
+    if x >= size[0] or y >= size[1] or x + width <= 0 or y + height <= 0:
+        raise ValueError("the shape lies wholly outside the picture")
+    if (skew := skew_deg(label)) > 2:
+        return (
+            f"a rotated box whose corners are {skew:.0f} degrees from square: the picture was stretched after "
+            "labelling, which changes every angle. Export it again without resizing"
+        )
+    if (outside_px := max(-x, -y, x + width - size[0], y + height - size[1])) > 1:
+        return f"reaches {outside_px:.0f} px outside the picture; kept as drawn"
+    return None

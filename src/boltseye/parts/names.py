@@ -1,0 +1,99 @@
+"""From the class names that people choose ("Long screw", "M3螺母", "HexBolt") to kinds."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+
+from boltseye.errors import UserError
+from boltseye.parts.kinds import FAMILIES, FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
+
+# fmt: off
+SYNONYMS = {
+    "螺丝": "screw", "螺絲": "screw", "螺钉": "screw", "螺釘": "screw", "螺丝钉": "screw", "螺栓": "bolt",
+    "螺母": "nut", "螺帽": "nut", "螺丝帽": "nut", "垫片": "washer", "墊片": "washer", "垫圈": "washer",
+    "墊圈": "washer", "平垫": "flat washer", "弹垫": "spring washer", "内六角": "socket", "杯头": "socket",
+    "外六角": "hex", "六角": "hex", "盘头": "pan", "沉头": "countersunk", "木": "wood", "自攻": "tapping",
+    "防松": "lock", "锁紧": "lock", "自锁": "lock", "方": "square", "平": "flat", "弹簧": "spring",
+    "蝶形": "wing", "吊环": "eye", "缺": "missing", "无": "no",
+    "screws": "screw", "bolts": "bolt", "nuts": "nut", "washers": "washer", "hexagon": "hex",
+    "hexagonal": "hex", "locknut": "lock nut", "hexnut": "hex nut", "hexbolt": "hex bolt",
+    "luosi": "screw", "luoding": "screw", "luoshuan": "bolt", "luomu": "nut", "dianpian": "washer",
+}
+FAMILY_BY_NOUN = {"screw": "screw", "bolt": "screw", "nut": "nut", "washer": "washer"}
+# The first that fits wins: a "hex socket countersunk screw" is countersunk.
+WORDS_BY_KIND = {
+    "wood_screw": {"wood", "tapping", "drywall", "chipboard"},
+    "countersunk_screw": {"countersunk", "csk"},
+    "pan_head_screw": {"pan"},
+    "socket_cap_screw": {"socket", "allen"},
+    "hex_bolt": {"hex"},
+    "lock_nut": {"lock", "locking", "nyloc", "nylock"},
+    "square_nut": {"square"},
+    "hex_nut": {"hex"},
+    "spring_washer": {"spring", "split"},
+    "flat_washer": {"flat", "plain"},
+}
+# What may follow the noun. Anything else, as in "screw hole" or "螺丝刀", names another thing.
+TRAILING_WORDS = {
+    "mm", "cm", "inch", "type", "size", "long", "short", "medium", "small", "big", "large", "black", "white",
+    "silver", "steel", "brass", "good", "ok", "大", "中", "小", "长", "短", "号",
+}.union(*WORDS_BY_KIND.values())
+OTHER_THINGS = {"no", "not", "non", "missing", "without", "wing", "eye", "cage"}
+# fmt: on
+WORD = re.compile(
+    "|".join([*sorted((word for word in SYNONYMS if not word.isascii()), key=len, reverse=True), "[a-z]+"])
+    + r"|[^\W\d_]"
+)
+SYMMETRIES: dict[str, int | None] = {**{str(period): period for period in PERIODS_DEG}, "none": None}
+
+
+def fold(name: str) -> str:
+    """The form in which two spellings of one name are equal."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def known_kind(name: str) -> Kind | None:
+    """Our kind of that name; its family's where it says no more; None for anything else."""
+    spaced = fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
+    words = " ".join(SYNONYMS.get(word, word) for word in WORD.findall(spaced)).split()
+    nouns = [index for index, word in enumerate(words) if word in FAMILY_BY_NOUN]
+    if not nouns or OTHER_THINGS.intersection(words):
+        return None
+    if not all(word in TRAILING_WORDS or re.fullmatch("[a-z]", word) for word in words[nouns[-1] + 1 :]):
+        return None
+    family = FAMILY_BY_NOUN[words[nouns[-1]]]
+    for kind_name, marks in WORDS_BY_KIND.items():
+        if KIND_BY_NAME[kind_name].family == family and marks.intersection(words):
+            return KIND_BY_NAME[kind_name]
+    return KIND_BY_NAME[family]
+
+
+def kinds_for(
+    names: Iterable[str], stated: Mapping[str, str] | None = None, directed: Iterable[str] = ()
+) -> dict[str, Kind]:
+    """A kind for each name. Names that are not ours become new classes, numbered in order.
+
+    `stated` says what a name is: one of our kinds, or a new class's symmetry ("180", "none").
+    Unstated, a new class repeats every 360 degrees if it is in `directed`, and else has no heading.
+    """
+    meanings = {fold(name): fold(str(meaning)) for name, meaning in (stated or {}).items()}
+    with_heading = {fold(name) for name in directed}
+    new: dict[str, Kind] = {}
+    kinds = {}
+    for name in names:
+        key, known = fold(name), known_kind(name)
+        meaning = meanings.get(key)
+        if meaning is None and known:
+            kinds[name] = known
+        elif meaning is None or meaning in SYMMETRIES:
+            period_deg = SYMMETRIES[meaning or ("360" if key in with_heading else "none")]
+            family = known.family if known else None
+            kinds[name] = new.setdefault(key, Kind(FIRST_CUSTOM_ID + len(new), name, family, period_deg))
+        elif meant := known_kind(meaning):
+            kinds[name] = meant
+        else:
+            raise UserError(
+                f"class {name}={meaning}: say a kind (such as hex_nut), a family ({', '.join(FAMILIES)}) "
+                f"or a new class's symmetry in degrees ({', '.join(SYMMETRIES)})"
+            )
+    return kinds
