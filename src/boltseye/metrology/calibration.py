@@ -1,4 +1,4 @@
-"""A calibration: the camera over its plane, the machine's frame on that plane, and the file that holds them."""
+"""A calibration: the camera over its plane, the machine's frame on that plane, and their file."""
 
 import json
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import map_coordinates
 
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
@@ -14,7 +15,8 @@ from boltseye.metrology.camera import Camera
 
 FORMAT = "boltseye calibration"
 VERSION = 1
-MAX_FILE_BYTES = 1_000_000  # a real one has under a thousand
+MAX_FILE_BYTES = 1_000_000  # a real one has two thousand
+SIGMA_GRID = (9, 15)  # rows and columns, from edge to edge of the frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,7 @@ class Calibration:
     camera: Camera
     machine_from_plane: np.ndarray = field(default_factory=lambda: np.eye(2, 3))  # affine, (2, 3)
     plane_sigma_mm: float = 0.0  # the calibration's own error on the plane, along each axis
+    sigma_grid_mm: np.ndarray | None = None  # the same over SIGMA_GRID: it soars where no photo reached
 
     @property
     def taught(self) -> bool:
@@ -43,8 +46,16 @@ class Calibration:
         along = np.stack([np.cos(heading), np.sin(heading)], axis=-1) @ self.machine_from_plane[:, :2].T
         return np.degrees(np.arctan2(along[..., 1], along[..., 0])) % 360 % 360  # -1e-20 % 360 is 360
 
+    def sigma_mm_at(self, pixels: ArrayLike) -> np.ndarray:
+        """The calibration's own error, along each axis, at (n, 2) pixels."""
+        shares = np.asarray(pixels, float) / np.subtract(self.camera.image_size, 1)
+        if self.sigma_grid_mm is None:
+            return np.full(len(shares), self.plane_sigma_mm)
+        cells = shares[:, ::-1] * np.subtract(SIGMA_GRID, 1)
+        return map_coordinates(self.sigma_grid_mm, cells.T, order=1, mode="nearest")
+
     def require_size(self, image_size: tuple[int, int]) -> None:
-        """Refuse a frame of any other (width, height): a camera's other modes crop and shift, not just scale."""
+        """Refuse any other (width, height): a camera's other modes crop and shift as well as scale."""
         (width, height), (own_width, own_height) = image_size, self.camera.image_size
         if (width, height) != (own_width, own_height):
             raise UserError(
@@ -63,9 +74,10 @@ class Calibration:
             "translation_mm": self.camera.translation_mm.tolist(),
             "machine_from_plane": self.machine_from_plane.tolist(),
             "plane_sigma_mm": float(self.plane_sigma_mm),
+            "sigma_grid_mm": None if self.sigma_grid_mm is None else self.sigma_grid_mm.round(4).tolist(),
         }
         lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
-        return "{\n" + ",\n".join(lines) + "\n}\n"
+        return "{\n" + ",\n".join(lines).replace("], [", "],\n    [") + "\n}\n"  # a matrix row to a line
 
     def save(self, path: Path | str) -> None:
         write_atomically(Path(path), self.to_json().encode())
@@ -103,6 +115,7 @@ class Calibration:
             camera,
             _numbers(fields, "machine_from_plane", (2, 3)),
             float(_numbers(fields, "plane_sigma_mm", ())),
+            None if fields.get("sigma_grid_mm") is None else _numbers(fields, "sigma_grid_mm", SIGMA_GRID),
         )
         calibration._require_possible()
         return calibration
