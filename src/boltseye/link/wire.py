@@ -1,6 +1,6 @@
 """The numbers that both ends agree on.
 
-firmware/link/be_wire.h is made from this file: run `python -m boltseye.deploy.firmware_header` after a change.
+firmware/link/be_wire.h is made from this file by `python -m boltseye.deploy.firmware_header`.
 """
 
 from enum import IntEnum, IntFlag

@@ -1,0 +1,32 @@
+/* There is no C library, but compilers call these to copy and clear structures. */
+#include <stddef.h>
+
+void *memcpy(void *to, const void *from, size_t length);
+void *memmove(void *to, const void *from, size_t length);
+void *memset(void *to, int value, size_t length);
+
+/* Volatile, or an optimiser would turn each loop into a call to its own function. */
+void *memcpy(void *to, const void *from, size_t length) {
+    volatile char *target = to;
+    for (const char *source = from; length > 0; length--) {
+        *target++ = *source++;
+    }
+    return to;
+}
+
+void *memmove(void *to, const void *from, size_t length) {
+    volatile char *target = to;
+    const char *source = from;
+    for (size_t i = 0; i < length; i++) {
+        size_t at = (size_t)to < (size_t)from ? i : length - 1 - i;
+        target[at] = source[at];
+    }
+    return to;
+}
+
+void *memset(void *to, int value, size_t length) {
+    for (volatile char *target = to; length > 0; length--) {
+        *target++ = (char)value;
+    }
+    return to;
+}
