@@ -1,22 +1,222 @@
 """Reading a folder of labelled pictures, in whichever formats it holds."""
 
+import json
+import os
+import re
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
-from boltseye.datasets.formats import truth, yolo
-from boltseye.datasets.samples import Dataset
-from boltseye.datasets.source import Source
-from boltseye.parts.names import kinds_for
+import numpy as np
+import yaml
+from scipy.spatial import KDTree
+
+from boltseye.datasets import shapes
+from boltseye.datasets.formats import coco, labelme, truth, voc, yolo
+from boltseye.datasets.formats.yolo_classes import YAML_SUFFIXES, load_yaml
+from boltseye.datasets.samples import SPLITS, Dataset, Label, Sample
+from boltseye.datasets.source import Picture, Source
+from boltseye.errors import UserError
+from boltseye.images import SUFFIXES
+from boltseye.parts.kinds import Kind, heading_difference_deg
+from boltseye.parts.names import fold, kinds_for, known_kind
+
+SIDE_FOLDERS = ("annotations", "configs", "config", "cfg")  # the pictures are beside these, not in them
+SAME_BOX_PX = 2.5  # converters round, and count from 0 or from 1
 
 
 def read_dataset(path: Path | str, classes: Mapping[str, str] | None = None) -> Dataset:
-    """`classes` says what a class name is: one of our kinds, or a new class's symmetry ("180", "none")."""
-    source = Source(Path(path))
-    samples = truth.read(source) or yolo.read(source)
+    """The pictures and labels under a folder, or those of a data.yaml, a COCO file or a truth.jsonl.
+
+    `classes` says what a class name is: one of our kinds, or a new class's symmetry ("180", "none").
+    What cannot be read is listed in `problems`; `Dataset.whole()` refuses to go on without it.
+    """
+    path = Path(path)
+    source = Source(_root(path))
+    by_format = _read_formats(source, path)
+    samples = _merged(source, by_format)
+    if not samples and not source.problems:
+        raise UserError(
+            f"{path}: {len(source.pictures)} pictures, but no labels in a format that can be read "
+            "(YOLO .txt, COCO or LabelMe .json, Pascal VOC .xml, truth.jsonl)"
+        )
+    if path.is_dir() or path.suffix.lower() in YAML_SUFFIXES:
+        samples += _unlabelled(source, samples, {sample.path.parent for sample in by_format.get("YOLO", [])})
+    samples = _with_listed_splits(source, sorted(samples, key=lambda sample: sample.path))
     labels = [label for sample in samples for label in sample.labels]
+    _warn_of_origin(source, labels)
+    kinds = _kinds(source, labels, classes or {})
+    samples = [
+        replace(sample, labels=tuple(_of_kind(label, kinds[label.name]) for label in sample.labels))
+        for sample in samples
+    ]
+    return Dataset(source.root, tuple(samples), kinds, tuple(dict.fromkeys(source.problems)))
+
+
+def parse_classes(statements: list[str] | None) -> dict[str, str]:
+    """The command line's NAME=MEANING options, for `read_dataset`."""
+    for statement in statements or []:
+        if "=" not in statement:
+            raise UserError(f"--class {statement}: expected NAME=MEANING, such as clip=180 or 螺丝=hex_bolt")
+    return {name: meaning for name, _, meaning in (text.rpartition("=") for text in statements or [])}
+
+
+def _root(path: Path) -> Path:
+    if path.is_dir():
+        return path
+    if not path.exists():
+        raise UserError(f"{path}: no such file or folder")
+    if path.suffix.lower() not in (*YAML_SUFFIXES, ".json", ".jsonl"):
+        raise UserError(f"{path}: give the dataset's folder (unpacked), its data.yaml, or a COCO .json")
+    folder = path.absolute().parent
+    if path.suffix.lower() in YAML_SUFFIXES and (stated := _stated_root(path.absolute())):
+        return stated
+    return folder.parent if folder.name.lower() in SIDE_FOLDERS else folder
+
+
+def _stated_root(data_yaml: Path) -> Path | None:
+    """Where a data.yaml says its pictures are, if they are there."""
+    try:
+        content = load_yaml(data_yaml.read_text(encoding="utf-8-sig"))
+    except (ValueError, yaml.YAMLError):
+        return None  # reported with the class list
+    base = data_yaml.parent / str(content.get("path", ""))
+    folders = [(base / str(content[split])).resolve() for split in SPLITS if split in content]
+    if not folders or not all(folder.is_dir() for folder in folders):
+        return None
+    common = Path(os.path.commonpath(folders))
+    return next((folder.parent for folder in (common, common.parent) if folder.name == "images"), common)
+
+
+def _read_formats(source: Source, path: Path) -> dict[str, list[Sample]]:
+    """Those that hold most come first."""
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    if suffix in YAML_SUFFIXES:
+        return {truth.NAME: truth.read(source), "YOLO": yolo.read(source, path.absolute())}
+    if suffix == ".jsonl":
+        return {truth.NAME: truth.read(source, [path.absolute()])}
+    if suffix == ".json":
+        return _read_json(source, [path.absolute()])
+    from_json = _read_json(source, source.ending(".json"))
+    return {truth.NAME: truth.read(source), **from_json, "VOC": voc.read(source), "YOLO": yolo.read(source)}
+
+
+def _read_json(source: Source, files: list[Path]) -> dict[str, list[Sample]]:
+    by_format: dict[str, list[Sample]] = {"LabelMe": [], "COCO": []}
+    for file in files:
+        with source.reading(file):
+            content = json.loads(source.text(file))
+            if labelme.holds(content):
+                by_format["LabelMe"] += labelme.read(source, file, content)
+            elif coco.holds(content):
+                by_format["COCO"] += coco.read(source, file, content)
+            elif source.has_picture(file):
+                source.fail(file, "is neither LabelMe nor COCO")
+    return by_format
+
+
+def _merged(source: Source, by_format: dict[str, list[Sample]]) -> list[Sample]:
+    """One sample for each picture: folders often hold a tool's own files and an export of them."""
+    chosen: dict[Path, tuple[str, Sample]] = {}
+    for name, samples in by_format.items():
+        for sample in samples:
+            used, first = chosen.setdefault(sample.path, (name, sample))
+            if first is not sample and not _agree(first, sample):
+                message = f"its {used} and {name} labels differ"
+                if used == name:
+                    source.fail(sample.path, f"has two different sets of {name} labels: remove one")
+                    continue
+                if used == truth.NAME:  # no labelling tool edits that, so the other holds the corrections
+                    used, first = name, sample
+                source.warn(sample.path, f"{message}; those in {used} are used")
+            chosen[sample.path] = used, replace(first, split=first.split or sample.split)
+    return [sample for _, sample in chosen.values()]
+
+
+def _agree(full: Sample, export: Sample) -> bool:
+    """Whether each has the other's parts. An export may give the box of an outline, and omit the ignored."""
+    ours, theirs = ([label for label in sample.labels if not label.ignore] for sample in (full, export))
+    if not ours or not theirs or len(theirs) not in (len(ours), len(full.labels)):
+        return len(ours) == len(theirs)
+    known = list(full.labels)
+    boxes = [label.box for label in known] + [shapes.box_label("-", shapes.boundary(x)).box for x in known]
+    near = KDTree(boxes).query_ball_point([label.box for label in theirs], SAME_BOX_PX, p=np.inf)
+    return all(
+        any(_same_part(label, known[row % len(known)]) for row in rows)
+        for label, rows in zip(theirs, near, strict=True)
+    )
+
+
+def _same_part(a: Label, b: Label) -> bool:
+    if a.heading_deg is not None and b.heading_deg is not None:
+        return (
+            fold(a.name) == fold(b.name)
+            and abs(heading_difference_deg(a.heading_deg, b.heading_deg, 360)) < 1
+        )
+    return fold(a.name) == fold(b.name)
+
+
+def _unlabelled(source: Source, samples: list[Sample], yolo_folders: set[Path]) -> list[Sample]:
+    """In YOLO a picture without a label file shows no parts. Elsewhere it is not labelled yet."""
+    taken = {sample.path for sample in samples}
+    failed = {fold(problem.file.stem) for problem in source.problems if problem.severity == "error"}
+    by_folder = defaultdict(list)
+    for path in source.pictures:
+        if path not in taken and fold(path.stem) not in failed:
+            by_folder[path.parent].append(path)
+    empty = []
+    for folder, paths in by_folder.items():
+        verdict = "count as showing no parts" if folder in yolo_folders else "are left out"
+        source.warn(folder, f"pictures without labels {verdict}: {len(paths)}, such as {paths[0].name}")
+        for path in paths if folder in yolo_folders else []:
+            with source.reading(path):
+                empty.append(Sample(path, Picture.open(path).size, (), source.split(path)))
+    return empty
+
+
+def _with_listed_splits(source: Source, samples: list[Sample]) -> list[Sample]:
+    """Darknet and VOC list each split's pictures in train.txt, val.txt and test.txt."""
+    listed = {}
+    for file in source.ending(".txt"):
+        if re.fullmatch("train|val|valid|test", file.stem.lower()) and not source.has_picture(file):
+            with source.reading(file):
+                names = (PureWindowsPath(line.strip()) for line in source.text(file).splitlines())
+                stems = (name.stem if name.suffix.lower() in SUFFIXES else name.name for name in names)
+                listed |= dict.fromkeys(map(fold, stems), source.split(file, by_name=True))
+    return [replace(sample, split=sample.split or listed.get(fold(sample.path.stem))) for sample in samples]
+
+
+def _warn_of_origin(source: Source, labels: list[Label]) -> None:
+    if scored := sum(label.score is not None for label in labels):
+        source.warn(
+            source.root, f"{scored} labels are model-labelled: correct them before scoring against them"
+        )
+    if any(label.outline or label.heading_deg is not None for label in labels):
+        for file in source.files:
+            if file.name.lower() == "readme.roboflow.txt" and b"(Stretch)" in file.read_bytes():
+                source.warn(
+                    file,
+                    "the pictures were stretched, which changes angles (45 degrees in 640x480 become 53.1 in "
+                    "a square). Export them again without resizing",
+                )
+
+
+def _kinds(source: Source, labels: list[Label], classes: Mapping[str, str]) -> dict[str, Kind]:
     source.declare(label.name for label in labels)
+    stated = {fold(name): meaning for name, meaning in (*source.stated.items(), *classes.items())}
     directed = {label.name for label in labels if label.heading_deg is not None}
-    kinds = kinds_for(source.names, {**source.stated, **(classes or {})}, directed)
-    named = [replace(s, labels=tuple(replace(x, kind=kinds[x.name]) for x in s.labels)) for s in samples]
-    return Dataset(source.root, tuple(named), kinds, tuple(source.problems))
+    kinds = kinds_for(source.names, stated, directed)
+    for name in dict.fromkeys(label.name for label in labels):
+        if fold(name) not in stated and not known_kind(name):
+            symmetry = "a heading" if kinds[name].period_deg else "no heading"
+            source.warn(
+                source.root, f'{name} is a new class, with {symmetry}; to change that: --class "{name}=180"'
+            )
+    return kinds
+
+
+def _of_kind(label: Label, kind: Kind) -> Label:
+    """A nut labelled from any of its corners is the same label, and a washer has no heading."""
+    has_heading = kind.period_deg and label.heading_deg is not None
+    return replace(label, kind=kind, heading_deg=label.heading_deg % kind.period_deg if has_heading else None)

@@ -67,9 +67,13 @@ class Dataset:
     def errors(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.severity == "error"]
 
+    @property
+    def labels(self) -> list[Label]:
+        return [label for sample in self.samples for label in sample.labels]
+
     def counts(self) -> Counter[str]:
         """How many labels bear each name."""
-        return Counter(label.name for sample in self.samples for label in sample.labels)
+        return Counter(label.name for label in self.labels)
 
     def whole(self) -> Self:
         """The dataset, for work that must not go on with labels missing."""

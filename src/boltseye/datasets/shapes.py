@@ -159,9 +159,18 @@ def oddity(label: Label, size: tuple[int, int]) -> str | None:
         raise ValueError("the shape lies wholly outside the picture")
     if (skew := skew_deg(label)) > 2:
         return (
-            f"a rotated box whose corners are {skew:.0f} degrees from square: the picture was stretched after "
+            f"a rotated box with corners {skew:.0f} degrees from square: the picture was stretched after "
             "labelling, which changes every angle. Export it again without resizing"
         )
     if (outside_px := max(-x, -y, x + width - size[0], y + height - size[1])) > 1:
         return f"reaches {outside_px:.0f} px outside the picture; kept as drawn"
     return None
+
+
+def point_names(kind: Kind) -> list[str]:
+    return ["head", "tip"] if kind.period_deg == 360 else ["centre", "corner"]
+
+
+def rounded(values: Any) -> Any:
+    """A number or an array, as it is written to JSON."""
+    return None if values is None else np.round(values, 3).tolist()

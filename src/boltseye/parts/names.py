@@ -68,6 +68,11 @@ def known_kind(name: str) -> Kind | None:
     return KIND_BY_NAME[family]
 
 
+def meaning_of(kind: Kind) -> str:
+    """What to state to `kinds_for` to get this kind again."""
+    return kind.name if kind.id < FIRST_CUSTOM_ID else str(kind.period_deg).lower()
+
+
 def kinds_for(
     names: Iterable[str], stated: Mapping[str, str] | None = None, directed: Iterable[str] = ()
 ) -> dict[str, Kind]:

@@ -3,12 +3,13 @@
 import json
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from boltseye.datasets import shapes
-from boltseye.datasets.samples import SPLITS, Label, Sample
+from boltseye.datasets.samples import Dataset, Label, Sample
 from boltseye.datasets.source import Source
-from boltseye.parts.names import known_kind
+from boltseye.parts.kinds import KIND_BY_NAME
 
 NAME = "truth.jsonl"
 VERSION = 1
@@ -18,34 +19,66 @@ NUMBER_FIELDS = {  # the record's name: the label's
 }  # fmt: skip
 
 
-def read(source: Source) -> list[Sample]:
+def read(source: Source, files: list[Path] | None = None) -> list[Sample]:
     samples = []
-    for file in source.ending(".jsonl"):
-        if file.name.lower() != NAME:
-            continue
-        with source.reading(file):
-            for line, text in enumerate(source.text(file).split("\n"), 1):
-                if not text.strip():
-                    continue
-                with source.reading(file, line):
-                    record = json.loads(text)
-                    if record.pop("version", VERSION) > VERSION:
-                        raise ValueError("was written by a newer boltseye: upgrade to read it")
-                    picture = source.picture(file, record.pop("image"))
-                    labels = []
-                    for number, part in enumerate(record.pop("parts"), 1):
-                        with source.reading(file, line, f"part {number}"):
-                            labels.append(_label(source, part))
-                    split = (
-                        record.pop("split") if record.get("split") in SPLITS else source.split(picture.path)
-                    )
-                    samples.append(Sample(picture.path, picture.size, tuple(labels), split, record))
+    for file in files or (path for path in source.files if path.name.lower() == NAME):
+        records = _records(source, file)
+        home = source.home(record.get("image") for record in records.values())
+        for line, record in records.items():
+            with source.reading(file, line):
+                picture, labels = source.picture(file, record.pop("image"), home), []
+                for number, part in enumerate(record.pop("parts"), 1):
+                    with source.reading(file, line, f"part {number}"):
+                        labels.append(_label(source, part))
+                samples.append(
+                    Sample(picture.path, picture.size, tuple(labels), source.split(picture.path), record)
+                )
     return samples
 
 
+def write(dataset: Dataset) -> None:
+    with (dataset.root / NAME).open("w", encoding="utf-8", newline="\n") as file:
+        for sample in dataset.samples:
+            image, parts = sample.path.relative_to(dataset.root).as_posix(), list(map(_part, sample.labels))
+            print(json.dumps({"version": VERSION, "image": image, **sample.tags, "parts": parts}), file=file)
+
+
+def _records(source: Source, file: Path) -> dict[int, dict[str, Any]]:
+    """By line number."""
+    records = {}
+    with source.reading(file):
+        for line, text in enumerate(source.text(file).split("\n"), 1):
+            if text.strip():
+                with source.reading(file, line):
+                    record = {**json.loads(text)}
+                    if record.pop("version", VERSION) > VERSION:
+                        raise ValueError("was written by a newer boltseye: upgrade to read it")
+                    records[line] = record
+    return records
+
+
+def _part(label: Label) -> dict[str, Any]:
+    numbers = {key: getattr(label, field) for key, field in NUMBER_FIELDS.items()}
+    return {
+        "name": label.name,
+        "kind": label.kind.name,
+        "family": label.kind.family,
+        "period_deg": label.kind.period_deg,
+        "box": shapes.rounded(label.box),
+        "outline": shapes.rounded(label.outline),
+        **{key: shapes.rounded(value) for key, value in numbers.items() if value is not None},
+        "size": label.size,
+        "ignore": label.ignore,
+    }
+
+
 def _label(source: Source, part: dict[str, Any]) -> Label:
-    label = shapes.xywh_label(part.get("kind") or part["family"], part["box"])
-    if "period_deg" in part and not known_kind(label.name):
+    kind_name = part.get("kind") or part["family"]
+    label = shapes.xywh_label(part.get("name") or kind_name, part["box"])
+    known = KIND_BY_NAME.get(kind_name)
+    if known and part.get("period_deg", known.period_deg) == known.period_deg:
+        source.stated[label.name] = known.name
+    elif "period_deg" in part:
         source.stated[label.name] = str(part["period_deg"])
     numbers: dict[str, Any] = {
         field: _finite(part[key]) for key, field in NUMBER_FIELDS.items() if part.get(key) is not None

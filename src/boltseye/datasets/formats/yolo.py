@@ -47,10 +47,8 @@ def _read_rows(source: Source, file: Path, classes: ClassList, size: tuple[int, 
                 source.warn(file, f"repeats line {first}, and counts once", line)
                 continue
             form, label = _read_row(row, classes, np.array(size))
-            labels.append(label)
+            labels.append(source.check(label, size))
             lines_by_form[form].append(line)
-            if note := shapes.oddity(label, size):
-                source.warn(file, note, line)
     if len(lines_by_form) > 1:
         forms = "; ".join(f"{form} on line {_ranges(lines)}" for form, lines in lines_by_form.items())
         rarest = min(lines_by_form.values(), key=len)

@@ -33,7 +33,7 @@ class ClassList:
 
 
 class ClassLists:
-    """Finds the list nearest to each folder of labels, so that folders with different orders merge by name."""
+    """Finds the list nearest to each folder of labels, so that different orders merge by name."""
 
     def __init__(self, source: Source, chosen: Path | None = None) -> None:
         self._source = source

@@ -1,0 +1,104 @@
+"""Writing a dataset, always to a new folder."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from boltseye.datasets.formats import coco, labelme, truth, yolo_writing
+from boltseye.datasets.samples import Dataset
+from boltseye.datasets.source import EXIF_TURNS, Picture
+from boltseye.errors import UserError
+from boltseye.images import read_image, write_image
+from boltseye.parts.names import fold
+
+# Each writes labels for pictures that lie in [split/]images/, and returns notes for the user.
+WRITERS: dict[str, Callable[[Dataset], list[str]]] = {
+    "yolo": yolo_writing.write,
+    "yolo-box": partial(yolo_writing.write, form="box"),
+    "yolo-obb": partial(yolo_writing.write, form="obb"),
+    "yolo-pose": partial(yolo_writing.write, form="pose"),
+    "coco": coco.write,
+    "labelme": labelme.write,
+}
+
+
+def write_dataset(dataset: Dataset, folder: Path, to: str = "yolo") -> list[str]:
+    """Copies the pictures and writes their labels. Returns notes on what the format could not hold."""
+    if to not in WRITERS:
+        raise UserError(f"cannot write {to}: choose one of {', '.join(WRITERS)}")
+    with new_folder(folder, outside=dataset.root) as draft:
+        return write_labels(_copied(_one_spelling(dataset), draft), to)
+
+
+def write_labels(dataset: Dataset, to: str) -> list[str]:
+    notes = WRITERS[to](dataset)
+    measured = any(label.x_mm is not None or label.size for label in dataset.labels)
+    unmarked = to.startswith("yolo") and any(label.score is not None for label in dataset.labels)
+    if notes or measured or unmarked:
+        truth.write(dataset)
+        notes.append(f"{truth.NAME} holds every label in full, and boltseye reads that")
+    return notes
+
+
+@contextmanager
+def new_folder(folder: Path, outside: Path | None = None) -> Iterator[Path]:
+    """A draft that takes the folder's name once it is complete."""
+    folder = folder.resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} is in use, and nothing is ever overwritten: name a new folder")
+    if outside and folder.is_relative_to(outside.resolve()):
+        raise UserError(
+            f"{folder} is inside {outside}, and would be read as part of it: name a folder outside"
+        )
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
+        draft = Path(scratch, folder.name)
+        draft.mkdir()
+        yield draft
+        if folder.exists():  # empty, and perhaps the working directory, which must stay
+            for entry in list(draft.iterdir()):
+                entry.rename(folder / entry.name)
+        else:
+            draft.rename(folder)
+
+
+def free_name(path: Path, taken: set[str]) -> Path:
+    """Numbered if need be, since label files go by the stem and Windows ignores letter case."""
+    stems = (path.stem if number == 1 else f"{path.stem}_{number}" for number in count(1))
+    stem = next(stem for stem in stems if fold(stem) not in taken)
+    taken.add(fold(stem))
+    return path.with_stem(stem)
+
+
+def _copied(dataset: Dataset, root: Path) -> Dataset:
+    some_split = any(sample.split for sample in dataset.samples)
+    samples = []
+    taken: set[str] = set()
+    for sample in dataset.samples:
+        split = sample.split or ("train" if some_split else None)
+        path = free_name(root / (split or "") / "images" / sample.path.name, taken)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if (
+            Picture.open(sample.path).orientation in EXIF_TURNS
+        ):  # turned for good: not every reader obeys EXIF
+            write_image(path, read_image(sample.path))
+        else:
+            shutil.copyfile(sample.path, path)
+        samples.append(replace(sample, path=path, split=split))
+    return replace(dataset, root=root, samples=tuple(samples))
+
+
+def _one_spelling(dataset: Dataset) -> Dataset:
+    """Bolt and bolt become one class."""
+    first = {fold(name): name for name in reversed(dataset.kind_by_name)}
+    samples = tuple(
+        replace(sample, labels=tuple(replace(label, name=first[fold(label.name)]) for label in sample.labels))
+        for sample in dataset.samples
+    )
+    kinds = {first[fold(name)]: kind for name, kind in dataset.kind_by_name.items()}
+    return replace(dataset, samples=samples, kind_by_name=kinds)
