@@ -25,8 +25,9 @@ class LensFit:
     covariance: np.ndarray  # (15, 15), of the lens and the first view's pose
 
     @property
-    def view_rms_px(self) -> np.ndarray:
-        return np.array([np.sqrt((misses**2).sum(axis=1).mean()) for misses in self.residuals_px])
+    def view_miss_px(self) -> np.ndarray:
+        """For each view, the miss that four corners in five stay within."""
+        return np.array([np.quantile(np.linalg.norm(each, axis=1), 0.8) for each in self.residuals_px])
 
     @property
     def normals(self) -> np.ndarray:

@@ -12,6 +12,7 @@ from scipy.ndimage import map_coordinates
 
 RINGS = 10
 MAX_ASYMMETRY = 0.1  # share of a patch's variance; more means glare, a finger, or no corner
+MIN_QUARTERING = 0.4  # a marker's bars and dots can be symmetric too, but are not quartered
 
 _GRID = np.mgrid[-RINGS : RINGS + 1, -RINGS : RINGS + 1].reshape(2, -1).T / RINGS
 # Row-major order puts each point's opposite in the other half.
@@ -49,7 +50,8 @@ def refine_saddles(grey: np.ndarray, guesses_px: np.ndarray, windows_px: np.ndar
 
     moved = np.linalg.norm(np.linalg.solve(windows_px, (pixels - guesses_px)[..., None]), axis=(1, 2))
     settled = np.abs(step_px).max(axis=1) < 0.05
-    sound = settled & (asymmetry < MAX_ASYMMETRY) & (moved < 0.7) & (inside.mean(axis=1) > 0.5)
+    clean = (asymmetry < MAX_ASYMMETRY) & (_quartering(samples[..., 0], inside) > MIN_QUARTERING)
+    sound = clean & settled & (moved < 0.7) & (inside.mean(axis=1) > 0.5)
     return Saddles(pixels, sound, _blur_px(samples, inside, windows_px, smoothing_px))
 
 
@@ -64,6 +66,16 @@ def _towards_symmetry(samples: np.ndarray, inside: np.ndarray) -> tuple[np.ndarr
     mean = level.sum(axis=1, keepdims=True) / np.maximum(inside.sum(axis=1, keepdims=True), 1)
     variance = ((level - mean) ** 2 * inside).sum(axis=1)
     return step[:, :2, 0], (left + 1) / (variance + 1)
+
+
+def _quartering(levels: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Correlation of each window's inner part with two dark and two light quarters."""
+    weights = inside * np.exp(-4 * (HALF_DISC**2).sum(axis=1))
+    weights /= weights.sum(axis=1, keepdims=True) + 1e-9
+    level = levels.mean(axis=0)
+    level -= (weights * level).sum(axis=1, keepdims=True)
+    spread = np.sqrt((weights * level**2).sum(axis=1))
+    return np.abs((weights * level) @ np.sign(HALF_DISC.prod(axis=1))) / (spread + 1)
 
 
 def _blur_px(

@@ -105,12 +105,12 @@ def _drop_blurred_and_repeated(views: list[View]) -> tuple[list[View], list[tupl
 
 def _odd_views(views: list[View], fit: LensFit) -> list[tuple[View, str]]:
     """The worst of the views that fit far worse than the rest; lesser ones may only be their victims."""
-    usual_px = float(np.median(fit.view_rms_px))
-    limit_px = max(3 * usual_px, 2e-4 * max(views[0].image_size), 0.7 * fit.view_rms_px.max())
+    usual_px = float(np.median(fit.view_miss_px))
+    limit_px = max(3 * usual_px, 2e-4 * max(views[0].image_size), 0.7 * fit.view_miss_px.max())
     return [
-        (view, f"fits to {rms_px:.2f} px, where {usual_px:.2f} is usual: the board moved or was bent")
-        for view, rms_px in zip(views, fit.view_rms_px, strict=True)
-        if rms_px > limit_px
+        (view, f"misses by {miss_px:.2f} px, where {usual_px:.2f} is usual: the board moved or was bent")
+        for view, miss_px in zip(views, fit.view_miss_px, strict=True)
+        if miss_px > limit_px
     ]
 
 
@@ -128,7 +128,7 @@ def _require_enough(kept: list[View], dropped: list[tuple[View, str]], plane: Vi
 
 
 def _require_sound(views: list[View], fit: LensFit) -> None:
-    if (usual_px := np.median(fit.view_rms_px)) > 1e-3 * max(views[0].image_size):
+    if (usual_px := np.median(fit.view_miss_px)) > 1e-3 * max(views[0].image_size):
         raise UserError(
             f"no one lens explains these photos (corners miss by {usual_px:.1f} px); "
             "glue the board to something flat, hold it still, and leave focus and zoom alone"
@@ -143,8 +143,10 @@ def _require_sound(views: list[View], fit: LensFit) -> None:
 def _require_whole_frame(camera: Camera, views: list[View]) -> None:
     """Every pixel must have one ray, and that ray must meet the plane."""
     pixels = _grid_px(camera.image_size)
-    rays = camera.rays(pixels)
-    if not np.allclose(camera.project(camera.position_mm + rays), pixels, atol=0.01) or _folds(camera, rays):
+    with np.errstate(all="ignore"):  # a folded lens has no ray for some pixels
+        rays = camera.rays(pixels)
+        found_again = np.allclose(camera.project(camera.position_mm + rays), pixels, atol=0.01)
+    if not found_again or _folds(camera, rays):
         gap = emptiest_place(views)
         advice = (
             gap.text if gap else "show the board right in each corner; past 120 degrees, use a longer lens"

@@ -4,11 +4,11 @@ OpenCV only says roughly which corner is where. Its ChArUco corners are half a p
 and not in others, so they are never used.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from boltseye.errors import UserError
 from boltseye.images import as_bgr
@@ -16,7 +16,9 @@ from boltseye.metrology.board import Board
 from boltseye.metrology.saddles import refine_saddles
 
 MIN_CORNERS = 9
-SEARCH_PX = 2600  # a larger picture is searched at a reduced size, then refined at its own
+MIN_MARKERS = 4
+MAX_STRAYS = 2  # markers that are not the board's: clutter sometimes reads as one
+SEARCH_PX = (1280, 2600)  # the board is sought in a copy of about this size, then refined in the original
 SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])  # clockwise from top-left, like a marker's corners
 
 # For each square's top-left corner: its rough pixel, and (2, 2) pixels per step along columns and rows.
@@ -48,13 +50,13 @@ class View:
 def find_board(image: np.ndarray, board: Board, name: str = "") -> View:
     """The board's corners in a picture, or BoardNotFound with the reason."""
     grey = cv2.cvtColor(as_bgr(image), cv2.COLOR_BGR2GRAY)
-    shrink = -(-max(grey.shape) // SEARCH_PX)
-    if min(grey.shape) < 32 * shrink:
+    zoom = float(np.clip(max(grey.shape), *SEARCH_PX)) / max(grey.shape)
+    if min(grey.shape) * min(zoom, 1) < 32:
         raise BoardNotFound("the picture is too small to show a board")
-    small = cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-    guesses = _guess_charuco(small, board) if board.dictionary else _guess_chessboard(small, board)
+    copy = cv2.resize(grey, None, None, zoom, zoom, cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+    guesses = _guess_charuco(copy, board) if board.dictionary else _guess_chessboard(copy, board)
     rough_px, steps_px = map(np.array, zip(*guesses.values(), strict=True))
-    saddles = refine_saddles(grey, (rough_px + 0.5) * shrink - 0.5, steps_px * shrink * _window(board))
+    saddles = refine_saddles(grey, (rough_px + 0.5) / zoom - 0.5, steps_px / zoom * _window(board))
 
     squares = np.array(list(guesses))[saddles.sound]
     if len(squares) < MIN_CORNERS or min(len(set(along)) for along in squares.T) < 3:
@@ -80,47 +82,51 @@ def _window(board: Board) -> float:
 
 
 def _guess_charuco(grey: np.ndarray, board: Board) -> Guesses:
-    outlines, ids, _ = cv2.aruco.ArucoDetector(board.codes(), cv2.aruco.DetectorParameters()).detectMarkers(
-        grey
-    )
-    if ids is None or len(ids) < 4:
+    detector = cv2.aruco.ArucoDetector(board.codes(), cv2.aruco.DetectorParameters())
+    found_px, found_ids, _ = detector.detectMarkers(grey)
+    if found_ids is None or len(found_ids) < MIN_MARKERS:
         raise BoardNotFound(
-            f"no board with {board.dictionary} markers found: absent, blurred or too far away"
+            f"no board with {board.dictionary} markers: absent, blurred, mirrored or far away"
         )
-    markers = {int(marker): outline.reshape(4, 2) for marker, outline in zip(ids.flat, outlines, strict=True)}
-    if len(ids) - len(markers) > 2:
+    ids, outlines_px = found_ids.ravel().astype(int), np.reshape(found_px, (-1, 4, 2)).astype(float)
+    if len(ids) - len(set(ids)) > MAX_STRAYS:
         raise BoardNotFound("more than one board is in view")
     for legacy in (False, True):
-        if guesses := _place_markers(markers, board, board.white_squares(legacy)):
-            return guesses
-    raise BoardNotFound(f"the markers do not lie as on this board ({board}); is it another one?")
+        white = board.white_squares(legacy)
+        ours = ids < len(white)
+        if (~ours).sum() > MAX_STRAYS or ours.sum() < MIN_MARKERS:
+            continue
+        squares, ours_px = white[ids[ours]], outlines_px[ours]
+        if (placed := _in_their_places(squares, ours_px, board)).sum() >= MIN_MARKERS:
+            return _corners_near(squares[placed], ours_px[placed], board)
+    raise BoardNotFound(f"another board, or too far away to read: its markers do not fit ({board})")
 
 
-def _place_markers(markers: dict[int, np.ndarray], board: Board, squares: np.ndarray) -> Guesses:
-    """Each marker says where its square's corners are. Empty if neighbours disagree: it is another board."""
-    if sum(marker >= len(squares) for marker in markers) > 2:  # a stray or two may be clutter
-        return {}
-    marker_in_square = (0.5 + (SQUARE - 0.5) * board.marker_mm / board.square_mm).astype(np.float32)
-    votes = defaultdict(list)
-    for marker in markers.keys() & range(len(squares)):
-        image_from_square = cv2.getPerspectiveTransform(marker_in_square, markers[marker])
-        corners_px = cv2.perspectiveTransform(SQUARE[None].astype(float), image_from_square)[0]
-        steps_px = corners_px.T @ (SQUARE - 0.5)
-        for (column, row), pixel in zip((squares[marker] + SQUARE).tolist(), corners_px, strict=True):
-            if 0 < column < board.columns and 0 < row < board.rows:
-                votes[column, row].append((pixel, steps_px))
+def _in_their_places(squares: np.ndarray, outlines_px: np.ndarray, board: Board) -> np.ndarray:
+    """Which markers have their neighbours where the board puts them. None, if many do not."""
+    steps_px = outlines_px.transpose(0, 2, 1) @ (SQUARE - 0.5) * board.square_mm / board.marker_mm
+    first, second = KDTree(squares).query_pairs(2, output_type="ndarray").T
+    apart_px = (outlines_px[second] - outlines_px[first]).mean(axis=1)
+    seen = (np.linalg.pinv((steps_px[first] + steps_px[second]) / 2) @ apart_px[..., None])[..., 0]
+    printed = squares[second] - squares[first]
+    agree = np.linalg.norm(seen - printed, axis=1) < 0.28 * np.linalg.norm(printed, axis=1)
+    return np.isin(np.arange(len(squares)), [first[agree], second[agree]]) & (agree.sum() > 0.8 * len(agree))
 
-    def agree(first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]) -> bool:
-        return bool(np.linalg.norm(np.linalg.solve(first[1], first[0] - second[0])) < 0.25)
 
-    agreed = {corner: agree(*pair) for corner, pair in votes.items() if len(pair) == 2}
-    if sum(agreed.values()) < max(2, 0.8 * len(agreed)):
-        return {}
-    return {
-        corner: (np.mean([pixel for pixel, _ in cast], axis=0), np.mean([steps for _, steps in cast], axis=0))
-        for corner, cast in sorted(votes.items())
-        if agreed.get(corner, True)
-    }
+def _corners_near(squares: np.ndarray, outlines_px: np.ndarray, board: Board) -> Guesses:
+    """Place each corner from its nearest markers alone, since the lens bends the board's lines."""
+    outlines = squares[:, None] + 0.5 + (SQUARE - 0.5) * board.marker_mm / board.square_mm
+    corners = np.mgrid[1 : board.columns, 1 : board.rows].reshape(2, -1).T
+    distances, nearest = KDTree(squares + 0.5).query(corners, k=min(6, len(squares)))
+    guesses = {}
+    for corner, distance, markers in zip(corners, distances[:, 0], nearest, strict=True):
+        pairs = outlines[markers].reshape(-1, 2), outlines_px[markers].reshape(-1, 2)
+        if distance < 3 and (image_from_board := cv2.findHomography(*pairs)[0]) is not None:
+            around_px = cv2.perspectiveTransform(
+                np.array([[corner, *(corner + SQUARE - 0.5)]]), image_from_board
+            )[0]
+            guesses[tuple(corner)] = around_px[0], around_px[1:].T @ (SQUARE - 0.5)
+    return guesses
 
 
 def _guess_chessboard(grey: np.ndarray, board: Board) -> Guesses:
