@@ -18,6 +18,11 @@ class Kind:
     family: str | None  # None for a user's class that is no fastener of ours
     period_deg: int | None  # None where a heading does not exist
 
+    @property
+    def length_under_head(self) -> bool:
+        """Countersunk screws are sold by their overall length, the others without the head."""
+        return self.name not in ("countersunk_screw", "wood_screw")
+
 
 KINDS = (
     Kind(1, "socket_cap_screw", "screw", 360),
@@ -32,7 +37,11 @@ KINDS = (
     Kind(10, "spring_washer", "washer", None),
 )
 # For labels and models that tell only the family.
-FAMILY_KINDS = (Kind(16, "screw", "screw", 360), Kind(17, "nut", "nut", 60), Kind(18, "washer", "washer", None))
+FAMILY_KINDS = (
+    Kind(16, "screw", "screw", 360),
+    Kind(17, "nut", "nut", 60),
+    Kind(18, "washer", "washer", None),
+)
 KIND_BY_NAME = {kind.name: kind for kind in KINDS + FAMILY_KINDS}
 
 

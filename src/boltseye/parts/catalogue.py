@@ -1,0 +1,158 @@
+"""The parts that can occur, with their nominal dimensions: the standard ones, or a user's stock."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from boltseye.errors import UserError
+from boltseye.parts.kinds import KINDS, SIZES, Kind
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 100_000
+MAX_SPECS = 10_000
+
+
+@dataclass(frozen=True)
+class Spec:
+    kind: Kind
+    size: str
+    standard: str
+    pitch_mm: float
+    width_mm: float  # head or outside diameter; across flats where there are flats
+    height_mm: float  # of the head or nut; a washer's thickness
+    diameter_mm: float  # a screw's shank; the bore of a nut or washer
+    length_mm: float | None = None  # as sold
+
+    @property
+    def head_mm(self) -> float:
+        """How much longer a screw is than its length as sold."""
+        return self.height_mm * self.kind.length_under_head
+
+    @property
+    def axis_mm(self) -> float:
+        """From the top of the head to the tip, or from face to face."""
+        return self.height_mm if self.length_mm is None else self.length_mm + self.head_mm
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    specs: tuple[Spec, ...]
+
+    @classmethod
+    @cache
+    def standard(cls) -> Self:
+        return cls(tuple(spec for series in _standard()["series"] for spec in _read_series(series)))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """A user's parts file: their own [[series]], and the standard parts that `stock` lists (or all)."""
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UserError(f"{path}: a parts file may hold {MAX_FILE_BYTES // 1000} kB at most")
+        try:
+            table = _known_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), "version stock series")
+            if table.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+                raise ValueError(f"version {table['version']} is not {FORMAT_VERSION}; upgrade boltseye")
+            specs = list(cls.standard().specs)
+            if "stock" in table:
+                lines = dict.fromkeys(map(str, _listed(table["stock"])))
+                specs = list(dict.fromkeys(spec for line in lines for spec in _stocked(line, specs)))
+            for series in _listed(table.get("series", [])):
+                for spec in _read_series(series):
+                    specs.append(spec)
+                    if len(specs) > MAX_SPECS:
+                        raise ValueError(f"more than {MAX_SPECS} parts")
+            if not specs:
+                raise ValueError("it lists no parts")
+        except UnicodeDecodeError:
+            raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+        except KeyError as error:
+            raise UserError(f"{path}: a [[series]] lacks {error}") from None
+        except (ValueError, TypeError) as error:
+            raise UserError(f"{path}: {error}") from None
+        return cls(tuple(specs))
+
+    def find(self, kind_name: str, size: str, length_mm: float | None = None) -> Spec:
+        """The first such part: ISO, where there are several standards."""
+        for spec in self.specs:
+            if (spec.kind.name, spec.size, spec.length_mm) == (kind_name, size, length_mm):
+                return spec
+        raise UserError(f"no {kind_name} {size}{f'x{length_mm:g}' if length_mm else ''} in the catalogue")
+
+
+@cache
+def _standard() -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name("standard.toml").read_text(encoding="utf-8"))
+
+
+def _read_series(series: dict[str, Any]) -> Iterator[Spec]:
+    series = _known_keys(series, "kind standard size width height bore lengths")
+    kind, sizes = _kind(series["kind"]), [_size(size) for size in _listed(series["size"])]
+    names = ("width", "height", "bore") if kind.family == "washer" else ("width", "height")
+    columns = [_dimensions(series, name) for name in names]
+    if any(len(column) != len(sizes) for column in columns):
+        raise ValueError(f"{kind.name}: {', '.join(names)} each need one number for each size")
+    for size, width_mm, height_mm, *bore_mm in zip(sizes, *columns, strict=True):
+        thread_mm, pitch_mm = float(size[1:]), _standard()["pitch"][size]
+        diameter_mm = thread_mm - 1.08 * pitch_mm * (kind.family == "nut") if not bore_mm else bore_mm[0]
+        if width_mm <= diameter_mm:
+            raise ValueError(f"{kind.name} {size}: a width of {width_mm} mm is no more than its diameter")
+        lengths_mm: list[Any] = [None]
+        if kind.family == "screw" and "lengths" in series:
+            lengths_mm = _dimensions(series, "lengths")
+        elif kind.family == "screw":
+            lengths_mm = [mm for mm in _standard()["lengths"] if 1.2 * thread_mm <= mm <= 16 * thread_mm]
+        standard = str(series.get("standard", "own"))
+        for length_mm in lengths_mm:
+            yield Spec(kind, size, standard, pitch_mm, width_mm, height_mm, diameter_mm, length_mm)
+
+
+def _stocked(line: str, specs: list[Spec]) -> list[Spec]:
+    """The parts that a line such as "hex_nut", "hex_nut M3" or "hex_bolt M4x12" means."""
+    match = re.fullmatch(r"\s*(\w+)(?:\s+(m[\d.]+)(?:\s*[x×*]\s*([\d.]+))?)?\s*", line, re.IGNORECASE)
+    if not match:
+        raise ValueError(f'cannot read "{line}" in stock; write it like "hex_bolt M4x12" or "hex_nut M3"')
+    kind, size, length_mm = _kind(match[1]), match[2] and _size(match[2]), match[3] and float(match[3])
+    found = [
+        s for s in specs if s.kind is kind and size in (None, s.size) and length_mm in (None, s.length_mm)
+    ]
+    if not found:
+        raise ValueError(f'"{line}" is not a standard part; give its dimensions in a [[series]]')
+    return found
+
+
+def _kind(name: object) -> Kind:
+    for kind in KINDS:
+        if kind.name == str(name).strip().lower():
+            return kind
+    raise ValueError(f'unknown kind "{name}"; the kinds are {", ".join(kind.name for kind in KINDS)}')
+
+
+def _size(name: object) -> str:
+    size = str(name).strip().upper()
+    if size not in SIZES:
+        raise ValueError(f'unknown size "{name}"; the sizes are {", ".join(SIZES)}')
+    return size
+
+
+def _dimensions(series: dict[str, Any], name: str) -> list[float]:
+    values = _listed(series[name])
+    if not all(type(value) in (int, float) and 0 < value <= 250 for value in values):
+        raise ValueError(f"{name} must be millimetres above 0 and up to 250, not {series[name]}")
+    return values
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _known_keys(table: Any, keys: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise ValueError(f"expected a [[series]] table, not {table!r}")
+    table = {key.lower(): value for key, value in table.items()}
+    if unknown := sorted(table.keys() - keys.split()):
+        raise ValueError(f'unknown key "{unknown[0]}"; the keys here are {", ".join(keys.split())}')
+    return table
