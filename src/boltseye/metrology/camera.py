@@ -56,11 +56,11 @@ class Camera:
 
     def project(self, points_mm: ArrayLike) -> np.ndarray:
         """(..., 3) points of the plane's frame to (..., 2) pixels."""
-        seen_mm = np.asarray(points_mm) @ self.rotation.T + self.translation_mm
-        ideal = seen_mm[..., :2] / seen_mm[..., 2:]
-        if self.distortion.any():
-            ideal = np.stack(self._distort(ideal[..., 0], ideal[..., 1]), axis=-1)
-        return ideal * self.matrix.diagonal()[:2] + self.matrix[:2, 2]
+        points_mm = np.asarray(points_mm)
+        x, y, z = self.rotation @ points_mm.reshape(-1, 3).T + self.translation_mm[:, None]
+        x, y = self._distort(x / z, y / z) if self.distortion.any() else (x / z, y / z)
+        (fx, _, cx), (_, fy, cy) = self.matrix[:2]
+        return np.column_stack([x * fx + cx, y * fy + cy]).reshape(*points_mm.shape[:-1], 2)
 
     def rays(self, pixels: ArrayLike) -> np.ndarray:
         """(..., 2) pixels to (..., 3) unit directions in the plane's frame."""

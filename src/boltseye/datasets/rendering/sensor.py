@@ -1,0 +1,63 @@
+"""From linear light to the picture that a cheap camera would store."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import cv2
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Sensor:
+    exposure: float = 1.0
+    blur_px: float = 0.6  # standard deviation
+    smear_px: tuple[float, float] = (0.0, 0.0)  # movement during the exposure
+    noise: float = 2.0  # grey levels
+    sharpening: float = 0.0
+    jpeg_quality: int | None = None
+
+    @classmethod
+    def random(cls, rng: np.random.Generator, harshness: float = 1.0) -> Self:
+        return cls(
+            rng.lognormal(0.05, 0.35),
+            rng.uniform(0.3, 0.8) + harshness * rng.exponential(0.8) * (rng.random() < 0.35),
+            tuple(rng.normal(0, 2 * harshness, 2) * (rng.random() < 0.1)),
+            rng.uniform(0.5, 3) + harshness * rng.exponential(3) * (rng.random() < 0.3),
+            rng.uniform(0, 1.2) * (rng.random() < 0.35),
+            int(rng.uniform(85 - 50 * harshness, 98)) if rng.random() < 0.7 else None,
+        )
+
+
+def develop(light: np.ndarray, sensor: Sensor, rng: np.random.Generator) -> np.ndarray:
+    if sensor.blur_px:
+        reach = 2 * int(2.5 * sensor.blur_px + 0.5) + 1
+        light = cv2.GaussianBlur(light, (reach, reach), sensor.blur_px)
+    if max(map(abs, sensor.smear_px)) > 1:
+        path = np.rint(np.linspace(-0.5, 0.5, 16)[:, None] * sensor.smear_px).astype(int)
+        reach = np.abs(path).max()
+        kernel = np.zeros((2 * reach + 1,) * 2, np.float32)
+        np.add.at(kernel, (path[:, 1] + reach, path[:, 0] + reach), 1 / len(path))
+        light = cv2.filter2D(light, -1, kernel)
+    height, width = light.shape[:2]
+    top, left = rng.integers(64, size=2)
+    noise = _noise(height + 64, width + 64)[top : top + height, left : left + width]
+    gain = 255 * sensor.exposure**0.5
+    picture = cv2.addWeighted(cv2.sqrt(np.maximum(light, 0)), gain, noise, sensor.noise, 0, dtype=cv2.CV_8U)
+    if sensor.sharpening:
+        picture = cv2.addWeighted(
+            picture, 1 + sensor.sharpening, cv2.blur(picture, (3, 3)), -sensor.sharpening, 0
+        )
+    if sensor.jpeg_quality:
+        stored = cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, sensor.jpeg_quality))[1]
+        picture = np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR))
+    return picture
+
+
+@cache
+def _noise(height: int, width: int) -> np.ndarray:
+    """Drawn once and shifted for each picture, since drawing it costs more than the rest of developing."""
+    rng = np.random.default_rng(0)
+    return 0.8 * rng.standard_normal((height, width, 1), np.float32) + 0.6 * rng.standard_normal(
+        (height, width, 3), np.float32
+    )

@@ -1,0 +1,32 @@
+"""Oriented boxes: (centre x, centre y, length, width, angle of the length), counter-clockwise as displayed."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Outline = tuple[float, float, float, float, float]
+
+
+def axes_of(angles_deg: ArrayLike) -> np.ndarray:
+    """(..., 2, 2): the pixel directions along and across. Y points down, hence the signs."""
+    cos, sin = np.cos(np.radians(angles_deg)), np.sin(np.radians(angles_deg))
+    return np.stack([cos, -sin, sin, cos], axis=-1).reshape(*np.shape(angles_deg), 2, 2)
+
+
+def angle_of(directions_px: np.ndarray) -> np.ndarray:
+    return np.degrees(np.arctan2(-directions_px[..., 1], directions_px[..., 0]))
+
+
+def corners_of(outlines: ArrayLike) -> np.ndarray:
+    """(..., 5) to (..., 4, 2)."""
+    outlines = np.asarray(outlines)
+    halves = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]) * outlines[..., None, 2:4]
+    return outlines[..., None, :2] + halves @ axes_of(outlines[..., 4])
+
+
+def outline_of(points_px: np.ndarray, angle_deg: float) -> Outline:
+    """The tightest box at this angle around the points."""
+    axes = axes_of(angle_deg)
+    turned = points_px @ axes.T
+    low, high = turned.min(axis=0), turned.max(axis=0)
+    (x, y), (length, width) = ((low + high) / 2 @ axes).tolist(), (high - low).tolist()
+    return x, y, length, width, angle_deg
