@@ -1,3 +1,10 @@
 """Find, measure and sort screws, nuts and washers."""
 
+from boltseye.errors import UserError
+from boltseye.images import read_image
+from boltseye.metrology.calibration import Calibration
+from boltseye.pipeline import Pipeline, Settings
+from boltseye.scene import Part, Scene
+
+__all__ = ["Calibration", "Part", "Pipeline", "Scene", "Settings", "UserError", "read_image"]
 __version__ = "0.1.0"

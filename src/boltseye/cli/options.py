@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from boltseye.pipeline import Settings
+
+DEFAULTS = Settings()
+
+CalibrationFile = Annotated[
+    Path | None, Option("--calibration", help="From `boltseye calibrate`; gives millimetres.")
+]
+MmPerPx = Annotated[float | None, Option(min=0.001, max=100, help="A plain scale, instead of a calibration.")]
+ModelFile = Annotated[
+    Path | None, Option("--model", help="A detector as ONNX: one you trained, or a stock YOLO.")
+]
+GaugeFile = Annotated[Path | None, Option("--gauge", help="A second-look network that you trained.")]
+PartsFile = Annotated[Path | None, Option("--parts", help="A TOML list of the parts that you stock.")]
+MinScore = Annotated[float, Option("--score", min=0, max=1, help="Report parts that score at least this.")]
+MaxOverlap = Annotated[
+    float, Option("--overlap", min=0, max=1, help="Outlines that overlap more are one part.")
+]
+InputPx = Annotated[int, Option("--input-size", help="The longer side that the detector sees, in pixels.")]

@@ -1,0 +1,68 @@
+"""Our own models: ONNX files whose metadata says what they are, and what their outputs mean.
+
+Each quantity has its own output tensor, so that int8 conversion gives each its own range.
+"""
+
+from pathlib import Path
+
+from boltseye.errors import UserError
+from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
+
+FORMAT_VERSION = 1
+SHIPPED = {role: Path(__file__).parents[1] / "models" / f"{role}.onnx" for role in ("detector", "gauge")}
+
+CELL_PX = 8
+SIZE_UNIT_PX = 32
+HARMONICS = (1, 2, 3, 4, 6)  # a heading is given as the cosine and sine of these multiples of it
+DETECTOR_OUTPUTS = {
+    "score": 1,  # logit
+    "kind": 0,  # one logit for each class
+    "offset": 4,  # from the cell's centre to the outline's centre and to the upright box's, in cells
+    "size": 4,  # logarithms of length, width, upright width and upright height, in SIZE_UNIT_PX
+    "heading": 2 * len(HARMONICS),
+}
+
+POINT_UNIT_PX = 8
+GAUGE_OUTPUTS = {
+    "state": 3,  # logits: it is a part; it is upended; its head is on the left
+    "kind": 0,
+    "middle": 2,  # of its axis, from the crop's middle, in POINT_UNIT_PX
+    "reach": 2,  # from there to a screw's right-hand end in the shortened crop, less (3, 0), in POINT_UNIT_PX
+    "corner": 4,  # cosine and sine of 6 and of 4 times the angle of a nut's corner
+    "size": 3,  # logarithms of Spec's width, diameter and height, in SIZE_UNIT_PX
+    "rest": 2,  # heights of the two ends of its axis above the plane, head first, in SIZE_UNIT_PX
+    "spread": 7,  # logarithms of the expected errors of middle, reach x, reach y, corner, and the three sizes
+}
+
+
+def describe(role: str, kinds: tuple[Kind, ...]) -> dict[str, str]:
+    """Metadata plain enough to be copied into a .mud file, which is INI."""
+    return {
+        "boltseye_role": role,
+        "boltseye_version": str(FORMAT_VERSION),
+        "labels": ",".join(kind.name for kind in kinds),
+        "periods_deg": ",".join(str(kind.period_deg or 0) for kind in kinds),
+    }
+
+
+def is_ours(metadata: dict[str, str]) -> bool:
+    return "boltseye_role" in metadata
+
+
+def read_kinds(name: str, metadata: dict[str, str], role: str) -> tuple[Kind, ...]:
+    """The classes of a model, after checking that it is one of ours in this role."""
+    if metadata.get("boltseye_role") != role:
+        raise UserError(f"{name}: not a boltseye {role} model")
+    if (version := metadata.get("boltseye_version")) != str(FORMAT_VERSION):
+        raise UserError(f"{name}: model format {version} is not {FORMAT_VERSION}; upgrade boltseye")
+    names, periods = (
+        [item.strip() for item in metadata.get(key, "").split(",")] for key in ("labels", "periods_deg")
+    )
+    if len(names) != len(periods) or not set(periods) <= {"0", *map(str, PERIODS_DEG)}:
+        raise UserError(f"{name}: its class names and symmetries are damaged")
+    custom = [label for label in names if label not in KIND_BY_NAME]
+    return tuple(
+        KIND_BY_NAME.get(label)
+        or Kind(FIRST_CUSTOM_ID + custom.index(label), label, None, int(period) or None)
+        for label, period in zip(names, periods, strict=True)
+    )

@@ -1,0 +1,36 @@
+"""Non-maximum suppression on oriented boxes, so that two parallel screws stay two."""
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+
+def overlap(a: tuple[float, ...], b: tuple[float, ...]) -> float:
+    """Intersection over union of two outlines."""
+    # Counted from one of the centres, because OpenCV intersects in single precision.
+    first, second = ((0, 0), (a[2], a[3]), -a[4]), ((b[0] - a[0], b[1] - a[1]), (b[2], b[3]), -b[4])
+    corners = cv2.rotatedRectangleIntersection(first, second)[1]
+    shared = 0.0 if corners is None else cv2.contourArea(cv2.convexHull(corners))
+    return shared / max(a[2] * a[3] + b[2] * b[3] - shared, 1e-9)
+
+
+def suppress(
+    outlines: np.ndarray, scores: np.ndarray, max_overlap: float, classes: np.ndarray | None = None
+) -> np.ndarray:
+    """The rows to keep, best first. Class is ignored unless `classes` is given."""
+    order = np.argsort(-scores, kind="stable")
+    if len(order) < 2:
+        return order
+    outlines = outlines[order]
+    radii_px = np.hypot(outlines[:, 2], outlines[:, 3]) / 2
+    better, worse = KDTree(outlines[:, :2]).query_pairs(2 * radii_px.max(), output_type="ndarray").T
+    areas = outlines[:, 2] * outlines[:, 3]
+    near = np.hypot(*(outlines[better, :2] - outlines[worse, :2]).T) < radii_px[better] + radii_px[worse]
+    near &= np.minimum(areas[better], areas[worse]) > max_overlap * np.maximum(areas[better], areas[worse])
+    if classes is not None:
+        near &= classes[order[better]] == classes[order[worse]]
+    kept, rows = [True] * len(order), outlines.tolist()
+    for i, j in sorted(zip(better[near].tolist(), worse[near].tolist(), strict=True)):
+        if kept[i] and kept[j] and overlap(rows[i], rows[j]) > max_overlap:
+            kept[j] = False
+    return order[kept]

@@ -1,0 +1,89 @@
+"""What the second look sees: each part turned level, scaled to one width, and with its middle left out.
+
+    the part:   (##|=========================>        its crop:   | (##|====:======>  |
+                                                                     80 x 48 pixels
+
+A screw's pose and length are decided at its two ends, so a long one gives up the middle of its shank and
+keeps its resolution. With a calibration, the crop is also what a camera aimed straight at the part would
+see, so that every lens and mounting looks alike to the network.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from boltseye.detection.letterbox import GREY
+from boltseye.detection.outlines import axes_of
+from boltseye.metrology.camera import Camera
+
+CROP_SIZE = (80, 48)
+PART_WIDTH_PX = 35  # of the crop
+PART_LENGTH_PX = 60  # what a longer part is shortened to
+LONGEST_PX = 220  # before shortening; a more slender part is shown smaller, lest its ends fall outside
+
+
+@dataclass(frozen=True)
+class Aims:
+    """Where N crops lie in the picture. Crop points count from the crop's middle, X right and Y down."""
+
+    centres_px: np.ndarray  # (N, 2), from the picture's corner
+    axes_px: np.ndarray  # (N, 2, 2): one crop pixel to the right and one down, in picture pixels
+    gaps: np.ndarray  # (N,) crop pixels left out at the middle
+
+    @classmethod
+    def at(cls, outlines: np.ndarray, stretches: np.ndarray | None = None) -> Self:
+        axes = axes_of(outlines[:, 4])
+        if stretches is not None:
+            along = np.linalg.solve(stretches, axes[:, 0, :, None])[..., 0]
+            along /= np.linalg.norm(along, axis=1, keepdims=True)
+            axes = np.stack([along, along[:, ::-1] * (-1, 1)], axis=1) @ stretches
+        lengths = outlines[:, 2] / np.linalg.norm(axes[:, 0], axis=1)
+        scales = np.maximum(np.maximum(outlines[:, 3] / PART_WIDTH_PX, lengths / LONGEST_PX), 0.05)
+        return cls(
+            outlines[:, :2], axes * scales[:, None, None], np.maximum(lengths / scales - PART_LENGTH_PX, 0)
+        )
+
+    def to_image(self, points: np.ndarray) -> np.ndarray:
+        """(N, P, 2) points of the unshortened crops to picture pixels."""
+        return self.centres_px[:, None] + points @ self.axes_px
+
+    def from_image(self, points_px: np.ndarray) -> np.ndarray:
+        return (points_px - self.centres_px[:, None]) @ np.linalg.inv(self.axes_px)
+
+
+def stretches_at(camera: Camera, points_px: np.ndarray) -> np.ndarray:
+    """(N, 2, 2), symmetric and of unit area: how the lens deforms a small ball seen at each point."""
+    rays = camera.rays(points_px[:, None] + np.array([(-1.0, -0.5), (0, -0.5), (-0.5, -1), (-0.5, 0)]))
+    steps = rays[:, 1::2] - rays[:, ::2]
+    metric = np.linalg.inv(steps @ steps.transpose(0, 2, 1))
+    metric /= np.sqrt(np.linalg.det(metric))[:, None, None]
+    return (metric + np.eye(2)) / np.sqrt(np.trace(metric, axis1=1, axis2=2) + 2)[
+        :, None, None
+    ]  # its square root
+
+
+def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
+    """(N, 48, 80, 3)."""
+    width, height = CROP_SIZE
+    crops = np.empty((len(aims.gaps), height, width, 3), np.uint8)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    rows = zip(crops, aims.centres_px.tolist(), aims.axes_px.tolist(), aims.gaps.tolist(), strict=True)
+    for crop, (x, y), ((ax, ay), (bx, by)), gap in rows:
+        samples = min(math.ceil(math.hypot(bx, by) / 1.9), 6)  # several to a pixel, where one would alias
+        top = (1 / samples - height) / 2
+        pieces = [(0, width // 2, -gap / 2), (width // 2, width, gap / 2)] if gap else [(0, width, 0)]
+        for start, stop, shift in pieces:
+            left = start + shift + (1 / samples - width) / 2
+            image_from_piece = np.array([
+                (ax / samples, bx / samples, x - 0.5 + left * ax + top * bx),
+                (ay / samples, by / samples, y - 0.5 + left * ay + top * by),
+            ])  # fmt: skip
+            size = (stop - start) * samples, height * samples
+            piece = cv2.warpAffine(image, image_from_piece, size, flags=flags, borderValue=GREY)
+            if samples > 1:
+                piece = cv2.resize(piece, (stop - start, height), interpolation=cv2.INTER_AREA)
+            crop[:, start:stop] = piece
+    return crops

@@ -1,0 +1,116 @@
+"""The second look: a small network reads each part in the full-resolution picture. All in pixels."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+from scipy.special import expit, log_softmax
+
+from boltseye.detection.detections import Detections
+from boltseye.detection.model_format import POINT_UNIT_PX, SIZE_UNIT_PX, read_kinds
+from boltseye.detection.network import Network
+from boltseye.detection.outlines import angle_of
+from boltseye.metrology.camera import Camera
+from boltseye.metrology.crops import PART_LENGTH_PX, PART_WIDTH_PX, Aims, cut_crops, stretches_at
+
+BATCH = 64
+SIGMA_PER_SPREAD = 1.25  # a normal distribution's standard deviation over its mean absolute error
+
+
+@dataclass(frozen=True)
+class Readings:
+    """What the gauge saw of N parts. A "step" is one pixel of the crop."""
+
+    is_part: np.ndarray  # (N,) a probability
+    upended: np.ndarray  # (N,) a screw on its head, or a nut on its side
+    log_kinds: np.ndarray  # (N, K) log-probabilities
+    middles_px: np.ndarray  # (N, 2) of the axis
+    reaches_px: np.ndarray  # (N, 2) from there to a screw's tip
+    corners_px: np.ndarray  # (N, 2, 2) towards a corner, were it a hexagon, and were it a square
+    steps_px: np.ndarray  # (N, 2) one step across the part
+    sizes: np.ndarray  # (N, 3) width, diameter and height, in steps
+    rests: np.ndarray  # (N, 2) heights of the axis's ends, in steps
+    sigmas: (
+        np.ndarray
+    )  # (N, 7) of middle, reach x and reach y in steps; of the corner wave; of sizes, relative
+    misaimed: np.ndarray  # (N,) worth another look, aimed by this one
+
+    def put(self, rows: np.ndarray, other: "Readings", other_rows: np.ndarray | slice) -> None:
+        for field in fields(self):
+            getattr(self, field.name)[rows] = getattr(other, field.name)[other_rows]
+
+
+class Gauge:
+    def __init__(self, network: Network, camera: Camera | None) -> None:
+        self.network, self.camera = network, camera
+        self.kinds = read_kinds(network.name, network.metadata, "gauge")
+        self._screws = np.array([kind.family == "screw" for kind in self.kinds])
+
+    def read(self, image: np.ndarray, detections: Detections) -> Readings:
+        outlines = detections.outlines.copy()
+        upright = outlines[:, 4] == 0
+        outlines[upright, 2:4] = outlines[upright, 2:4].max(axis=1, keepdims=True)
+        readings = self._look(image, outlines)
+        if not detections.oriented:
+            self._try_diagonals(image, detections.boxes, readings)
+        for _ in range(1 if detections.oriented else 3):
+            if len(rows := np.flatnonzero(readings.misaimed)):
+                readings.put(rows, self._look(image, self.outlines(readings)[rows]), slice(None))
+        return readings
+
+    def lying(self, readings: Readings) -> np.ndarray:
+        return self._screws[readings.log_kinds.argmax(axis=1)] & ~readings.upended
+
+    def outlines(self, readings: Readings, lying: np.ndarray | None = None) -> np.ndarray:
+        """Oriented boxes as the readings have them."""
+        lying = self.lying(readings) if lying is None else lying
+        widths_px = np.hypot(*readings.steps_px.T) * readings.sizes[:, 0] * np.where(lying, 1.05, 1.15)
+        lengths_px = np.where(lying, 2 * np.hypot(*readings.reaches_px.T) + 0.15 * widths_px, widths_px)
+        return np.column_stack(
+            [readings.middles_px, lengths_px, widths_px, lying * angle_of(readings.reaches_px)]
+        )
+
+    def _try_diagonals(self, image: np.ndarray, boxes: np.ndarray, readings: Readings) -> None:
+        """A screw in an upright box lies along one of its diagonals. Keep the clearest of the three looks."""
+        for slenderness in (2.5, 6):
+            widths_px = np.minimum(np.hypot(*boxes[:, 2:].T) / slenderness, boxes[:, 2:].min(axis=1))
+            spans_px = boxes[:, 2:] - 0.85 * widths_px[:, None]
+            for sign in (1, -1):
+                shape = np.hypot(*spans_px.T) + 0.5 * widths_px, widths_px, sign * angle_of(spans_px)
+                other = self._look(image, np.column_stack([boxes[:, :2] + boxes[:, 2:] / 2, *shape]))
+                rows = np.flatnonzero(
+                    other.is_part / other.sigmas[:, 0] > readings.is_part / readings.sigmas[:, 0]
+                )
+                rows = rows[self.lying(other)[rows]]
+                readings.put(rows, other, rows)
+
+    def _look(self, image: np.ndarray, outlines: np.ndarray) -> Readings:
+        aims = Aims.at(outlines, stretches_at(self.camera, outlines[:, :2]) if self.camera else None)
+        crops = cut_crops(image, aims)
+        runs = [self.network.run(crops[start : start + BATCH]) for start in range(0, len(crops), BATCH)]
+        out = {
+            name: np.concatenate([run[name] for run in runs])[:, :, 0, 0].astype(float) for name in runs[0]
+        }
+
+        middles, seen_reaches = out["middle"] * POINT_UNIT_PX, (out["reach"] + (3, 0)) * POINT_UNIT_PX
+        reaches = (seen_reaches + aims.gaps[:, None] * (0.5, 0)) * np.where(out["state"][:, 2:] > 0, 1, -1)
+        turns = np.arctan2(out["corner"][:, 1::2], out["corner"][:, ::2]) / (6, 4)
+        sizes = np.exp(out["size"]) * SIZE_UNIT_PX
+        sigmas = np.exp(out["spread"]) * SIGMA_PER_SPREAD * ((POINT_UNIT_PX,) * 3 + (1,) * 4)
+
+        is_part, upended = expit(out["state"][:, 0]), out["state"][:, 1] > 0
+        lying = self._screws[out["kind"].argmax(axis=1)] & ~upended
+        misaimed = (np.abs(middles).max(axis=1) > 4) | (sizes[:, 0] > 1.15 * PART_WIDTH_PX)
+        misaimed |= lying & ((np.abs(seen_reaches[:, 1]) > 5) | (seen_reaches[:, 0] > PART_LENGTH_PX / 2 + 4))
+        return Readings(
+            is_part,
+            upended,
+            log_softmax(out["kind"], axis=1),
+            aims.to_image(middles[:, None])[:, 0],
+            (reaches[:, None] @ aims.axes_px)[:, 0],
+            np.stack([np.cos(turns), -np.sin(turns)], axis=-1) @ aims.axes_px,
+            aims.axes_px[:, 1],
+            sizes,
+            out["rest"] * SIZE_UNIT_PX,
+            sigmas,
+            misaimed & (is_part > 0.2),
+        )

@@ -1,0 +1,58 @@
+"""From measured dimensions to a catalogue size, or to none: a wrong size ends in the wrong bin."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from boltseye.parts.catalogue import Catalogue, Spec
+from boltseye.parts.kinds import Kind
+
+# A misfit is the sum, over the dimensions, of how many sigmas each lies outside its tolerance band.
+MAX_MISFIT = 5.0  # beyond this the part is none of the catalogue's
+MIN_LEAD = 2.0  # over the next size, or it is a near tie
+MAX_WIDTH_SIGMA = 0.05  # relative; anything fits a blur
+SIGMA_FLOORS_MM = np.array([0.04, 0.05, 0.15, 0.06])  # what rendered training scenes do not show
+
+
+def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
+    """What real parts measure: width, diameter, height and a screw's overall length."""
+    width, diameter, height, axis = spec.width_mm, spec.diameter_mm, spec.height_mm, spec.axis_mm
+    widths = width * (0.98 if spec.kind.length_under_head else 0.95) - 0.1, width  # a sharp rim falls short
+    if spec.kind.family == "screw":
+        slack_mm = 0.15 + 0.006 * axis
+        lengths = axis - slack_mm - 0.1, axis + slack_mm
+        return [widths, (0.975 * diameter - 0.06, diameter), (0.85 * height, 1.1 * height), lengths]
+    # A nut's bore looks anything from the thread's crests to its roots, by the light and the chamfer.
+    bores = (
+        (0.97 * diameter, diameter + spec.pitch_mm)
+        if spec.kind.family == "nut"
+        else (diameter, 1.02 * diameter + 0.15)
+    )
+    return [widths, bores, (0.7 * height, 1.25 * height), (-np.inf, np.inf)]
+
+
+class Sizer:
+    def __init__(self, catalogue: Catalogue, kinds: Sequence[Kind]) -> None:
+        self._specs = [[spec for spec in catalogue.specs if spec.kind == kind] for kind in kinds]
+        self._bands = [
+            np.array([tolerance_bands_mm(spec) for spec in specs]).reshape(-1, 4, 2).T
+            for specs in self._specs
+        ]
+        self._names = [
+            np.unique([f"{spec.size}x{spec.length_mm}" for spec in specs], return_inverse=True)[1]
+            for specs in self._specs
+        ]
+
+    def fit(self, kind: int, measured_mm: np.ndarray, sigmas_mm: np.ndarray) -> tuple[Spec | None, float]:
+        """The part of this kind that the four dimensions prove, if any, and the least misfit of any such part."""
+        if not self._specs[kind]:
+            return None, np.inf
+        (low_mm, high_mm), names = self._bands[kind], self._names[kind]
+        outside_mm = np.maximum(np.maximum(low_mm - measured_mm[:, None], measured_mm[:, None] - high_mm), 0)
+        misfits = 1 / np.hypot(sigmas_mm, SIGMA_FLOORS_MM) @ outside_mm
+        best = misfits.argmin()
+        lead = misfits.min(initial=np.inf, where=names != names[best]) - misfits[best]
+        proven = (
+            misfits[best] < MAX_MISFIT and lead > MIN_LEAD and sigmas_mm[0] < MAX_WIDTH_SIGMA * measured_mm[0]
+        )
+        return self._specs[kind][best] if proven else None, float(misfits[best])

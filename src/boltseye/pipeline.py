@@ -1,0 +1,95 @@
+"""One frame in, its parts out. The only place where the stages meet."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from boltseye.detection.detections import Detections, Detector
+from boltseye.detection.model_format import SHIPPED, is_ours
+from boltseye.detection.network import Network, OnnxNetwork
+from boltseye.detection.suppression import suppress
+from boltseye.detection.yolo import YoloDetector
+from boltseye.errors import UserError
+from boltseye.images import as_bgr
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.measure import Measurer
+from boltseye.parts.catalogue import Catalogue
+from boltseye.scene import Part
+
+File = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Settings:
+    min_score: float = 0.55
+    max_overlap: float = 0.4  # intersection over union, above which two outlines are one part
+    input_px: int = 640  # the longer side that the detector sees, unless the model fixes it
+    gripper_radius_mm: float = 3.0
+    threads: int = 0  # for each network; 0 is one for each core
+
+    def __post_init__(self) -> None:
+        limits = {
+            "min_score": (0, 1),
+            "max_overlap": (0, 1),
+            "input_px": (64, 4096),
+            "gripper_radius_mm": (0, 100),
+        }
+        for name, (low, high) in limits.items():
+            if not low <= getattr(self, name) <= high:
+                raise UserError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+
+
+class Pipeline:
+    """Finds and measures parts. Without a calibration it reports pixels only.
+
+    >>> parts = Pipeline("calibration.json").detect(image)  # 8-bit BGR, as OpenCV reads it
+    """
+
+    def __init__(
+        self,
+        calibration: Calibration | File | None = None,
+        *,
+        model: Network | File | None = None,
+        gauge: Network | File | None = None,
+        catalogue: Catalogue | File | None = None,
+        settings: Settings | None = None,
+    ) -> None:
+        self.settings = settings or Settings()
+        self.calibration = (
+            Calibration.load(Path(calibration)) if isinstance(calibration, str | PathLike) else calibration
+        )
+        catalogue = Catalogue.load(Path(catalogue)) if isinstance(catalogue, str | PathLike) else catalogue
+        self.networks = self._open(model or SHIPPED["detector"]), self._open(gauge or SHIPPED["gauge"])
+        ours = is_ours(self.networks[0].metadata)
+        self.detector: Detector = YoloDetector(self.networks[0], self.settings.input_px)
+        self._measurer = Measurer(
+            self.networks[1], self.calibration, catalogue or Catalogue.standard(), judges=ours
+        )
+
+    def detect(self, image: np.ndarray) -> list[Part]:
+        """Every part in a still picture, best first."""
+        image = self._checked(image)
+        parts = self._measurer.measure(image, self._candidates(image))
+        parts = [part for part in parts if part.score >= self.settings.min_score]
+        # Two rough boxes can turn out to be one part.
+        outlines, scores = (
+            np.array([part.outline for part in parts]),
+            np.array([part.score for part in parts]),
+        )
+        return [parts[row] for row in suppress(outlines, scores, self.settings.max_overlap)]
+
+    def _open(self, model: Network | File) -> Network:
+        return OnnxNetwork(Path(model), self.settings.threads) if isinstance(model, str | PathLike) else model
+
+    def _checked(self, image: np.ndarray) -> np.ndarray:
+        image = as_bgr(image)
+        if self.calibration:
+            self.calibration.require_size((image.shape[1], image.shape[0]))
+        return image
+
+    def _candidates(self, image: np.ndarray) -> Detections:
+        """A judged score is the geometric mean of two, so anything above the threshold squared could pass."""
+        min_score = self.settings.min_score ** (2 if self._measurer.judges else 1)
+        return self.detector.detect(image, min_score, self.settings.max_overlap)
