@@ -1,0 +1,196 @@
+"""The gauge's lessons: crops aimed as carelessly as a detector aims them, and the truth about each."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from boltseye.datasets.rendering.renderer import Drawn
+from boltseye.datasets.rendering.scenes import RenderedScene, SceneMaker, image_heading_deg
+from boltseye.datasets.samples import Sample
+from boltseye.detection.detections import Detector
+from boltseye.detection.model_format import POINT_UNIT_PX, SIZE_UNIT_PX
+from boltseye.detection.outlines import Outline, angle_of, axes_of, outline_of
+from boltseye.images import read_image
+from boltseye.metrology.camera import Camera
+from boltseye.metrology.crops import Aims, cut_crops, stretches_at
+from boltseye.parts.kinds import KINDS
+from boltseye.training.detector_data import allowed_kinds
+from boltseye.training.stream import Batch, Pool, recolour
+
+
+def _unknown(*shape: int) -> np.ndarray:
+    return field(default_factory=lambda: np.full(shape, np.nan))
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Something to aim at. NaN marks what is not known, or does not apply."""
+
+    image: np.ndarray
+    outline: Outline
+    kinds: Sequence[bool] = (False,) * len(KINDS)  # none: it is not a part
+    stretch: np.ndarray = field(default_factory=lambda: np.eye(2))
+    upended: float = math.nan
+    lying: bool = False
+    ends_px: np.ndarray = _unknown(2, 2)
+    corner_px: np.ndarray = _unknown(2)  # a direction
+    period_deg: int = 0
+    sizes_px: np.ndarray = _unknown(5)  # width, diameter, height, and the two resting heights
+
+
+def _squared(outline: Outline) -> Outline:
+    return *outline[:2], max(outline[2:4]), max(outline[2:4]), 0.0
+
+
+def _subject(part: Drawn, image: np.ndarray, camera: Camera) -> Subject:
+    placement, spec = part.placement, part.placement.spec
+    assert spec
+    heading_deg = image_heading_deg(part, camera)
+    lying = spec.kind.family == "screw" and heading_deg is not None
+    outline = (
+        outline_of(part.hull_px, heading_deg or 0.0) if lying else _squared(outline_of(part.hull_px, 0.0))
+    )
+    stretch = stretches_at(camera, np.array([outline[:2]]))[0]
+    subject = Subject(image, outline, allowed_kinds(spec.kind, KINDS), stretch, placement.upended, lying)
+    if part.visible < 0.55:
+        return subject
+    middle_mm = part.ends_mm.mean(axis=0)
+    seen_mm = np.array([part.ends_mm[0] if lying else middle_mm, middle_mm, middle_mm, middle_mm, middle_mm])
+    seen_mm = seen_mm @ camera.rotation.T + camera.translation_mm
+    px_per_mm = camera.matrix[0, 0] * np.linalg.norm(seen_mm, axis=1) ** 0.5 / seen_mm[:, 2] ** 1.5
+    rest_mm = part.ends_mm[:, 2] - placement.lift_mm if not placement.lean_deg else (np.nan, np.nan)
+    return replace(
+        subject,
+        ends_px=camera.project(part.ends_mm if lying else [middle_mm, middle_mm]) + 0.5,
+        corner_px=subject.corner_px if lying or heading_deg is None else axes_of(heading_deg)[0],
+        period_deg=spec.kind.period_deg or 0,
+        sizes_px=px_per_mm * (spec.width_mm, spec.diameter_mm, spec.height_mm, *rest_mm),
+    )
+
+
+def _wanted(part: Drawn) -> float:
+    """Whole screws are the scarcest in a small scene, and have the most to teach."""
+    return (1 if part.whole else 0.3) * (1 if part.placement.lying else 0.65)
+
+
+def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    low = np.maximum(boxes[:, None, :2], others[:, :2])
+    high = np.minimum(boxes[:, None, :2] + boxes[:, None, 2:], others[:, :2] + others[:, 2:])
+    shared = np.maximum(high - low, 0).prod(axis=-1)
+    return shared / (boxes[:, None, 2:].prod(axis=-1) + others[:, 2:].prod(axis=-1) - shared)
+
+
+@dataclass(frozen=True)
+class GaugeData:
+    scenes: SceneMaker
+    detector: Detector | None = None  # its false alarms are the most useful examples of "not a part"
+    photos: Sequence[Sample] = ()
+    photo_share: float = 0.0
+    batch_size: int = 128
+
+    def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
+        rendered = self._rendered(rng)
+        scenes = Pool(lambda: next(rendered), 40_000, 8, rng)
+        photographed = list(self._photographed()) if self.photo_share else []
+        while True:
+            real = rng.random(self.batch_size) < self.photo_share * bool(photographed)
+            subjects = [photographed[rng.integers(len(photographed))] if it else scenes.draw() for it in real]
+            yield _batch(subjects, rng)
+
+    def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
+        close_up = replace(self.scenes, size=(384, 384), shank_px=(13, 30), variety=0.55, empty_share=0)
+        while True:
+            scene = (close_up if rng.random() < 0.65 else self.scenes).scene(rng)
+            for part in scene.parts:
+                if part.visible > 0.4 and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
+                    yield _subject(part, scene.image, scene.camera)
+            for outline in self._false_alarms(scene, rng):
+                yield Subject(scene.image, outline)
+
+    def _false_alarms(self, scene: RenderedScene, rng: np.random.Generator) -> list[Outline]:
+        taken = np.array([part.box for part in scene.parts] + [(-9, -9, 1, 1)])
+        if self.detector and rng.random() < 0.6:
+            found = self.detector.detect(scene.image, 0.15, 0.4)
+            found = found[_overlaps(found.boxes, taken).max(axis=1) < 0.15][np.s_[:4]]  # type: ignore[index]
+            return [tuple(outline) for outline in found.outlines.tolist()]
+        alarms = [
+            outline_of(thing.hull_px, thing.placement.heading_deg) if thing.placement.lying
+            else _squared(outline_of(thing.hull_px, 0))
+            for thing in scene.clutter if thing.visible > 0.5
+        ]  # fmt: skip
+        (x, y), width_px = rng.uniform(0, scene.camera.image_size), rng.lognormal(2.8, 0.5)
+        if (
+            _overlaps(np.array([(x - width_px, y - width_px, 2 * width_px, 2 * width_px)]), taken).max()
+            < 0.02
+        ):
+            alarms.append((x, y, width_px * rng.choice([1, 1, 2, 4]), width_px, rng.uniform(0, 180)))
+        return alarms
+
+    def _photographed(self) -> Iterator[Subject]:
+        """The labels tell only the kind or the family, and the detector supplies the aim."""
+        for sample in self.photos if self.detector else ():
+            assert self.detector
+            labels = [label for label in sample.labels if label.kind.family and not label.ignore]
+            image = read_image(sample.path)
+            found = self.detector.detect(image, 0.3, 0.4)
+            if labels and len(found):
+                overlaps = _overlaps(np.array([label.box for label in labels]), found.boxes)
+                for label, row in zip(labels, overlaps, strict=True):
+                    if row.max() > 0.45:
+                        yield Subject(
+                            image, tuple(found.outlines[row.argmax()]), allowed_kinds(label.kind, KINDS)
+                        )
+
+
+def _careless(outlines: np.ndarray, lying: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    count = len(outlines)
+    errors = rng.normal(size=(count, 5)) * np.where(
+        rng.random((count, 1)) < 0.12, 2.6, rng.uniform(0.4, 1.1, (count, 1))
+    )
+    length, width = outlines[:, 2], outlines[:, 3]
+    shifts_px = errors[:, :2] * np.column_stack([0.04 * width + 0.012 * length + 0.3, 0.05 * width + 0.3])
+    grown = np.exp(0.075 * errors[:, 3])
+    square = length == width
+    turns_deg = np.where(square, rng.uniform(0, 360, count), errors[:, 4] * (1 + 7 * width / length))
+    turns_deg += 180 * rng.integers(2, size=count) + ~lying * ~square * rng.normal(0, 3, count)
+    return np.column_stack([
+        outlines[:, :2] + (shifts_px[:, None] @ axes_of(outlines[:, 4]))[:, 0],
+        np.where(square, length * grown, length + errors[:, 2] * (0.025 * length + 0.05 * width)),
+        width * grown,
+        outlines[:, 4] + turns_deg,
+    ])  # fmt: skip
+
+
+def _batch(subjects: list[Subject], rng: np.random.Generator) -> Batch:
+    def column(name: str) -> np.ndarray:
+        return np.array([getattr(subject, name) for subject in subjects])
+
+    lying, kinds = column("lying"), column("kinds")
+    aims = Aims.at(_careless(column("outline"), lying, rng), column("stretch"))
+    aims.axes_px[rng.random(len(subjects)) < 0.5, 1] *= -1  # a mirror image
+    crops = np.concatenate([
+        cut_crops(subject.image, Aims(*(array[row : row + 1] for array in vars(aims).values())))
+        for row, subject in enumerate(subjects)
+    ])  # fmt: skip
+    for group in np.array_split(crops, len(crops) // 4 or 1):
+        group[:] = recolour(group.reshape(-1, *group.shape[2:]), rng).reshape(group.shape)
+
+    ends = aims.from_image(column("ends_px"))
+    reach = np.where(lying[:, None], (ends[:, 1] - ends[:, 0]) / 2, np.nan)
+    head_left = np.sign(reach[:, 0])
+    reach = reach * head_left[:, None] - aims.gaps[:, None] * (0.5, 0)
+    corner = np.radians(angle_of((column("corner_px")[:, None] @ np.linalg.inv(aims.axes_px))[:, 0]))
+    turns = np.where(column("period_deg")[:, None] == (60, 90), corner[:, None] * (6, 4), np.nan)
+    sizes = column("sizes_px") / np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None] / SIZE_UNIT_PX
+    return {
+        "images": crops,
+        "state": np.column_stack([kinds.any(axis=1), column("upended"), (head_left + 1) / 2]),
+        "kind": kinds,
+        "middle": ends.mean(axis=1) / POINT_UNIT_PX,
+        "reach": reach / POINT_UNIT_PX - (3, 0),
+        "corner": np.stack([np.cos(turns), np.sin(turns)], axis=-1).reshape(-1, 4),
+        "size": np.log(sizes[:, :3]),
+        "rest": sizes[:, 3:],
+    }

@@ -1,0 +1,113 @@
+"""A training run: a folder that holds its checkpoint, its curves and the model, and that can be resumed."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import lightning
+import numpy as np
+import torch
+from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
+from torch import Tensor
+
+from boltseye.training.curves import Curves
+from boltseye.training.losses import Tensors, detector_losses, gauge_losses
+from boltseye.training.networks import Net
+from boltseye.training.optimiser import Muon, fast_bfloat16
+from boltseye.training.stream import Batches
+from boltseye.training.weights import save_onnx
+
+CHECKPOINT = "checkpoint.ckpt"
+SAVE_EVERY_STEPS = 200
+COOLING_SHARE = 0.6  # the learning rate is steady, then falls to nothing over this share of the steps
+
+
+class Learner(lightning.LightningModule):
+    def __init__(
+        self, net: Net, batches: Batches, steps: int, rate: float, seed: int, model_path: Path
+    ) -> None:
+        super().__init__()
+        self.net = net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.batches, self.steps, self.rate, self.seed, self.model_path = (
+            batches,
+            steps,
+            rate,
+            seed,
+            model_path,
+        )
+
+    def train_dataloader(self) -> torch.utils.data.DataLoader:
+        stream = _Stream(self.batches, (self.seed, self.global_step, self.global_rank))
+        workers = torch.get_num_threads() // self.trainer.num_devices if self.device.type == "cuda" else 0
+        return torch.utils.data.DataLoader(stream, batch_size=None, num_workers=min(workers, 8))
+
+    def training_step(self, batch: Tensors, _: int) -> Tensor:
+        images = batch["images"].permute(0, 3, 1, 2)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=fast_bfloat16()):
+            outputs = self.net(images.to(torch.bfloat16 if fast_bfloat16() else torch.float32) / 255)
+        losses = (gauge_losses if self.net.role == "gauge" else detector_losses)(
+            outputs, batch, self.net.kinds
+        )
+        self.latest = {name: loss.item() for name, loss in losses.items()}
+        self.log("loss", sum(self.latest.values()), prog_bar=True, logger=False, batch_size=len(images))
+        return torch.stack(list(losses.values())).sum()
+
+    def configure_optimizers(self) -> Any:
+        kernels = {name: p for name, p in self.net.named_parameters() if p.ndim == 4 and "heads" not in name}
+        others = [p for name, p in self.net.named_parameters() if name not in kernels]
+        return Muon(kernels.values(), others, self.rate, decay=0.06)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        warming = (self.global_step + 1) / min(100, self.steps / 10)
+        cooling = (self.steps - self.global_step) / (COOLING_SHARE * self.steps)
+        for group in optimizer.param_groups:
+            group["lr"] = self.rate * min(warming, cooling, 1)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if self.trainer.is_global_zero:
+            save_onnx(self.net, self.model_path)
+
+
+class _Stream(torch.utils.data.IterableDataset):
+    def __init__(self, batches: Batches, seed: tuple[int, ...]) -> None:
+        self.batches, self.seed = batches, seed
+
+    def __iter__(self) -> Iterator[dict[str, np.ndarray]]:
+        worker = torch.utils.data.get_worker_info()
+        cv2.setNumThreads(1)
+        for batch in self.batches(np.random.default_rng((*self.seed, worker.id if worker else 0))):
+            images = batch["images"]
+            batch["images"] = cv2.cvtColor(images.reshape(-1, *images.shape[2:]), cv2.COLOR_BGR2RGB).reshape(
+                images.shape
+            )
+            yield {
+                name: array.astype(np.float32) if array.dtype == float else array
+                for name, array in batch.items()
+            }
+
+
+def train(
+    net: Net, batches: Batches, folder: Path, steps: int, rate: float, seed: int = 0, devices: int = 1
+) -> Path:
+    """Train to `steps` in all, going on from the folder's checkpoint if it has one. Returns the model's path."""
+    logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", module="lightning")
+    checkpoint, model_path = folder / CHECKPOINT, folder / f"{net.role}.onnx"
+    saver = ModelCheckpoint(
+        folder, checkpoint.stem, every_n_train_steps=SAVE_EVERY_STEPS, enable_version_counter=False
+    )
+    trainer = lightning.Trainer(
+        max_steps=steps,
+        devices=devices,
+        logger=False,
+        callbacks=[Curves(folder), saver, RichProgressBar()],
+        enable_model_summary=False,
+        use_distributed_sampler=False,
+    )
+    learner = Learner(net, batches, steps, rate, seed, model_path)
+    trainer.fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
+    trainer.save_checkpoint(checkpoint)
+    return model_path

@@ -1,0 +1,45 @@
+"""An endless stream of batches. Rendering costs as much as learning, so each example is shown several times."""
+
+from collections.abc import Callable, Iterator
+from typing import Generic, TypeVar
+
+import cv2
+import numpy as np
+
+Example = TypeVar("Example")
+
+
+class Pool(Generic[Example]):
+    """Draws at random from recent examples, and makes a new one for every `uses` draws."""
+
+    def __init__(
+        self, make: Callable[[], Example], capacity: int, uses: float, rng: np.random.Generator
+    ) -> None:
+        self._make, self._capacity, self._uses, self._rng = make, capacity, uses, rng
+        self._examples: list[Example] = []
+        self._made = self._drawn = 0
+
+    def draw(self) -> Example:
+        # A young pool renders more, or its first examples would be shown far more often than the rest.
+        young = self._made < self._capacity // 8
+        self._drawn += 1
+        if self._drawn >= (min(2, self._uses) if young else self._uses) or not self._examples:
+            slot = self._made % self._capacity
+            self._examples[slot : slot + 1] = [self._make()]
+            self._made, self._drawn = self._made + 1, 0
+            return self._examples[slot]
+        return self._examples[self._rng.integers(len(self._examples))]
+
+
+Batch = dict[str, np.ndarray]
+Batches = Callable[[np.random.Generator], Iterator[Batch]]
+
+
+def recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Another white balance, saturation, contrast and black level."""
+    saturation = rng.uniform(0.6, 1.35) * (rng.random() > 0.04)
+    gains = rng.lognormal(0, 0.15) * rng.lognormal(0, 0.04, 3)
+    mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * gains[:, None]
+    return cv2.transform(
+        image, np.column_stack([mixing, np.full(3, rng.normal(0, 10) + 70 * (1 - gains.mean()))])
+    )

@@ -1,0 +1,70 @@
+"""Networks to ONNX files and back.
+
+Batch normalisation is left unfolded in the file (runtimes fold it on loading), so the file that detects is
+also the one that training goes on from. No pickle is involved: a stranger's model cannot run code.
+"""
+
+import io
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from google.protobuf.message import DecodeError
+
+from boltseye.detection.model_format import describe, read_kinds
+from boltseye.errors import UserError
+from boltseye.files import write_atomically
+from boltseye.metrology.crops import CROP_SIZE
+from boltseye.parts.kinds import Kind
+from boltseye.training.networks import DetectorNet, GaugeNet, Net
+
+NETS: dict[str, type[Net]] = {"detector": DetectorNet, "gauge": GaugeNet}
+
+
+def save_onnx(net: Net, path: Path, notes: dict[str, str] | None = None) -> None:
+    copy = type(net)(net.kinds).eval()
+    copy.load_state_dict(net.state_dict())
+    size, free = (CROP_SIZE, {0: "crops"}) if net.role == "gauge" else ((64, 64), {2: "height", 3: "width"})
+    outputs, data = list(copy.heads), io.BytesIO()
+    axes = {"images": free} | {
+        name: {axis: f"output_{side}" for axis, side in free.items()} for name in outputs
+    }
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            copy, (torch.zeros(1, 3, *size[::-1]),), data, input_names=["images"], output_names=outputs,  # type: ignore[arg-type]
+            dynamic_axes=axes, opset_version=17, do_constant_folding=False, dynamo=False,
+        )  # fmt: skip
+    model = onnx.load_from_string(data.getvalue())
+    onnx.helper.set_model_props(model, describe(net.role, net.kinds) | (notes or {}))
+    write_atomically(path, model.SerializeToString())
+
+
+def load_onnx(path: Path, role: str, more_kinds: tuple[Kind, ...] = ()) -> Net:
+    """The network in the file, with a fresh output for each of `more_kinds` that it lacks."""
+    try:
+        model = onnx.load_from_string(path.read_bytes())
+    except DecodeError:
+        raise UserError(
+            f"{path}: not an ONNX model; training starts from a .onnx file that boltseye wrote"
+        ) from None
+    kinds = read_kinds(str(path), {entry.key: entry.value for entry in model.metadata_props}, role)
+    names = {kind.name for kind in kinds}
+    net = NETS[role](kinds + tuple(kind for kind in more_kinds if kind.name not in names))
+    stored = {tensor.name: tensor for tensor in model.graph.initializer if not tensor.external_data}
+    # The exporter stores equal tensors once, and names the others through Identity nodes.
+    stored |= {
+        n.output[0]: stored[n.input[0]]
+        for n in model.graph.node
+        if n.op_type == "Identity" and n.input[0] in stored
+    }
+    for name, tensor in net.state_dict().items():
+        if name.endswith("num_batches_tracked"):
+            continue
+        target = tensor[: len(kinds)] if name.startswith("heads.kind") else tensor
+        if name not in stored or tuple(stored[name].dims) != target.shape:
+            raise UserError(
+                f"{path}: was converted or simplified, so training cannot go on from it (lacks {name})"
+            )
+        target.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))
+    return net
