@@ -40,7 +40,7 @@ def _fields(line):
 
 
 class QemuBoard:
-    """USART1 is the pty `port`. USART2 goes to a file, since a pty that nobody reads would freeze the board."""
+    """USART1 is the pty `port`. USART2 goes to a file, since an unread pty would freeze the board."""
 
     def __init__(self, elf, folder):
         if not shutil.which("qemu-system-arm"):

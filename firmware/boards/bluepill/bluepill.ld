@@ -1,7 +1,7 @@
-/* STM32F103C8. It has 20 kB of RAM, but the STM32F100 that QEMU emulates has 8: one image serves both. */
+/* STM32F103C8. RAM fills from the bottom, so an image that uses under 8 kB also runs on QEMU's STM32F100. */
 MEMORY {
     FLASH (rx) : ORIGIN = 0x08000000, LENGTH = 64K
-    RAM (rw)   : ORIGIN = 0x20000000, LENGTH = 8K
+    RAM (rw)   : ORIGIN = 0x20000000, LENGTH = 20K
 }
 
 ENTRY(Reset_Handler)
@@ -15,7 +15,7 @@ SECTIONS {
 
     /* Lowest in RAM, so that running out of stack is a fault and not a silent change to the variables. */
     .stack (NOLOAD) : {
-        . += 1K;
+        . += 2K;
         stack_top = .;
     } > RAM
 

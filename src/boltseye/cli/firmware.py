@@ -43,6 +43,4 @@ def command(
     for one in images:
         elf = firmware.build_image(one, out, config=config, compiler=compiler)
         size = elf.with_suffix(".bin").stat().st_size
-        print(
-            f"{elf.with_suffix('.hex')} (and .bin, .elf): {size} bytes of flash, {config or 'default settings'}"
-        )
+        print(f"{elf} (and .hex, .bin): {size} bytes of flash, with {config or 'the default settings'}")

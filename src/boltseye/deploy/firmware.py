@@ -41,18 +41,13 @@ HOST_FOLDERS = ("link", "boards", "control", "host")
 
 _ZIG = (sys.executable, "-m", "ziglang", "cc")
 _COMMON = ("-std=c99", "-ffreestanding", "-Werror=undef")
-_IMAGE = ("-Os", "-g", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
-_LINKER_SCRIPT = "-Wl,-T,boards/bluepill/bluepill.ld"
-_FOR_CORTEX_M3 = {
-    Compiler.ZIG: (
-        *_ZIG,
-        "-target",
-        "thumb-freestanding-eabi",
-        "-mcpu=cortex_m3",
-        "-Wl,--entry=Reset_Handler",
-    ),
-    Compiler.GCC: ("arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-nostdlib"),
+# zig takes -Oz for -Os unless it is passed straight to clang.
+CORTEX_M3 = {
+    Compiler.ZIG: (*_ZIG, "-target", "thumb-freestanding-eabi", "-mcpu=cortex_m3", "-Os", "-Xclang", "-Oz"),
+    Compiler.GCC: ("arm-none-eabi-gcc", "-mcpu=cortex-m3", "-mthumb", "-nostdlib", "-Os"),
 }
+_IMAGE = ("-g", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections", "-Wl,--entry=Reset_Handler")
+_LINKER_SCRIPT = "-Wl,-T,boards/bluepill/bluepill.ld"
 _HOST = ("-O2", "-shared", "-nostdlib", "-mcpu=baseline", "-fno-stack-protector", "-mno-stack-arg-probe")
 
 
@@ -66,7 +61,7 @@ def build_image(
 ) -> Path:
     """Write <image>.elf, .hex and .bin into the folder, and return the first."""
     image, compiler = Image(image), Compiler(compiler)
-    program = _FOR_CORTEX_M3[compiler]
+    program = CORTEX_M3[compiler]
     if not shutil.which(program[0]):
         raise UserError(
             f"{program[0]} is not on the PATH; install it, or build with zig, which is the default"

@@ -12,7 +12,6 @@ BOXES = 0x02  # laid out as in the vendor's detector example
 POSES = 0x03  # one of our scene packets
 OVERHEAD = 12
 BOX = struct.Struct("<hhHHHf")  # x, y, width, height, class, score
-MAX_BOXES = (1024 - OVERHEAD) // BOX.size  # the vendor's parser has a buffer of 1 kB
 
 _ARC = crc_table(0xA001)
 

@@ -14,7 +14,7 @@ from enum import StrEnum
 from boltseye.errors import UserError
 from boltseye.link import framing, maix_framing, packets, wire
 from boltseye.link.commands import MOVES, Commands
-from boltseye.link.messages import Command, Connected, Event, Status
+from boltseye.link.messages import Command, Connected, Event, Status, Stop
 from boltseye.link.rotation import Rotation, belt_velocity, place
 from boltseye.link.wire import SceneFlag, Type
 from boltseye.scene import Scene
@@ -125,7 +125,10 @@ class Session:
         if self.mode == Mode.TURNS:
             slot_s = self._slot_ms / 1000 + GUARD_S
             turn_size = wire.FRAME_OVERHEAD + wire.HEADER_SIZE + wire.TURN_SIZE
-            if self._shaken and (due := self._commands.due(now_s)):
+            due = self._commands.due(now_s)
+            if due and (
+                self._shaken or isinstance(due[1], Stop)
+            ):  # a machine that cannot answer can still stop
                 burst += self._frame(Type.COMMAND, packets.pack_command(*due))
         if self._scene:
             budget = min(int((self._interval_s(self._scene, now_s) - slot_s) / self._byte_s), LONGEST_BURST)
@@ -168,8 +171,7 @@ class Session:
         )
         per_part = wire.RECORD_SIZE + maix * maix_framing.BOX.size
         full, rest = divmod(budget - maix * maix_framing.OVERHEAD, per_packet + wire.MAX_RECORDS * per_part)
-        room = max(full * wire.MAX_RECORDS + max(rest - per_packet, 0) // per_part, wire.MAX_RECORDS)
-        return min(room, maix_framing.MAX_BOXES) if maix else room
+        return max(full * wire.MAX_RECORDS + max(rest - per_packet, 0) // per_part, wire.MAX_RECORDS)
 
     def _scene_frames(self, scene: Scene, budget: int, start_s: float) -> bytes:
         placed, velocity = place(scene), belt_velocity(scene)
