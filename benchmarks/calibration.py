@@ -2,7 +2,6 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,24 +16,10 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 sys.path.append(str(ROOT / "tests"))
 
-from metrology.board_photos import exact_view, frame_errors_mm, held, mounted  # noqa: E402
+from metrology.board_photos import bowed, exact_views, frame_errors_mm, mounted  # noqa: E402
 
 TRUTH = mounted("wide")
 SEEDS = range(10)
-
-
-def simulated(seed, reach=0.8, fault=lambda points_mm: points_mm):
-    """Corners with 0.1 px of noise, from a board whose points are really at fault(points)."""
-    rng, views = np.random.default_rng(seed), []
-    for camera in [TRUTH, *held(TRUTH, seed=seed, reach=reach)]:
-        view = exact_view(camera, rng)
-        shift_px = camera.project(fault(view.points_mm)) - camera.project(view.points_mm)
-        views.append(replace(view, pixels=view.pixels + shift_px))
-    return solve(views[1:], views[0])
-
-
-def bowed(points_mm):
-    return points_mm + np.outer(1 - (points_mm[:, 0] / 60 - 1) ** 2, (0, 0, 0.3))
 
 
 def from_photos(folder, plane, board):
@@ -54,11 +39,11 @@ def main():
     for name, settings in {
         "Photos reach the corners": {},
         "Photos stay near the middle": {"reach": 0.3},
-        "Board bowed by 0.3 mm": {"fault": bowed},
+        "Board bowed by 0.3 mm": {"fault": bowed(0.3)},
         "Printed 0.5% too small": {"fault": lambda points_mm: points_mm * 0.995},
         "1 mm of thickness left out": {"fault": lambda points_mm: np.add(points_mm, (0, 0, 1))},
     }.items():
-        show(name, [simulated(seed, **settings) for seed in SEEDS], TRUTH)
+        show(name, [solve(*exact_views(TRUTH, seed, **settings)) for seed in SEEDS], TRUTH)
     if not SHARED.exists():
         return
     known = json.loads((SHARED / "rig/camera.json").read_text(encoding="utf-8"))

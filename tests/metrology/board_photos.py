@@ -42,22 +42,33 @@ def held(camera, count=12, seed=0, reach=0.8, tilts_deg=(12, 32)):
     return cameras
 
 
-def exact_view(camera, rng, noise_px=0.1, name=""):
+def exact_view(camera, rng, noise_px=0.1, name="", fault=None):
+    """The corners in the frame. With a fault, the board's points really lie at fault(points)."""
     points_mm = BOARD.corners_mm(np.mgrid[1 : BOARD.columns, 1 : BOARD.rows].reshape(2, -1).T)
     pixels = camera.project(points_mm)
     in_frame = ((pixels > 8) & (pixels < np.subtract(camera.image_size, 8))).all(axis=1)
     # Far outside the frame a distortion polynomial folds back into it.
     seen = np.flatnonzero(in_frame)
     seen = seen[np.isclose(camera.to_plane(pixels[seen]), points_mm[seen, :2], atol=0.01).all(axis=1)]
-    return View(name, camera.image_size, points_mm[seen], rng.normal(pixels[seen], noise_px), blur_px=1.0)
+    pixels = camera.project(fault(points_mm) if fault else points_mm)
+    return View(
+        name, BOARD, camera.image_size, points_mm[seen], rng.normal(pixels[seen], noise_px), blur_px=1.0
+    )
 
 
-def exact_views(camera, seed=0, noise_px=0.1, **holding):
+def exact_views(camera, seed=0, noise_px=0.1, fault=None, **holding):
     """The hand-held views, and the plane's."""
     rng = np.random.default_rng(seed)
     cameras = held(camera, seed=seed, **holding)
-    views = [exact_view(each, rng, noise_px, f"view{index}") for index, each in enumerate(cameras)]
-    return views, exact_view(camera, rng, noise_px, "plane")
+    views = [exact_view(each, rng, noise_px, f"view{index}", fault) for index, each in enumerate(cameras)]
+    return views, exact_view(camera, rng, noise_px, "plane", fault)
+
+
+def bowed(bow_mm):
+    """The fault of a board that arches by this much along X, and rests on its lowest line."""
+    return lambda points_mm: (
+        points_mm + np.outer(bow_mm * (1 - (points_mm[:, 0] / 60 - 1) ** 2) - min(bow_mm, 0), (0, 0, 1))
+    )
 
 
 def pattern(board=BOARD, legacy=False):

@@ -3,7 +3,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from metrology.board_photos import LENSES, exact_view, exact_views, frame_errors_mm, held, mounted
+from metrology.board_photos import LENSES, bowed, exact_view, exact_views, frame_errors_mm, held, mounted
 
 from boltseye.errors import UserError
 from boltseye.metrology.lens import fit_lens
@@ -31,9 +31,9 @@ def test_agrees_with_opencv_where_the_photos_settle_everything():
         [np.float32(view.pixels) for view in VIEWS],
     )
     _, matrix, distortion, _, _ = cv2.calibrateCamera(points, pixels, TRUTH.image_size, None, None)
-    lens = fit_lens(VIEWS).lens
+    lens = fit_lens(VIEWS).shared
     assert lens[:4] == pytest.approx(matrix[[0, 1, 0, 1], [0, 1, 2, 2]], abs=0.2)
-    assert lens[4:] == pytest.approx(distortion.ravel(), abs=0.002)
+    assert lens[4:9] == pytest.approx(distortion.ravel(), abs=0.002)
 
 
 def test_pixels_need_not_be_square():
@@ -75,6 +75,13 @@ def test_the_plane_lies_under_a_thick_board():
     plane = exact_view(on_backing, np.random.default_rng(0))
     assert np.median(frame_errors_mm(solve(VIEWS, plane, 3).calibration.camera, TRUTH)) < 0.02
     assert np.median(frame_errors_mm(solve(VIEWS, plane, 0).calibration.camera, TRUTH)) > 1
+
+
+@pytest.mark.parametrize("bow_mm", [0.4, -0.4])
+def test_a_bowed_board_is_measured_and_allowed_for(bow_mm):
+    solution = solve(*exact_views(TRUTH, noise_px=0.03, fault=bowed(bow_mm)))
+    assert "bowed by 0.40 mm" in solution.summary()[0]
+    assert frame_errors_mm(solution.calibration.camera, TRUTH).max() < 0.05
 
 
 def bent(view):

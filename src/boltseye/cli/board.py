@@ -41,7 +41,7 @@ def command(
 
 
 def _smallest_paper(board: Board) -> tuple[str, np.ndarray]:
-    needed_mm = np.multiply((board.columns, board.rows), board.square_mm) + BORDER_MM
+    needed_mm = board.size_mm + BORDER_MM
     for paper, landscape_mm in PAPERS_MM.items():
         for page_mm in (landscape_mm[::-1], landscape_mm):
             if (needed_mm <= page_mm).all():
@@ -51,8 +51,8 @@ def _smallest_paper(board: Board) -> tuple[str, np.ndarray]:
 
 def _pdf(board: Board, page_mm: np.ndarray) -> bytes:
     """The page is drawn in the board's frame, in millimetres."""
-    width_mm, height_mm = size_mm = np.multiply((board.columns, board.rows), board.square_mm)
-    left, bottom = (size_mm - page_mm) / 2
+    width_mm, height_mm = board.size_mm
+    left, bottom = (board.size_mm - page_mm) / 2
     figure = Figure(figsize=tuple(page_mm / MM_PER_INCH))
     page = figure.add_axes((0, 0, 1, 1), xlim=(left, left + page_mm[0]), ylim=(bottom, bottom + page_mm[1]))
     page.set_axis_off()

@@ -48,6 +48,10 @@ class Board:
             return f"chessboard, {squares}"
         return f"ChArUco, {squares}, {self.marker_mm:g} mm markers, {self.dictionary}"
 
+    @property
+    def size_mm(self) -> np.ndarray:
+        return np.multiply((self.columns, self.rows), self.square_mm)
+
     def codes(self) -> cv2.aruco.Dictionary:
         assert self.dictionary is not None
         return cv2.aruco.getPredefinedDictionary(DICTIONARIES[self.dictionary])

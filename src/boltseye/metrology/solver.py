@@ -9,7 +9,7 @@ from boltseye.errors import UserError
 from boltseye.metrology.calibration import SIGMA_GRID, Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.metrology.coverage import TILT_ADVICE, emptiest_place, spread_deg
-from boltseye.metrology.lens import LENS, LensFit, as_camera, fit_lens
+from boltseye.metrology.lens import BOW, SHARED, LensFit, as_camera, fit_lens
 from boltseye.metrology.views import View
 
 MIN_VIEWS = 4  # the plane's included
@@ -33,17 +33,19 @@ class Solution:
     def summary(self) -> list[str]:
         """The figures that a user should look at, a line each."""
         camera = self.calibration.camera
-        fx, fy, cx, cy = self.fit.lens[:4]
+        fx, fy, cx, cy = self.fit.shared[:4]
         tilt_deg = np.degrees(np.arccos(-camera.rotation[2, 2]))
+        bow_mm = np.abs(self.fit.shared[BOW]).sum()
+        bow = f"; board bowed by {bow_mm:.2f} mm" if bow_mm >= 0.05 else ""
         return [
             f"{len(self.views)} views of {camera.image_size[0]}x{camera.image_size[1]}, "
-            f"tilted up to {spread_deg(self.fit):.0f} deg apart; corners fit to {self.rms_px:.2f} px",
+            f"tilted up to {spread_deg(self.fit):.0f} deg apart; corners fit to {self.rms_px:.2f} px{bow}",
             f"focal length {fx:.1f} x {fy:.1f} px (+/- {np.sqrt(self.fit.covariance[0, 0]):.1f}), "
             f"centre ({cx:.1f}, {cy:.1f})",
             f"lens {camera.position_mm[2]:.1f} mm above the plane, tilted {tilt_deg:.1f} deg: "
             "check the height with a ruler",
             f"expected error {np.median(self.error_mm):.3f} mm, at worst {self.error_mm.max():.3f} mm, "
-            "if the board is flat and printed true",
+            "if the board is as large and thick as stated",
         ]
 
 
@@ -62,7 +64,7 @@ def solve(views: Sequence[View], plane: View, thickness_mm: float = 0.0) -> Solu
         kept, dropped = [view for view in kept if view not in dict(odd)], dropped + odd
     _require_sound(kept, fit)
 
-    parameters = np.concatenate([fit.lens, fit.poses[0]])
+    parameters = np.concatenate([fit.shared, fit.poses[0]])
     camera = _camera(parameters, plane.image_size, thickness_mm)
     _require_whole_frame(camera, kept)
     error_mm = _expected_error_mm(parameters, fit.covariance, plane.image_size, thickness_mm)
@@ -135,7 +137,7 @@ def _require_sound(views: list[View], fit: LensFit) -> None:
         )
     # A board that faces the camera cannot tell a long lens far away from a short one close up.
     steepest_deg = np.degrees(np.arccos(np.abs(fit.normals[:, 2]).min()))
-    focal_doubt = np.sqrt(fit.covariance[0, 0]) / fit.lens[0]
+    focal_doubt = np.sqrt(fit.covariance[0, 0]) / fit.shared[0]
     if spread_deg(fit) < 2 or steepest_deg < 10 or not focal_doubt < 0.08:
         raise UserError(f"the photos all show the board from about one angle; {TILT_ADVICE}")
 
@@ -166,9 +168,10 @@ def _folds(camera: Camera, rays: np.ndarray) -> bool:
 
 
 def _camera(parameters: np.ndarray, image_size: tuple[int, int], thickness_mm: float) -> Camera:
-    over_board = as_camera(image_size, parameters[:LENS], parameters[LENS:])
+    over_board = as_camera(image_size, parameters[:SHARED], parameters[SHARED:])
+    edges_mm = thickness_mm - np.minimum(parameters[BOW], 0).sum()  # a hollow board rests on its middle
     return replace(
-        over_board, translation_mm=over_board.translation_mm - over_board.rotation[:, 2] * thickness_mm
+        over_board, translation_mm=over_board.translation_mm - over_board.rotation[:, 2] * edges_mm
     )
 
 

@@ -34,6 +34,7 @@ class View:
     """The board's corners as one picture shows them."""
 
     name: str
+    board: Board
     image_size: tuple[int, int]  # width, height
     points_mm: np.ndarray  # (n, 3), in the board's frame
     pixels: np.ndarray  # (n, 2)
@@ -66,6 +67,7 @@ def find_board(image: np.ndarray, board: Board, name: str = "") -> View:
     blur_px = float(np.median(saddles.blur_px[saddles.sound]))
     return View(
         name,
+        board,
         (grey.shape[1], grey.shape[0]),
         board.corners_mm(squares),
         saddles.pixels[saddles.sound],
