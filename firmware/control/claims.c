@@ -1,0 +1,125 @@
+#include "claims.h"
+
+/* A track outlives its part for a while. One that lingers this long, never pickable, is taken to be gone. */
+#define LONGEST_DOUBT_MS 5000
+
+void claims_init(claim_table *self) {
+    for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
+        one->stage = CLAIM_FREE;
+    }
+    self->next_review = 0;
+}
+
+static bool covers(const claim *self, const view *seen, const be_part *part) {
+    return self->stage != CLAIM_FREE &&
+           (self->result.track_id == part->track_id || view_same_place(seen, self->place, spot_of(part)));
+}
+
+static bool is_after(const claim *self, uint32_t exposed_ms) {
+    return elapsed_ms(exposed_ms, self->left_ms) > 0;
+}
+
+bool claims_allow(const claim_table *self, const view *seen, const be_part *part) {
+    for (const claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
+        bool may_retry = one->stage == CLAIM_LEFT && one->misses < machine.tries && is_after(one, part->exposed_ms);
+        if (!may_retry && covers(one, seen, part)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The part's earlier claim, else a free one, else that of the part given up longest ago. */
+static claim *room_for(claim_table *self, const view *seen, const be_part *part) {
+    claim *unused = NULL, *oldest = NULL;
+    for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
+        if (covers(one, seen, part)) {
+            return one;
+        }
+        if (one->stage == CLAIM_FREE) {
+            unused = one;
+        } else if (one->stage == CLAIM_LEFT && (!oldest || is_after(one, oldest->left_ms))) {
+            oldest = one;
+        }
+    }
+    claim *room = unused ? unused : oldest;
+    if (room) {
+        room->misses = 0;
+    }
+    return room;
+}
+
+claim *claims_take(claim_table *self, const view *seen, const be_part *part) {
+    claim *taken = room_for(self, seen, part);
+    if (taken) {
+        taken->stage = CLAIM_ACTIVE;
+        taken->place = spot_of(part);
+        taken->result.track_id = part->track_id;
+    }
+    return taken;
+}
+
+void claim_end(claim *self, claim_stage stage, uint32_t now_ms) {
+    self->stage = (uint8_t)stage;
+    self->left_ms = now_ms;
+}
+
+static bool report(claim *self, be_session *link, uint8_t outcome) {
+    self->result.outcome = outcome;
+    return self->result.track_id == BE_NO_TRACK || be_session_report(link, &self->result);
+}
+
+/* What lies at the claim: a pickable part if there is one. */
+static const be_part *occupant(const claim *self, const view *seen) {
+    const be_part *found = NULL;
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        if ((!found || part->pickable) && covers(self, seen, part)) {
+            found = part;
+        }
+    }
+    return found;
+}
+
+static void review(claim *self, const view *seen, be_session *link) {
+    const be_part *part = occupant(self, seen);
+    bool still_there = part && part->pickable && is_after(self, part->exposed_ms);
+    if (still_there) {
+        self->place = spot_of(part);
+    }
+    if (self->stage == CLAIM_LEFT) {
+        self->stage = part ? CLAIM_LEFT : CLAIM_FREE;
+    } else if (still_there) {
+        if (report(self, link, BE_OUTCOME_MISSED)) {
+            self->stage = CLAIM_LEFT;
+            self->misses++;
+        }
+    } else if (!part || is_after(self, seen->table->exposed_ms - LONGEST_DOUBT_MS)) {
+        if (report(self, link, BE_OUTCOME_PLACED)) {
+            self->stage = CLAIM_FREE;
+        }
+    }
+}
+
+void claims_review(claim_table *self, const view *seen, be_session *link) {
+    claim *one = &self->all[self->next_review];
+    self->next_review = (uint8_t)((self->next_review + 1) % MAX_CLAIMS);
+    if (one->stage == CLAIM_ABORTED && report(one, link, BE_OUTCOME_ABORTED)) {
+        one->stage = CLAIM_LEFT;
+    }
+    if ((one->stage == CLAIM_DROPPED || one->stage == CLAIM_LEFT) && seen->live &&
+        is_after(one, seen->table->exposed_ms)) {
+        review(one, seen, link);
+    }
+}
+
+void claims_forget_tracks(claim_table *self) {
+    for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
+        one->result.track_id = BE_NO_TRACK;
+    }
+}
+
+void claims_forgive(claim_table *self) {
+    for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
+        one->misses = 0;
+    }
+}

@@ -1,0 +1,29 @@
+/* Finds the home switches: Z first, so that the head is clear, then X and Y together.
+ * The turning axis has none, as it only ever turns a part by a difference. */
+#ifndef HOMING_H
+#define HOMING_H
+
+#include "gantry.h"
+
+typedef enum {
+    HOMING_WAIT,
+    HOMING_ZERO,
+    HOMING_SEEK,
+    HOMING_BRAKE,
+    HOMING_LEAVE,
+    HOMING_DATUM,
+    HOMING_CLEAR,
+    HOMING_DONE
+} homing_stage;
+
+typedef struct {
+    homing_stage stages[AXIS_TURN];
+    uint32_t began_ms;
+} homing;
+
+void homing_begin(homing *self, gantry *head);
+
+/* Call it until head->homed is set, or the gantry trips. */
+void homing_continue(homing *self, gantry *head);
+
+#endif

@@ -1,0 +1,40 @@
+#include "machine.h"
+
+#include "sorter_config.h"
+
+#define COUNT(array) ((int32_t)(sizeof(array) / sizeof(array)[0]))
+#define SMALLER(a, b) ((a) < (b) ? (a) : (b))
+#define AT_LEAST_ONE(a) ((a) < 1 ? 1 : (a))
+
+#define MM(x, y) {FINE_LENGTH(x), FINE_LENGTH(y)}
+#define RULE(bin_, kind_, size_, length_mm) \
+    {.bin = bin_, .kind = kind_, .size = size_, .length_dmm = (uint16_t)((length_mm) * 10 + 0.5)}
+#define AXIS(steps, travel, speed, accel, low, high) { \
+    steps, FINE_LENGTH(travel), \
+    FINE_SPEED(SMALLER(speed, TICK_KHZ * 500.0 * (travel) / (steps))), AT_LEAST_ONE(FINE_ACCEL(accel)), \
+    FINE_LENGTH(low), FINE_LENGTH(high)}
+
+#if TICK_KHZ < 4 || TICK_KHZ > 40
+#error "TICK_KHZ must be from 4 to 40"
+#endif
+
+static const vector bins[] = {BINS};
+static const be_rule rules[] = {RULES};
+
+const machine_config machine = {
+    .axes = {X_AXIS, Y_AXIS, Z_AXIS, TURN_AXIS},
+    .ticks_per_ms = TICK_KHZ,
+    .baud = CAMERA_BAUD,
+    .home_switch_gap = FINE_LENGTH(HOME_SWITCH_GAP_MM),
+    .tray_from = TRAY_FROM,
+    .tray_to = TRAY_TO,
+    .press = FINE_LENGTH(PRESS_MM),
+    .grip_ms = GRIP_MS,
+    .release_ms = RELEASE_MS,
+    .drop_heading = FINE_LENGTH(DROP_HEADING_DEG),
+    .tries = TRIES,
+    .bin_count = COUNT(bins),
+    .rule_count = COUNT(rules),
+    .bins = bins,
+    .rules = rules,
+};

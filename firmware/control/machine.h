@@ -1,0 +1,23 @@
+/* The user's sorter_config.h, in the controller's units. */
+#ifndef MACHINE_H
+#define MACHINE_H
+
+#include "axis.h"
+#include "be_session.h"
+
+enum { AXIS_X, AXIS_Y, AXIS_Z, AXIS_TURN, AXIS_COUNT };
+
+typedef struct {
+    axis_config axes[AXIS_COUNT];
+    int32_t ticks_per_ms, baud;
+    int32_t home_switch_gap;
+    vector tray_from, tray_to;
+    int32_t press, grip_ms, release_ms, drop_heading, tries;
+    int32_t bin_count, rule_count;
+    const vector *bins; /* the reject bin first */
+    const be_rule *rules;
+} machine_config;
+
+extern const machine_config machine;
+
+#endif

@@ -1,0 +1,42 @@
+/* One part's way from the tray to its bin. */
+#ifndef PICK_H
+#define PICK_H
+
+#include "bins.h"
+#include "claims.h"
+#include "gantry.h"
+
+typedef enum {
+    PICK_IDLE,
+    PICK_WITHDRAW, /* up, with nothing */
+    PICK_APPROACH,
+    PICK_DESCEND,
+    PICK_GRIP, /* from here on, only a fault keeps the part from its bin */
+    PICK_LIFT,
+    PICK_CARRY,
+    PICK_RELEASE
+} pick_stage;
+
+typedef struct {
+    gantry *head;
+    const view *seen;
+    const bin_table *bins;
+
+    pick_stage stage;
+    uint32_t stage_began_ms;
+    claim *target;         /* NULL when idle or withdrawing */
+    uint32_t mentioned_ms; /* the newest frame that had the target's track, seen or hidden */
+    int32_t grip_height, turn;
+} pick;
+
+void pick_begin(pick *self, claim *target, const be_part *part);
+void pick_take_scene(pick *self);
+void pick_continue(pick *self);
+
+/* Brakes and raises the head, unless it already holds the part. */
+void pick_withdraw(pick *self);
+
+/* After a fault, when nothing can move. */
+void pick_abandon(pick *self);
+
+#endif

@@ -1,0 +1,230 @@
+#include "sorter.h"
+
+#include "choice.h"
+
+#define JOG_SPEED FINE_SPEED(40)
+#define BLINK_MS 125u
+
+void sorter_init(sorter *self) {
+    gantry_init(&self->head);
+    be_session_init(&self->link, (uint32_t)machine.baud);
+    bins_init(&self->bins);
+    claims_init(&self->claims);
+    button_init(&self->start_button);
+    self->seen = (view){.table = &self->link.receiver};
+    self->picking = (pick){.head = &self->head, .seen = &self->seen, .bins = &self->bins};
+    self->state = BE_STATE_UNHOMED;
+    self->started = self->commanded = self->look_again = self->out_of_view = false;
+    self->stream_id = 0;
+}
+
+/* ---- Orders, from the camera or the button. Each says whether it was accepted. ---- */
+
+static void notice_fault(sorter *self) {
+    if (self->head.fault != BE_FAULT_NONE && self->state != BE_STATE_FAULT) {
+        self->state = BE_STATE_FAULT;
+        self->started = false;
+        pick_abandon(&self->picking);
+    }
+}
+
+static bool reset(sorter *self) {
+    if (self->state == BE_STATE_FAULT && gantry_reset(&self->head)) {
+        self->state = BE_STATE_UNHOMED;
+    }
+    return self->state != BE_STATE_FAULT;
+}
+
+static bool home(sorter *self) {
+    if (self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY) {
+        homing_begin(&self->home, &self->head);
+        self->state = BE_STATE_HOMING;
+    }
+    return self->state == BE_STATE_HOMING;
+}
+
+static bool start(sorter *self) {
+    if (self->state == BE_STATE_UNHOMED) {
+        home(self);
+    }
+    self->started = self->state != BE_STATE_FAULT;
+    return self->started;
+}
+
+static void stop(sorter *self) {
+    self->started = false;
+    if (self->state == BE_STATE_SORTING) {
+        pick_withdraw(&self->picking);
+    } else if (self->state == BE_STATE_HOMING) {
+        gantry_brake(&self->head);
+        self->state = BE_STATE_UNHOMED;
+    } else if (self->state == BE_STATE_JOGGING) {
+        gantry_brake(&self->head);
+        self->jog_goal_stands = false;
+    }
+}
+
+/* Jogs add up, so that quick clicks lose nothing. One that would leave the travel is refused whole. */
+static bool jog(sorter *self, const be_command *command) {
+    const int32_t steps[AXIS_TURN] = {command->dx, command->dy, command->dz};
+    int32_t goal[AXIS_TURN];
+    bool adding = self->state == BE_STATE_JOGGING && self->jog_goal_stands;
+    if (self->started || (self->state != BE_STATE_READY && !adding)) {
+        return false;
+    }
+    for (int i = 0; i < AXIS_TURN; i++) {
+        goal[i] = (adding ? self->jog_goal[i] : self->head.axes[i].position) + from_hundredths(steps[i]);
+        if (goal[i] < machine.axes[i].low || goal[i] > machine.axes[i].high) {
+            return false;
+        }
+    }
+    for (int i = 0; i < AXIS_TURN; i++) {
+        int32_t speed = smaller(JOG_SPEED, machine.axes[i].max_speed);
+        axis_aim(&self->head.axes[i], (axis_goal){.order = AXIS_CHASE, .max_speed = speed, .position = goal[i]});
+        self->jog_goal[i] = goal[i];
+    }
+    self->jog_goal_stands = true;
+    self->state = BE_STATE_JOGGING;
+    return true;
+}
+
+static bool obey(sorter *self, const be_command *command) {
+    bool accepted = false;
+    switch (command->action) {
+    case BE_ACTION_BINS:
+        return bins_replace(&self->bins, command->rules, command->rule_count);
+    case BE_ACTION_STOP:
+        stop(self);
+        return true;
+    case BE_ACTION_START:
+        accepted = start(self);
+        break;
+    case BE_ACTION_HOME:
+        accepted = reset(self) && home(self);
+        break;
+    case BE_ACTION_JOG:
+        accepted = jog(self, command);
+        break;
+    }
+    self->commanded |= accepted;
+    return accepted;
+}
+
+/* Clearing a fault moves nothing: starting takes a second press. */
+static void obey_button(sorter *self) {
+    if (self->state == BE_STATE_FAULT) {
+        reset(self);
+    } else if (self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY) {
+        start(self);
+        self->commanded = false;
+    } else {
+        stop(self);
+    }
+}
+
+/* ---- The link ---- */
+
+static void take_restart(sorter *self) {
+    self->stream_id = self->link.receiver.stream_id;
+    self->seen.live = false;
+    claims_forget_tracks(&self->claims);
+    if (self->commanded) {
+        stop(self);
+    } else if (self->picking.target) {
+        pick_withdraw(&self->picking);
+    }
+}
+
+void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
+    be_event event = be_session_feed(&self->link, byte, self->head.now_ms - waited_ms);
+    notice_fault(self);
+    if (self->link.receiver.stream_id != self->stream_id) {
+        take_restart(self);
+    }
+    if (event == BE_EVENT_COMMAND) {
+        self->link.refused = !obey(self, &self->link.command);
+    } else if (event == BE_EVENT_PARTS || event == BE_EVENT_SCENE) {
+        view_take_scene(&self->seen);
+        pick_take_scene(&self->picking);
+        self->look_again = true;
+    }
+}
+
+size_t sorter_reply(sorter *self) {
+    const axis *axes = self->head.axes;
+    notice_fault(self);
+    be_status status = {
+        .x = axes[AXIS_X].position / FINE_PER_HUNDREDTH,
+        .y = axes[AXIS_Y].position / FINE_PER_HUNDREDTH,
+        .z = axes[AXIS_Z].position / FINE_PER_HUNDREDTH,
+        .track_id = self->picking.target ? self->picking.target->result.track_id : BE_NO_TRACK,
+        .state = self->state,
+        .fault = self->head.fault,
+    };
+    return be_session_reply(&self->link, &status, self->head.now_ms);
+}
+
+/* ---- Sorting ---- */
+
+static void pick_next(sorter *self) {
+    const be_part *part = choose_part(&self->seen, &self->claims, gantry_position(&self->head), self->head.now_ms);
+    claim *target = part ? claims_take(&self->claims, &self->seen, part) : NULL;
+    if (target) {
+        pick_begin(&self->picking, target, part);
+    } else if (!self->out_of_view) {
+        gantry_go(&self->head, machine.bins[BE_REJECT_BIN]);
+        self->out_of_view = true;
+    }
+    self->look_again = false;
+}
+
+static void sort(sorter *self) {
+    if (self->picking.stage != PICK_IDLE) {
+        self->out_of_view = self->picking.stage == PICK_RELEASE;
+        self->look_again = true;
+        pick_continue(&self->picking);
+    } else if (!self->started) {
+        self->state = BE_STATE_READY;
+    } else if (self->look_again) {
+        pick_next(self);
+    }
+}
+
+static void carry_on(sorter *self) {
+    switch (self->state) {
+    case BE_STATE_HOMING:
+        homing_continue(&self->home, &self->head);
+        self->state = self->head.homed ? BE_STATE_READY : BE_STATE_HOMING;
+        break;
+    case BE_STATE_JOGGING:
+        self->state = gantry_arrived(&self->head) ? BE_STATE_READY : BE_STATE_JOGGING;
+        break;
+    case BE_STATE_SORTING:
+        sort(self);
+        break;
+    }
+    if (self->state == BE_STATE_READY && self->started) {
+        claims_forgive(&self->claims);
+        pick_withdraw(&self->picking); /* a jog may have left the head low */
+        self->state = BE_STATE_SORTING;
+    }
+}
+
+bool sorter_think(sorter *self) {
+    uint32_t now_ms = self->head.now_ms;
+    if (now_ms == self->head.alive_ms) {
+        return false;
+    }
+    self->head.alive_ms = now_ms;
+    notice_fault(self);
+    if (button_was_pressed(&self->start_button, gantry_senses(&self->head, IN_BUTTON), now_ms)) {
+        obey_button(self);
+    }
+    view_expire(&self->seen, now_ms);
+    claims_review(&self->claims, &self->seen, &self->link);
+    carry_on(self);
+
+    bool may_move = self->state != BE_STATE_UNHOMED && self->state != BE_STATE_READY;
+    self->head.lamp = self->state == BE_STATE_FAULT ? now_ms / BLINK_MS % 2 == 0 : may_move;
+    return true;
+}
