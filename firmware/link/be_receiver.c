@@ -55,7 +55,7 @@ static void forget_unlisted(be_receiver *receiver, uint16_t first_id, uint16_t l
     receiver->count = kept;
 }
 
-/*  0       2      3                  5                   6   8   10        12
+/*  0       2      3                  5                     6   8   10        12
  *  | track | kind | size:4 length:12 | pickable:1 height:7 | x | y | heading |  */
 static void take_record(be_receiver *receiver, const uint8_t *record, int32_t scale) {
     uint16_t track_id = be_get_u16(record);
@@ -121,7 +121,8 @@ static be_event take_packet(be_receiver *receiver, const uint8_t *packet, size_t
         return BE_EVENT_NONE;
     }
     if (stream_id == receiver->stream_id) {
-        receiver->counters.lost = (uint16_t)(receiver->counters.lost + (uint8_t)(packet[6] - receiver->next_sequence));
+        uint8_t gap = (uint8_t)(packet[6] - receiver->next_sequence);
+        receiver->counters.lost = (uint16_t)(receiver->counters.lost + gap);
     } else {
         receiver->stream_id = stream_id;
         receiver->count = 0;
@@ -132,7 +133,8 @@ static be_event take_packet(be_receiver *receiver, const uint8_t *packet, size_t
     receiver->packet_length = (uint8_t)length;
 
     size_t body_length = length - BE_HEADER_SIZE;
-    if (packet[0] != BE_TYPE_SCENE || body_length < BE_SCENE_SIZE || (body_length - BE_SCENE_SIZE) % BE_RECORD_SIZE) {
+    if (packet[0] != BE_TYPE_SCENE || body_length < BE_SCENE_SIZE ||
+        (body_length - BE_SCENE_SIZE) % BE_RECORD_SIZE != 0) {
         return BE_EVENT_PACKET;
     }
     uint32_t wire_ms = ((uint32_t)(length + BE_FRAME_OVERHEAD) * receiver->byte_us + 500) / 1000;

@@ -114,8 +114,8 @@ static void put_result(uint8_t *at, const be_session *session) {
     at[7] = result->outcome;
 }
 
-/*  0      1         3         4       5       6       8   12  16  20        22        24     26         28        29
- *  | turn | command | refused | state | fault | track | x | y | z | packets | damaged | lost | overruns | waiting | result  */
+/*  0      1         3         4       5       6       8   12  16  20         28        29
+ *  | turn | command | refused | state | fault | track | x | y | z | counters | waiting | result  */
 static void put_status(uint8_t *at, const be_session *session, const be_status *status) {
     const be_counters *counters = &session->receiver.counters;
     at[0] = session->turn_sequence;

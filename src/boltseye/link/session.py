@@ -21,7 +21,7 @@ from boltseye.scene import Scene
 
 SHORTEST_BURST_S = 1 / 30  # at a higher frame rate, skipping scenes wastes less than shortening them
 LONGEST_BURST_S = 0.2  # a stop command waits no longer than this for the line
-LONGEST_BURST = 2048  # bytes: half of what a serial driver takes without blocking
+LONGEST_BURST = 2048  # bytes: well within a serial driver's buffer
 GUARD_S = 0.001  # between our write and the first bit on the wire
 BUSY_TURN_S = 0.02  # with no scene to send: the pause before another turn, if something is waiting
 IDLE_TURN_S = 0.2  # and if nothing is
@@ -73,6 +73,7 @@ class Session:
         self._intervals_s: deque[float] = deque(maxlen=8)
         self._heard_s = -math.inf
         self._sequence = 0
+        self._turn_sequence: int | None = None
         self._begin()
 
     @property
@@ -126,9 +127,8 @@ class Session:
             slot_s = self._slot_ms / 1000 + GUARD_S
             turn_size = wire.FRAME_OVERHEAD + wire.HEADER_SIZE + wire.TURN_SIZE
             due = self._commands.due(now_s)
-            if due and (
-                self._shaken or isinstance(due[1], Stop)
-            ):  # a machine that cannot answer can still stop
+            # A machine that cannot answer can still stop.
+            if due and (self._shaken or isinstance(due[1], Stop)):
                 burst += self._frame(Type.COMMAND, packets.pack_command(*due))
         if self._scene:
             budget = min(int((self._interval_s(self._scene, now_s) - slot_s) / self._byte_s), LONGEST_BURST)
@@ -148,7 +148,6 @@ class Session:
         """Under a new id, nothing that was said before can be taken for new."""
         self._id = self._rng.randrange(1, 2**32)
         self._shaken = False
-        self._turn_sequence: int | None = None
         self._result = 0
         self._results_waiting = False
         self._commands.start_over()
@@ -166,9 +165,8 @@ class Session:
     def _room(self, budget: int) -> int:
         """How many parts fit in so many bytes. One packet is sent whatever the budget."""
         maix = self.mode == Mode.MAIX
-        per_packet = (
-            (maix_framing.OVERHEAD if maix else wire.FRAME_OVERHEAD) + wire.HEADER_SIZE + wire.SCENE_SIZE
-        )
+        overhead = maix_framing.OVERHEAD if maix else wire.FRAME_OVERHEAD
+        per_packet = overhead + wire.HEADER_SIZE + wire.SCENE_SIZE
         per_part = wire.RECORD_SIZE + maix * maix_framing.BOX.size
         full, rest = divmod(budget - maix * maix_framing.OVERHEAD, per_packet + wire.MAX_RECORDS * per_part)
         return max(full * wire.MAX_RECORDS + max(rest - per_packet, 0) // per_part, wire.MAX_RECORDS)
@@ -196,11 +194,9 @@ class Session:
     def _frame(self, packet_type: Type, body: bytes) -> bytes:
         packet = packets.HEADER.pack(packet_type, wire.VERSION, self._id, self._sequence) + body
         self._sequence = (self._sequence + 1) % 256
-        return (
-            maix_framing.report(maix_framing.POSES, packet)
-            if self.mode == Mode.MAIX
-            else framing.seal(packet)
-        )
+        if self.mode == Mode.MAIX:
+            return maix_framing.report(maix_framing.POSES, packet)
+        return framing.seal(packet)
 
     def _take(self, data: bytes, now_s: float) -> None:
         try:
