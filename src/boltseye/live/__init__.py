@@ -1,0 +1,1 @@
+"""Running on live frames: the one loop that a PC and the camera share."""

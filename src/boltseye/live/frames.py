@@ -1,0 +1,109 @@
+"""Where frames come from on a PC: a folder of stills, a video, or a webcam."""
+
+import threading
+import time
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from boltseye.errors import UserError
+from boltseye.images import read_image
+
+WEBCAM_SIZE = (1280, 720)
+REOPEN_S = 1.0
+SILENCE_S = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    image: np.ndarray  # 8-bit BGR; nobody writes to it afterwards
+    time_s: float  # when it was exposed, on time.monotonic
+    name: str = ""
+    still: bool = False  # it has nothing to do with the frame before
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.image.shape[1], self.image.shape[0]
+
+
+@dataclass(frozen=True)
+class Miss:
+    """Comes in place of a frame that could not be had."""
+
+    reason: str
+
+
+Frames = Generator[Frame | Miss, None, None]
+
+
+def stills(files: Iterable[Path]) -> Frames:
+    for file in files:
+        try:
+            image = read_image(file)
+        except UserError as error:
+            yield Miss(str(error))
+        else:
+            yield Frame(image, time.monotonic(), str(file), still=True)
+
+
+def video(path: Path) -> Frames:
+    """Plays at its own speed, as a camera would: frames that come while the reader is busy are dropped."""
+    capture = cv2.VideoCapture(str(path.resolve()))
+    try:
+        good, image = capture.read()
+        if not good:
+            raise UserError(f"{path}: neither a picture nor a video that can be read")
+        promised, count = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
+        start_s = free_s = time.monotonic()
+        while good:
+            frame = Frame(image, start_s + capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, path.name)
+            good, image = capture.read()
+            count += 1
+            if frame.time_s >= free_s or not good:
+                time.sleep(max(frame.time_s - time.monotonic(), 0))
+                yield frame
+                free_s = time.monotonic()
+        if count < 0.9 * promised - 1:  # some containers only estimate their length
+            yield Miss(f"{path}: cut short after {count} of {promised:.0f} frames")
+    finally:
+        capture.release()
+
+
+def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE) -> Frames:
+    """A thread reads every frame as it comes, since one that has waited in the driver has no known age."""
+    newest: list[Frame] = []
+    arrived, closing = threading.Condition(), threading.Event()
+
+    def opened() -> cv2.VideoCapture:
+        capture = cv2.VideoCapture(index)
+        capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
+        capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+        return capture
+
+    def read_on(capture: cv2.VideoCapture) -> None:
+        while not closing.is_set():
+            good, image = capture.read()
+            if good:
+                with arrived:
+                    newest[:] = [Frame(image, time.monotonic())]
+                    arrived.notify()
+            elif not closing.wait(REOPEN_S):
+                capture.release()
+                capture = opened()
+        capture.release()
+
+    if not (first := opened()).isOpened():
+        raise UserError(f"cannot open camera {index}: there is none, or another program has it")
+    reader = threading.Thread(target=read_on, args=(first,), name="webcam", daemon=True)
+    reader.start()
+    try:
+        while True:
+            with arrived:
+                frame = newest.pop() if arrived.wait_for(lambda: newest, SILENCE_S) else None
+            yield frame or Miss(f"camera {index} gives no frames; trying again")
+    finally:
+        closing.set()
+        reader.join(SILENCE_S)

@@ -1,0 +1,141 @@
+"""The run loop: frames in, scenes out on the line, and the latest of both for whoever looks."""
+
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from boltseye.errors import UserError
+from boltseye.link import wire
+from boltseye.link.session import LONGEST_BURST, LONGEST_BURST_S
+from boltseye.live.frames import Frame, Miss
+from boltseye.live.line import Line, Recorder
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.camera import Camera
+from boltseye.parts.catalogue import Catalogue
+from boltseye.pipeline import Pipeline
+from boltseye.scene import Scene
+
+LINE_WAIT_S = 0.02  # outlasts a turn without a scene; a longer wait is better spent on a newer frame
+MOST_BYTES_PER_PART = 40  # in any mode, with its share of the framing
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    frame: Frame
+    scene: Scene | None  # None while frames take a detour
+
+
+class Loop:
+    """Without a line it only looks. `catalogue` is the pipeline's own, for when it has to be made anew.
+
+    >>> for sight in Loop(pipeline, line).run(webcam(0)): ...
+
+    One thread runs it. Others may read `latest`, set `detour`, call `recalibrate`, and use the line.
+    """
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        line: Line | None = None,
+        *,
+        catalogue: Catalogue | None = None,
+        mm_per_px: float | None = None,
+        recorder: Recorder | None = None,
+    ) -> None:
+        self.pipeline, self.line = pipeline, line
+        self.latest: Sight | None = None
+        self.miss: Miss | None = None  # why there is nothing newer than `latest`
+        self.frames = self.misses = 0
+        self.detour: Callable[[Frame], None] | None = None  # takes the frames; the machine then gets nothing
+        self._catalogue, self._mm_per_px, self._recorder = catalogue, mm_per_px, recorder
+        self._times_s: deque[float] = deque(maxlen=16)
+        if line:
+            line.recorder = recorder
+
+    @property
+    def frames_per_s(self) -> float:
+        times_s = self._times_s.copy()
+        if self.miss or len(times_s) < 2 or times_s[-1] <= times_s[0]:
+            return 0.0
+        return (len(times_s) - 1) / (times_s[-1] - times_s[0])
+
+    def run(self, frames: Iterable[Frame | Miss]) -> Iterator[Sight | Miss]:
+        """Yields once for each frame, after its scene has been sent. A miss sends nothing: old poses age."""
+        for frame in frames:
+            outcome = frame if isinstance(frame, Miss) else self._take(frame)
+            if isinstance(outcome, Miss):
+                self.miss, self.misses = outcome, self.misses + 1
+            if self.line:
+                self.line.serve()
+            yield outcome
+
+    def publish(self, frame: Frame, scene: Scene | None) -> Sight:
+        """Make this the latest. Public for a caller that steps the pipeline itself, such as a simulation."""
+        self.latest = sight = Sight(frame, scene)
+        self.miss, self.frames = None, self.frames + 1
+        self._times_s.append(frame.time_s)
+        if self._recorder and scene:
+            self._recorder.frame(frame.image, frame.time_s, scene)
+        return sight
+
+    def recalibrate(self, calibration: Calibration) -> None:
+        self._mm_per_px = None
+        self._rebuild(calibration)
+
+    def wait(self, seconds: float) -> None:
+        """Sleep, but keep the line going."""
+        if self.line:
+            self.line.serve_until(lambda: False, seconds)
+        else:
+            time.sleep(max(seconds, 0))
+
+    def _take(self, frame: Frame) -> Sight | Miss:
+        if detour := self.detour:
+            detour(frame)
+            return self.publish(frame, None)
+        calibration = self.pipeline.calibration
+        if self._mm_per_px and not (calibration and calibration.camera.image_size == frame.size):
+            self._rebuild(Calibration(Camera.from_scale(frame.size, self._mm_per_px)))
+        if frame.still:
+            return self._take_still(frame)
+        pipeline = self.pipeline
+        scene = pipeline.step(frame.image, frame.time_s)
+        if self.line and pipeline is self.pipeline and not self.detour:  # either may have changed meanwhile
+            self.line.offer(scene, LINE_WAIT_S)
+        return self.publish(frame, scene)
+
+    def _take_still(self, frame: Frame) -> Sight | Miss:
+        """Its parts are not tracked, and so never pickable: a photo does not say what lies there now."""
+        start_s, pipeline = time.monotonic(), self.pipeline
+        try:
+            parts = pipeline.detect(frame.image)
+        except UserError as error:
+            return Miss(f"{frame.name}: {error}")
+        stage_ms = {"detect": 1000 * (time.monotonic() - start_s)}
+        numbered = tuple(replace(part, track_id=number) for number, part in enumerate(parts, 1))
+        scene = Scene(frame.time_s, numbered, pipeline.calibration is None, stage_ms)
+        sight = self.publish(frame, scene)
+        if self.line:
+            self._deliver(self.line, scene)
+        return sight
+
+    def _deliver(self, line: Line, scene: Scene) -> None:
+        """Empty the STM32's table, then fill it. The pauses earn long bursts, which hold a scene whole."""
+        burst_bytes = min(LONGEST_BURST_S * line.port.baud / wire.BITS_PER_BYTE, LONGEST_BURST)
+        room = max(burst_bytes // MOST_BYTES_PER_PART, wire.MAX_RECORDS)
+        bursts = 1 + max(math.ceil(len(scene.parts) / room), 1)  # one to spare, against a damaged packet
+        for parts in [(), *[scene.parts] * bursts]:
+            line.offer(replace(scene, time_s=time.monotonic(), parts=parts), patience_s=1)
+            self.wait(LONGEST_BURST_S)
+
+    def _rebuild(self, calibration: Calibration) -> None:
+        detector, gauge = self.pipeline.networks
+        self.pipeline = Pipeline(
+            calibration,
+            model=detector,
+            gauge=gauge,
+            catalogue=self._catalogue,
+            settings=self.pipeline.settings,
+        )
