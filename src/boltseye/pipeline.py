@@ -1,5 +1,8 @@
 """One frame in, its parts out. The only place where the stages meet."""
 
+import itertools
+import math
+import time
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -9,6 +12,7 @@ import numpy as np
 from boltseye.detection.detections import Detections, Detector
 from boltseye.detection.model_format import SHIPPED, is_ours
 from boltseye.detection.network import Network, OnnxNetwork
+from boltseye.detection.stock import StockDetector, refuse_checkpoint
 from boltseye.detection.suppression import suppress
 from boltseye.detection.yolo import YoloDetector
 from boltseye.errors import UserError
@@ -16,7 +20,8 @@ from boltseye.images import as_bgr
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.measure import Measurer
 from boltseye.parts.catalogue import Catalogue
-from boltseye.scene import Part
+from boltseye.scene import Part, Scene
+from boltseye.tracking.tracker import Tracker
 
 File = str | PathLike[str]
 
@@ -26,7 +31,8 @@ class Settings:
     min_score: float = 0.55
     max_overlap: float = 0.4  # intersection over union, above which two outlines are one part
     input_px: int = 640  # the longer side that the detector sees, unless the model fixes it
-    gripper_radius_mm: float = 3.0
+    gripper_radius_mm: float = 3.0  # the room that a part needs on every side to be pickable
+    readout_ms: float = 0.0  # of a rolling shutter, from the top row to the bottom; it matters on a belt
     threads: int = 0  # for each network; 0 is one for each core
 
     def __post_init__(self) -> None:
@@ -35,6 +41,7 @@ class Settings:
             "max_overlap": (0, 1),
             "input_px": (64, 4096),
             "gripper_radius_mm": (0, 100),
+            "readout_ms": (-200, 200),  # negative if the picture is flipped
         }
         for name, (low, high) in limits.items():
             if not low <= getattr(self, name) <= high:
@@ -63,10 +70,14 @@ class Pipeline:
         catalogue = Catalogue.load(Path(catalogue)) if isinstance(catalogue, str | PathLike) else catalogue
         self.networks = self._open(model or SHIPPED["detector"]), self._open(gauge or SHIPPED["gauge"])
         ours = is_ours(self.networks[0].metadata)
-        self.detector: Detector = YoloDetector(self.networks[0], self.settings.input_px)
+        self.detector: Detector = (YoloDetector if ours else StockDetector)(
+            self.networks[0], self.settings.input_px
+        )
         self._measurer = Measurer(
             self.networks[1], self.calibration, catalogue or Catalogue.standard(), judges=ours
         )
+        self._tracker: Tracker | None = None
+        self._track_ids = itertools.count(1)
 
     def detect(self, image: np.ndarray) -> list[Part]:
         """Every part in a still picture, best first."""
@@ -80,8 +91,43 @@ class Pipeline:
         )
         return [parts[row] for row in suppress(outlines, scores, self.settings.max_overlap)]
 
+    def step(self, image: np.ndarray, time_s: float) -> Scene:
+        """The next frame of a stream. `time_s` is when its middle row was exposed.
+
+        The scene's `stage_ms` add up to the time that this call took.
+        """
+        if not math.isfinite(time_s):
+            raise UserError(f"a frame's time must be a number of seconds, not {time_s}")
+        start_s, busy_s = time.perf_counter(), [network.busy_s for network in self.networks]
+        image = self._checked(image)
+        detections = self._candidates(image)
+        detected_s = time.perf_counter()
+
+        size_px, tracker = (image.shape[1], image.shape[0]), self._tracker
+        if tracker is None or tracker.view.size_px != size_px or time_s < tracker.time_s:
+            tracker = self._tracker = Tracker(self._measurer, size_px, self._track_ids)
+        parts = tracker.update(image, time_s, detections, self.settings)
+
+        detector_s, gauge_s = (net.busy_s - was_s for net, was_s in zip(self.networks, busy_s, strict=True))
+        stages_s = {
+            "detector": detector_s,
+            "decode": detected_s - start_s - detector_s,
+            "gauge": gauge_s,
+            "measure": tracker.looking_s - gauge_s,
+            "track": time.perf_counter() - detected_s - tracker.looking_s,
+        }
+        stage_ms = {stage: 1000 * spent_s for stage, spent_s in stages_s.items()}
+        return Scene(time_s, parts, self.calibration is None, stage_ms)
+
+    def reset(self) -> None:
+        """Drop the tracks. Their ids are not used again."""
+        self._tracker = None
+
     def _open(self, model: Network | File) -> Network:
-        return OnnxNetwork(Path(model), self.settings.threads) if isinstance(model, str | PathLike) else model
+        if not isinstance(model, str | PathLike):
+            return model
+        refuse_checkpoint(Path(model))
+        return OnnxNetwork(Path(model), self.settings.threads)
 
     def _checked(self, image: np.ndarray) -> np.ndarray:
         image = as_bgr(image)

@@ -1,0 +1,91 @@
+"""The motion that all parts share. A tray is a belt that stands still.
+
+One Kalman filter for the surface, instead of one for each part: twenty parts measure its travel better than
+one, a newcomer knows its velocity at once, and a hidden part is carried along.
+"""
+
+import math
+
+import numpy as np
+
+# In grains and seconds.
+WANDER = 5.0  # the variance that the velocity gains in a second
+UNKNOWN_SPEED = 3000.0
+STEADY_SIGMA = 7.0  # of the velocity; about 1 mm/s
+SLOWEST = 6.0  # a belt slower than this is a tray
+NOISE_RANGE = (0.5, 2.0)  # of a rough position, along each axis
+TOLERANCE_SIGMAS = 4.5
+
+
+class Belt:
+    def __init__(self, grain: float) -> None:
+        self.travel = self.velocity = 0j
+        self._grain = grain
+        self._noise = grain
+        self._resting = False
+        self._elapsed_s = 0.0
+        self._restart()
+
+    @property
+    def steady(self) -> bool:
+        """Whether the velocity is known well enough to reach for a part."""
+        return self._resting or self._velocity_variance < (STEADY_SIGMA * self._grain) ** 2
+
+    @property
+    def tolerance(self) -> float:
+        """How far a rough position strays while its part stays put."""
+        return TOLERANCE_SIGMAS * self._noise
+
+    def advance(self, elapsed_s: float) -> None:
+        self._elapsed_s = elapsed_s
+        if self._resting:
+            return
+        self.travel += self.velocity * elapsed_s
+        self._spread(elapsed_s)
+
+    def correct(self, misses: np.ndarray) -> bool:
+        """Learn from how far the parts are from where they were expected. True if the belt was jolted."""
+        if not len(misses):
+            # The next parts are placed by the travel as it stands, so it is right by definition.
+            self._travel_variance, self._covariance = self._noise**2, 0.0
+            return False
+        usual = misses[np.abs(misses) < self.tolerance]
+        if jolted := 2 * len(usual) < len(misses):
+            usual = misses[np.abs(misses - _median(misses)).argsort()[: (len(misses) + 1) // 2]]
+            self._resting = False
+            self._restart()
+            self._spread(self._elapsed_s)
+        else:
+            self._learn_noise(usual)
+        if not self._resting:
+            self._update(complex(usual.mean()), self._noise**2 * (0.2 + 1 / len(usual)))
+        return jolted
+
+    def _restart(self) -> None:
+        self._travel_variance, self._covariance = self._noise**2, 0.0
+        self._velocity_variance = (UNKNOWN_SPEED * self._grain) ** 2
+
+    def _spread(self, elapsed_s: float) -> None:
+        self._travel_variance += elapsed_s * (2 * self._covariance + elapsed_s * self._velocity_variance)
+        self._covariance += elapsed_s * self._velocity_variance
+        self._velocity_variance += WANDER * self._grain**2 * elapsed_s
+
+    def _update(self, miss: complex, miss_variance: float) -> None:
+        total = self._travel_variance + miss_variance
+        travel_gain, velocity_gain = self._travel_variance / total, self._covariance / total
+        self.travel += travel_gain * miss
+        self.velocity += velocity_gain * miss
+        self._velocity_variance -= velocity_gain * self._covariance
+        self._travel_variance *= 1 - travel_gain
+        self._covariance *= 1 - travel_gain
+        if self.steady and abs(self.velocity) < SLOWEST * self._grain:
+            self._resting, self.velocity = True, 0j
+
+    def _learn_noise(self, misses: np.ndarray) -> None:
+        seen = math.sqrt(np.vdot(misses, misses).real / len(misses) / 2)
+        noise = self._noise + min(0.02 * len(misses), 0.3) * (seen - self._noise)
+        self._noise = min(max(noise, NOISE_RANGE[0] * self._grain), NOISE_RANGE[1] * self._grain)
+
+
+def _median(points: np.ndarray) -> complex:
+    return complex(np.median(points.real), np.median(points.imag))

@@ -1,0 +1,53 @@
+"""How the picture and the tracker's coordinates relate."""
+
+import numpy as np
+
+from boltseye.metrology.calibration import Calibration
+
+GRAINS = 1280  # along the picture's longer side
+
+
+def as_points(pairs: np.ndarray) -> np.ndarray:
+    return pairs[:, 0] + 1j * pairs[:, 1]
+
+
+def as_pairs(points: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(points).view(float).reshape(-1, 2)
+
+
+class View:
+    """Tolerances count in grains, so that they suit any resolution and any field of view."""
+
+    def __init__(self, calibration: Calibration | None, size_px: tuple[int, int]) -> None:
+        self.calibration, self.size_px = calibration, size_px
+        self.grain_px = max(size_px) / GRAINS
+        self.pixel = 1.0  # its side, at the middle of the picture
+        self.nadir, self.altitude = 0j, np.inf
+        if calibration:
+            camera = calibration.camera
+            middle, right, down = camera.to_plane(np.divide(size_px, 2) + np.array([(0, 0), (1, 0), (0, 1)]))
+            self.pixel = float(abs(np.linalg.det([right - middle, down - middle]))) ** 0.5
+            self.nadir = complex(*calibration.to_machine(camera.position_mm[:2]))
+            self.altitude = camera.position_mm[2]
+            self._plane_from_machine = np.linalg.inv(calibration.machine_from_plane[:, :2])
+        self.grain = self.grain_px * self.pixel
+
+    def under(self, seen: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """Where things at these heights are, if their rays meet the plane at `seen`."""
+        return seen + (self.nadir - seen) * (heights / self.altitude)
+
+    def behind(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """The inverse of `under`."""
+        return points + (points - self.nadir) * (heights / (self.altitude - heights))
+
+    def to_pixels(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """(N, 2), from the picture's corner."""
+        if not self.calibration:
+            return as_pairs(points)
+        plane = (as_pairs(points) - self.calibration.machine_from_plane[:, 2]) @ self._plane_from_machine.T
+        return self.calibration.camera.project(np.column_stack([plane, heights])) + 0.5
+
+    def holds_whole(self, boxes: np.ndarray) -> np.ndarray:
+        margin_px = 5 * self.grain_px
+        far_px = np.subtract(self.size_px, margin_px)
+        return ((boxes[:, :2] > margin_px) & (boxes[:, :2] + boxes[:, 2:] < far_px)).all(axis=1)
