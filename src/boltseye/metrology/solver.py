@@ -187,10 +187,12 @@ def _expected_error_mm(
 ) -> np.ndarray:
     """Carry the fit's covariance to the plane, along each of its independent directions."""
     pixels, nudge = _grid_px(image_size), 0.01
+    sigmas = np.sqrt(covariance.diagonal())  # the parameters' scales differ too much to factor it as it is
+    _, variances, directions = np.linalg.svd(covariance / np.outer(sigmas, sigmas))
     spots_mm = np.array(
         [
             _camera(parameters + step, image_size, thickness_mm).to_plane(pixels, PART_HEIGHT_MM)
-            for step in [0.0, *(nudge * np.linalg.cholesky(covariance).T)]
+            for step in [0.0, *(nudge * np.sqrt(variances)[:, None] * directions * sigmas)]
         ]
     )
     return np.sqrt(((spots_mm[1:] - spots_mm[0]) ** 2).sum(axis=(0, 3))) / nudge
