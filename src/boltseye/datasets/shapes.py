@@ -8,13 +8,12 @@ import cv2
 import numpy as np
 
 from boltseye.datasets.samples import Label
+from boltseye.detection.outlines import axes_of, corners_of
 from boltseye.parts.kinds import Kind
-from boltseye.parts.names import fold
+from boltseye.parts.names import heading_ends
 
 UNRESOLVED = Kind(0, "unknown", None, None)  # until every class name of the dataset is known
 MAX_COORDINATE_PX = 1e6
-HEAD_WORDS = ("head", "头", "centre", "center", "中心")
-TIP_WORDS = ("tip", "tail", "尾", "尖", "corner", "角")
 
 
 def as_points(values: Any) -> np.ndarray:
@@ -65,22 +64,17 @@ def polygon_label(name: str, points: Any) -> Label:
 def turned_label(label: Label, clockwise_deg: float) -> Label:
     """An upright box turned about its centre, as CVAT and roLabelImg store a rotated one."""
     x, y, width, height = label.box
-    return polygon_label(label.name, corners((x + width / 2, y + height / 2, width, height, -clockwise_deg)))
+    return polygon_label(
+        label.name, corners_of((x + width / 2, y + height / 2, width, height, -clockwise_deg))
+    )
 
 
 def with_heading(label: Label, points: Any, names: list[str] | None = None) -> Label:
     """Head to tip, or centre to corner: the points so named, else the first two. NaN is a hidden point."""
     points = np.asarray(points, float)
-
-    def named(words: tuple[str, ...]) -> list[int]:
-        return [
-            i for i, name in enumerate((names or [])[: len(points)]) if any(w in fold(name) for w in words)
-        ]
-
-    heads, tips = named(HEAD_WORDS), named(TIP_WORDS)
     if len(points) < 2:
         return label
-    start, end = points[[heads[0], tips[0]] if heads and tips else [0, 1]]
+    start, end = points[heading_ends((names or [])[: len(points)])]
     right, down = (end - start).tolist()
     if not 0 < math.hypot(right, down) < math.inf:
         return label
@@ -93,23 +87,12 @@ def visible(keypoints: np.ndarray) -> np.ndarray:
     return np.where(hidden[:, None], np.nan, keypoints[:, :2])
 
 
-def direction(angle_deg: float) -> np.ndarray:
-    return np.array([math.cos(math.radians(angle_deg)), -math.sin(math.radians(angle_deg))])
-
-
-def corners(outline: tuple[float, ...]) -> np.ndarray:
-    """Clockwise as displayed, the first edge along the length."""
-    x, y, length, width, angle_deg = outline
-    along, across = direction(angle_deg) * length / 2, direction(angle_deg - 90) * width / 2
-    return np.array([-along - across, along - across, along + across, across - along]) + np.array([x, y])
-
-
 def boundary(label: Label) -> np.ndarray:
     """The closest shape that the label has."""
     if label.polygon:
         return np.array(label.polygon)
     x, y, width, height = label.box
-    return corners(label.outline or (x + width / 2, y + height / 2, width, height, 0))
+    return corners_of(label.outline or (x + width / 2, y + height / 2, width, height, 0))
 
 
 def heading_points(label: Label) -> np.ndarray | None:
@@ -118,7 +101,7 @@ def heading_points(label: Label) -> np.ndarray | None:
         return None
     x, y, width, height = label.box
     centre = np.array(label.outline[:2] if label.outline else (x + width / 2, y + height / 2))
-    along = direction(label.heading_deg)
+    along = axes_of(label.heading_deg)[0]
     reach_px = 0.5 / np.abs(along / (width, height)).max()  # to the edge of the box
     if label.outline:
         reach_px = min(reach_px, label.outline[2] / 2)
@@ -138,7 +121,7 @@ def moved(label: Label, new_from_old: np.ndarray) -> Label:
         shape = polygon_label(label.name, move(boundary(label)))
         result = replace(result, outline=shape.outline, polygon=shape.polygon)
     if label.heading_deg is not None:
-        result = with_heading(result, move([(0, 0), direction(label.heading_deg)]))
+        result = with_heading(result, move([(0, 0), axes_of(label.heading_deg)[0]]))
     return result
 
 

@@ -32,10 +32,10 @@ def write_dataset(dataset: Dataset, folder: Path, to: str = "yolo") -> list[str]
     if to not in WRITERS:
         raise UserError(f"cannot write {to}: choose one of {', '.join(WRITERS)}")
     with new_folder(folder, outside=dataset.root) as draft:
-        return write_labels(_copied(_one_spelling(dataset), draft), to)
+        return _write_labels(_copied(_one_spelling(dataset), draft), to)
 
 
-def write_labels(dataset: Dataset, to: str) -> list[str]:
+def _write_labels(dataset: Dataset, to: str) -> list[str]:
     notes = WRITERS[to](dataset)
     measured = any(label.x_mm is not None or label.size for label in dataset.labels)
     unmarked = to.startswith("yolo") and any(label.score is not None for label in dataset.labels)
@@ -45,12 +45,16 @@ def write_labels(dataset: Dataset, to: str) -> list[str]:
     return notes
 
 
+def require_new(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} is in use, and nothing is ever overwritten: name a new folder")
+
+
 @contextmanager
 def new_folder(folder: Path, outside: Path | None = None) -> Iterator[Path]:
     """A draft that takes the folder's name once it is complete."""
     folder = folder.resolve()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} is in use, and nothing is ever overwritten: name a new folder")
+    require_new(folder)
     if outside and folder.is_relative_to(outside.resolve()):
         raise UserError(
             f"{folder} is inside {outside}, and would be read as part of it: name a folder outside"

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from boltseye.errors import UserError
 from boltseye.parts.kinds import FAMILIES, FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
@@ -39,6 +39,8 @@ TRAILING_WORDS = {
     "silver", "steel", "brass", "good", "ok", "大", "中", "小", "长", "短", "号",
 }.union(*WORDS_BY_KIND.values())
 OTHER_THINGS = {"no", "not", "non", "missing", "without", "wing", "eye", "cage"}
+HEAD_WORDS = ("head", "头", "centre", "center", "中心")
+TIP_WORDS = ("tip", "tail", "尾", "尖", "corner", "角")
 # fmt: on
 WORD = re.compile(
     "|".join([*sorted((word for word in SYNONYMS if not word.isascii()), key=len, reverse=True), "[a-z]+"])
@@ -66,6 +68,15 @@ def known_kind(name: str) -> Kind | None:
         if KIND_BY_NAME[kind_name].family == family and marks.intersection(words):
             return KIND_BY_NAME[kind_name]
     return KIND_BY_NAME[family]
+
+
+def heading_ends(point_names: Sequence[str]) -> list[int]:
+    """Which keypoints a heading runs from and to: those named like head and tip, else the first two."""
+    heads, tips = (
+        [number for number, name in enumerate(point_names) if any(word in fold(name) for word in words)]
+        for words in (HEAD_WORDS, TIP_WORDS)
+    )
+    return [heads[0], tips[0]] if heads and tips else [0, 1]
 
 
 def meaning_of(kind: Kind) -> str:

@@ -7,6 +7,7 @@ import yaml
 
 from boltseye.datasets import shapes
 from boltseye.datasets.samples import Dataset, Label
+from boltseye.detection.outlines import corners_of
 from boltseye.errors import UserError
 from boltseye.parts.names import meaning_of
 
@@ -50,7 +51,7 @@ def write(dataset: Dataset, form: Form | None = None) -> list[str]:
 def _points(label: Label, form: Form) -> np.ndarray:
     if form == "obb":
         assert label.outline
-        return shapes.corners(label.outline)
+        return corners_of(label.outline)
     x, y, width, height = label.box
     ends = shapes.heading_points(label) if form == "pose" else None
     return np.array([(x + width / 2, y + height / 2), (width, height), *([] if ends is None else ends)])
