@@ -74,8 +74,9 @@ def test_a_users_header_changes_the_image_however_it_was_saved(boltseye, tmp_pat
     [
         (CONFIG.replace("CAMERA_BAUD", "CAMREA_BAUD").encode(), "CAMERA_BAUD"),
         (CONFIG.encode("utf-16"), "UTF-8"),
+        (b"\n#defin CAMERA_BAUD 9600", r"my\.h:2"),
     ],
-    ids=["misspelt", "utf-16"],
+    ids=["misspelt", "utf-16", "syntax"],
 )
 def test_a_bad_header_is_explained_and_nothing_is_written(tmp_path, data, cause):
     (tmp_path / "my.h").write_bytes(data)

@@ -68,7 +68,11 @@ def build_image(
         )
     command = [*program, *_IMAGE, _LINKER_SCRIPT, *(WARNINGS if strict else ())]
     libraries = ["-lgcc"] if compiler == Compiler.GCC else []
-    elf = _compile(command, FOLDERS[image], _sources(image, config), "image.elf", libraries)
+    try:
+        elf = _compile(command, FOLDERS[image], _sources(image, config), "image.elf", libraries)
+    except UserError as error:  # the compiler knows the user's header by the name of ours
+        ours = default_config(image).relative_to(FIRMWARE).as_posix()
+        raise UserError(str(error).replace(ours, str(config or ours))) from None
     address, flash = flash_contents(elf)
     for suffix, data in ((".elf", elf), (".bin", flash), (".hex", intel_hex(address, flash))):
         write_atomically(folder / f"{image}{suffix}", data)
