@@ -13,6 +13,7 @@ import typer
 from typer import Option
 
 from boltseye.cli import options
+from boltseye.dashboard import Dashboard
 from boltseye.errors import UserError
 from boltseye.images import SUFFIXES, find_images
 from boltseye.link.messages import Start
@@ -20,8 +21,10 @@ from boltseye.link.port import SerialPort
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import BAUD
 from boltseye.live import frames
+from boltseye.live.controls import Controls
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight
+from boltseye.live.store import Store
 from boltseye.live.words import describe_event, link_state
 from boltseye.parts.catalogue import Catalogue
 from boltseye.pipeline import Pipeline, Settings
@@ -46,6 +49,10 @@ def command(
     input_px: options.InputPx = options.DEFAULTS.input_px,
     hold: Annotated[float, Option(min=0, max=3600, help="Seconds to stay on each still picture.")] = 0,
     seconds: Annotated[float | None, Option(min=0, help="Stop after this long.")] = None,
+    dashboard: Annotated[bool, Option(help="Serve the browser page, to this computer only.")] = True,
+    folder: Annotated[Path, Option(help="Where the dashboard saves photos and calibrations.")] = Path(
+        "boltseye-data"
+    ),
 ) -> None:
     """Find parts in a stream of pictures and send them to an STM32. Ctrl+C stops."""
     if calibration and mm_per_px:
@@ -63,6 +70,9 @@ def command(
         loop = Loop(pipeline, line, catalogue=catalogue, mm_per_px=mm_per_px)
         if not line:
             print("No --port, so nothing is sent.", file=sys.stderr)
+        if dashboard:
+            page = stack.enter_context(Dashboard(Controls(loop, Store(folder))))
+            print(f"Dashboard: {page.url}", flush=True)
         with contextlib.suppress(KeyboardInterrupt):
             _follow(loop, stream, start, hold, math.inf if seconds is None else seconds)
     print(_summary(loop))

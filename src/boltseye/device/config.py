@@ -1,0 +1,109 @@
+"""The app's settings and calibration, kept outside its folder so that reinstalling leaves them alone."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from boltseye.errors import UserError
+from boltseye.files import write_atomically
+from boltseye.link.session import Mode
+from boltseye.link.wire import BAUD
+from boltseye.live.controls import THRESHOLDS, Knob
+from boltseye.live.store import Store
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.solver import MAX_THICKNESS_MM
+from boltseye.pipeline import Settings
+
+VERSION = 1
+MAX_FILE_BYTES = 100_000
+# UART0 is the console, and UART2 has been reported to reboot the board.
+UART_PINS = {4: ("A21", "A22"), 1: ("A30", "A31"), 3: ("B2", "B3")}  # TX, RX
+FRAME_SIZES = ("1024x576", "1280x720", "1920x1080", "2560x1440")  # the sensor's shape: no crop, no stretch
+
+KNOBS = (
+    *THRESHOLDS,
+    Knob("exposure_us", "Exposure, µs (0 is automatic)", 0, 33_000, 100),
+    Knob("gain", "Gain, with a set exposure", 1, 16, 0.1),
+    Knob("fill_light", "Fill light", choices=("off", "on")),
+    Knob("sensor_delay_ms", "Sensor delay, ms", 0, 500, 1),
+    Knob("readout_ms", "Rolling shutter, ms", -200, 200, 1),
+    Knob("board_thickness_mm", "Board thickness for the touch screen, mm", 0, MAX_THICKNESS_MM),
+    Knob("frame_size", "Picture size (at the next start)", choices=FRAME_SIZES),
+    Knob("link", "Link mode (at the next start)", choices=tuple(mode.value for mode in Mode)),
+    Knob("baud", "Baud rate (at the next start)", choices=(9600, 57600, BAUD, 230400, 460800, 921600)),
+    Knob("uart", "UART (at the next start)", choices=tuple(UART_PINS)),
+)
+# Only in the file: changing it from a browser would lock that browser out.
+FILE_ONLY = (Knob("dashboard_host", "", choices=("0.0.0.0", "127.0.0.1")),)
+
+
+@dataclass(frozen=True)
+class Config:
+    min_score: float = Settings.min_score
+    max_overlap: float = Settings.max_overlap
+    gripper_radius_mm: float = Settings.gripper_radius_mm
+    exposure_us: float = 0
+    gain: float = 1
+    fill_light: str = "off"
+    sensor_delay_ms: float = 50  # from exposure until `read` returns: an estimate; the doctor measures it
+    readout_ms: float = Settings.readout_ms
+    board_thickness_mm: float = 0
+    frame_size: str = "1280x720"
+    link: str = Mode.TURNS.value
+    baud: int = BAUD
+    uart: int = 4
+    dashboard_host: str = "0.0.0.0"
+
+    @property
+    def size(self) -> tuple[int, int]:
+        width, height = self.frame_size.split("x")
+        return int(width), int(height)
+
+    @property
+    def pipeline_settings(self) -> Settings:
+        return Settings(
+            self.min_score,
+            self.max_overlap,
+            gripper_radius_mm=self.gripper_radius_mm,
+            readout_ms=self.readout_ms,
+        )
+
+    def save(self, path: Path) -> None:
+        """Only what the user changed, so that a later version's better defaults take effect."""
+        defaults = asdict(Config())
+        changed = {name: value for name, value in asdict(self).items() if value != defaults[name]}
+        write_atomically(path, json.dumps({"version": VERSION} | changed, indent=2).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        if not path.exists():
+            return cls()
+        knobs = {knob.name: knob for knob in (*KNOBS, *FILE_ONLY)}
+        try:
+            with path.open(encoding="utf-8-sig") as file:
+                fields = json.loads(file.read(MAX_FILE_BYTES))
+            if not isinstance(fields, dict):
+                raise UserError("expected a JSON object")
+            if (version := fields.pop("version", VERSION)) != VERSION:
+                raise UserError(f"settings version {version} is not {VERSION}; install a newer boltseye")
+            for name, value in fields.items():
+                if name not in knobs:
+                    raise UserError(f"there is no setting {name!r}")
+                knobs[name].check(value)
+        except (UserError, ValueError, RecursionError) as error:
+            raise UserError(f"{path}: {error}. Mend the file, or delete it for the defaults.") from None
+        return cls(**fields)
+
+
+def find_calibration(store: Store, bundled: Path, size: tuple[int, int]) -> Calibration | None:
+    """A bundle's calibration is taken over once, so that it never undoes one made on the camera since."""
+    taken = store.folder / "calibration.bundled.json"
+    if bundled.exists() and not (taken.exists() and taken.read_bytes() == bundled.read_bytes()):
+        store.save_calibration(Calibration.load(bundled))
+        write_atomically(taken, bundled.read_bytes())
+    if not store.calibration.exists():
+        return None
+    calibration = Calibration.load(store.calibration)
+    calibration.require_size(size)
+    return calibration

@@ -1,0 +1,157 @@
+"""The first checks on real hardware, as one report to paste into a bug."""
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from maix import app, camera, sys
+
+from boltseye.detection.letterbox import Letterbox
+from boltseye.detection.network import Network, OnnxNetwork
+from boltseye.device.hardware import FRAMES_PER_S, Sensor
+from boltseye.device.npu import NpuNetwork
+from boltseye.files import write_atomically
+from boltseye.images import read_image
+from boltseye.live import checks, reference
+from boltseye.live.checks import Finding
+from boltseye.live.line import Line
+from boltseye.live.store import Store
+from boltseye.metrology.crops import Aims, cut_crops
+from boltseye.pipeline import Pipeline
+
+MIN_COSINE = 0.98  # the pass mark of the NPU's maker
+FLASHES = 8
+FLASH_EXPOSURE_US = 10_000
+MIN_FLASH_LEVELS = 6
+SETTLE_S = 0.3
+LONGEST_DELAY_S = 1.0
+
+
+def examine(bundle: Path, store: Store, pipeline: Pipeline, sensor: Sensor, line: Line) -> list[str]:
+    detector, gauge = pipeline.networks
+    lines = checks.run_checks(
+        {
+            "versions": checks.check_versions,
+            "system": _check_system,
+            "sensor": lambda: _check_sensor(sensor, pipeline),
+            "detector": lambda: check_outputs(detector, bundle / "detector" / "model.onnx"),
+            "gauge": lambda: check_outputs(gauge, bundle / "gauge" / "model.onnx"),
+            "reference picture": lambda: checks.check_reference(pipeline),
+            "stage times": lambda: checks.check_stage_times(pipeline),
+            "sensor delay": lambda: check_delay(sensor),
+            "UART": lambda: checks.check_line(line),
+        }
+    )
+    write_atomically(store.doctor_report, "\n".join([*lines, ""]).encode())
+    return lines
+
+
+def _check_system() -> Finding:
+    ai_isp = {"0": "off", "1": "on"}.get(app.get_sys_config_kv("npu", "ai_isp"), "unset (on)")
+    versions = f"MaixPy {sys.maixpy_version()}, runtime {sys.runtime_version()}, {sys.os_version()}"
+    return Finding(
+        "ok" if sys.device_id() == "maixcam2" else "FAIL", f"{sys.device_id()}, {versions}, AI-ISP {ai_isp}"
+    )
+
+
+def _check_sensor(sensor: Sensor, pipeline: Pipeline) -> Finding:
+    reads_s = [sensor.read()[1] for _ in range(10)]
+    image, _ = sensor.read()
+    text = f"{camera.get_device_name()}, {image.shape[1]}x{image.shape[0]}, "
+    text += f"{1 / np.median(np.diff(reads_s)):.1f} frames/s, mean level {image.mean():.0f}"
+    if pipeline.calibration:
+        fx, fy, _ = pipeline.calibration.camera.matrix.diagonal()
+        text += f", pixel aspect {fx / fy:.4f}"
+    return Finding("ok", text)
+
+
+def check_outputs(network: Network, original_path: Path) -> Finding:
+    """The NPU against the ONNX model that it was converted from, on the reference picture."""
+    if not (isinstance(network, NpuNetwork) and network.input_size):
+        return Finding("skip", "runs on the CPU")
+    shapes = " ".join(
+        f"{name}:{'x'.join(map(str, shape[1:]))}" for name, shape in network.output_shapes.items()
+    )
+    shapes = "{}x{} to {}".format(*network.input_size, shapes)
+    if not original_path.exists():
+        return Finding("skip", f"{shapes}; no ONNX lay beside the .mud to compare it with")
+    original, inputs = OnnxNetwork(original_path), _reference_inputs(network, network.input_size)
+    ours, theirs = network.run(inputs), [original.run(one[None]) for one in inputs]
+    cosines = {
+        name: _cosine(output, np.concatenate([run[name] for run in theirs]))
+        for name, output in ours.items()
+        if name in theirs[0]
+    }
+    if not cosines:
+        return Finding("skip", f"{shapes}; the ONNX was cut elsewhere, and has none of these outputs")
+    worst = min(cosines, key=cosines.__getitem__)
+    verdict = f"{shapes}; least cosine to the ONNX {cosines[worst]:.4f}, in {worst}"
+    return Finding("ok" if cosines[worst] >= MIN_COSINE else "FAIL", verdict)
+
+
+def _reference_inputs(network: Network, size: tuple[int, int]) -> np.ndarray:
+    image = read_image(reference.PICTURE)
+    if network.metadata.get("boltseye_role") != "gauge":
+        return Letterbox.fit(reference.CAMERA.image_size, size).apply(image)[None]
+    rings = [(part.x_mm, part.y_mm, 0) for part in reference.PARTS if not part.length_mm]
+    outlines = [(x, y, 80, 80, 0) for x, y in reference.CAMERA.project(rings)]
+    return cut_crops(image, Aims.at(np.array(outlines), None))
+
+
+def _cosine(one: np.ndarray, other: np.ndarray) -> float:
+    return float(np.nan_to_num((one * other).sum() / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12)))
+
+
+def check_delay(sensor: Sensor) -> Finding:
+    """Switch the light on, and see which frame is the first to show it.
+
+    The last dark frame was exposed before the switch, and the first bright one after: the delay lies
+    between their arrivals. Switching at different moments between two frames narrows that down.
+    """
+    config = sensor.config
+    steady = replace(config, exposure_us=config.exposure_us or FLASH_EXPOSURE_US, fill_light="off")
+    sensor.config = steady
+    try:
+        sensor.read()
+        dark, bright = _settled_level(sensor, 0), _settled_level(sensor, 1)
+        if bright - dark < MIN_FLASH_LEVELS:
+            return Finding("skip", "the fill light hardly shows; dim the room, and put white paper in view")
+        bounds_s = [
+            _flash(sensor, (dark + bright) / 2, flash / FLASHES / FRAMES_PER_S) for flash in range(FLASHES)
+        ]
+    finally:
+        if sensor.config is steady:  # unless the dashboard has changed it meanwhile
+            sensor.config = config
+    after_ms, before_ms = 1000 * max(low for low, _ in bounds_s), 1000 * min(high for _, high in bounds_s)
+    return Finding(
+        "ok",
+        f"{(after_ms + before_ms) / 2:.0f} ms (+/- {abs(before_ms - after_ms) / 2:.0f}); "
+        f"the setting is {config.sensor_delay_ms:g} ms",
+    )
+
+
+def _settled_level(sensor: Sensor, light: int) -> float:
+    sensor.light.value(light)
+    time.sleep(SETTLE_S)
+    return _middle_level(sensor.read()[0])
+
+
+def _flash(sensor: Sensor, threshold: float, phase_s: float) -> tuple[float, float]:
+    _settled_level(sensor, 0)
+    time.sleep(phase_s)
+    sensor.light.value(1)
+    switched_s, dark_s = time.monotonic(), 0.0
+    while dark_s < LONGEST_DELAY_S:
+        image, read_s = sensor.read()
+        if _middle_level(image) > threshold:
+            return dark_s, read_s - switched_s
+        dark_s = read_s - switched_s
+    raise TimeoutError("the light did not show")
+
+
+def _middle_level(image: np.ndarray) -> float:
+    """Of the middle rows only: a rolling shutter exposes each at its own time."""
+    middle = len(image) // 2
+    return float(np.mean(cv2.mean(image[middle - 8 : middle + 8])[:3]))

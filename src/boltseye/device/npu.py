@@ -1,0 +1,76 @@
+"""A network on the NPU, through raw `nn.NN`: the vendor's decoders would round the poses."""
+
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+from maix import image, nn, tensor
+
+from boltseye.detection.network import Network, OnnxNetwork
+from boltseye.device.mud import Mud
+from boltseye.errors import UserError
+
+
+def open_network(folder: Path) -> Network:
+    """The model that `boltseye bundle` put in this folder: converted, if there is one."""
+    mud = folder / "model.mud"
+    return NpuNetwork(mud) if mud.exists() else OnnxNetwork(folder / "model.onnx")
+
+
+class NpuNetwork:
+    def __init__(self, path: Path) -> None:
+        self.name, self.busy_s = str(path), 0.0
+        mud = Mud.load(path)
+        mud.require_files(path)
+        self.metadata = mud.extra
+        try:
+            self._nn = nn.NN(str(path), dual_buff=False)  # dual_buff would answer for the frame before
+        except RuntimeError as error:
+            raise UserError(f"{path}: the NPU cannot load it ({error})") from None
+        inputs, outputs = self._nn.inputs_info(), self._nn.outputs_info()
+        # forward_image copies the bytes as they are, whatever the model expects.
+        if [(layer.dtype, layer.shape[:1], layer.shape[3:]) for layer in inputs] != [
+            (tensor.DType.UINT8, [1], [3])
+        ]:
+            raise UserError(f"{path}: it must take one U8 NHWC picture; convert it with those settings")
+        if any(layer.dtype != tensor.DType.FLOAT32 for layer in outputs):
+            raise UserError(f"{path}: its outputs must be FP32; convert it with that setting")
+        _, height, width, _ = inputs[0].shape
+        self.input_size: tuple[int, int] | None = width, height
+        self._shapes = {layer.name: tuple(layer.shape) for layer in outputs}
+        self._axes = {name: self._to_nchw(shape, width, height) for name, shape in self._shapes.items()}
+        self.output_shapes: dict[str, tuple[int | None, ...]] = {
+            name: tuple(shape[axis] for axis in self._axes[name]) for name, shape in self._shapes.items()
+        }
+
+    def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
+        start_s = time.perf_counter()
+        runs = [self._forward(one) for one in images]
+        self.busy_s += time.perf_counter() - start_s
+        return {
+            name: np.concatenate([run[name] for run in runs]).transpose(axes)
+            for name, axes in self._axes.items()
+        }
+
+    def _forward(self, bgr: np.ndarray) -> dict[str, np.ndarray]:
+        as_bgr = self.metadata.get("input_type") == "bgr"
+        pixels = np.ascontiguousarray(bgr) if as_bgr else cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+        outputs = self._nn.forward_image(image.cv2image(pixels, bgr=as_bgr, copy=False), copy_result=False)
+        if outputs is None:
+            raise RuntimeError(f"{self.name}: the NPU gave no result")
+        # The one copy is made here, since the next forward reuses the buffers.
+        return {
+            name: tensor.tensor_to_numpy_float32(outputs[name], copy=True).reshape(shape)
+            for name, shape in self._shapes.items()
+        }
+
+    def _to_nchw(self, shape: tuple[int, ...], width: int, height: int) -> tuple[int, ...]:
+        """Our .mud files state their layout. In others, a grid is known by having the input's proportions."""
+        if len(shape) != 4:
+            return tuple(range(len(shape)))
+        if stated := self.metadata.get("output_layout"):
+            channels_last = stated.lower() == "nhwc"
+        else:
+            channels_last = any(shape[1:3] == (height // step, width // step) for step in (8, 16, 32))
+        return (0, 3, 1, 2) if channels_last else (0, 1, 2, 3)

@@ -1,0 +1,92 @@
+"""The folder that holds what a user makes while running: a calibration, photos, reports."""
+
+import io
+import shutil
+import threading
+import time
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from boltseye.errors import UserError
+from boltseye.files import write_atomically
+from boltseye.metrology.calibration import Calibration
+
+MAX_PHOTOS = 2000
+MIN_FREE_BYTES = 200_000_000
+PHOTO_PATTERN = f"photo-{'[0-9]' * 8}-*.jpg"
+
+
+class Store:
+    """The folder is made at the first write. Other files in it are never read, sent or deleted."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.calibration = folder / "calibration.json"
+        self.previous_calibration = folder / "calibration.previous.json"
+        self.calibration_report = folder / "calibration.report.png"
+        self.settings = folder / "settings.json"
+        self.doctor_report = folder / "doctor.txt"
+        self.log = folder / "boltseye.log"
+        self.photo_count = len(self.photos())
+        self._lock = threading.Lock()
+
+    def save_calibration(self, calibration: Calibration, report: np.ndarray | None = None) -> None:
+        """The one it replaces is kept beside it."""
+        with self._lock:
+            if self.calibration.exists():
+                write_atomically(self.previous_calibration, self.calibration.read_bytes())
+            calibration.save(self.calibration)
+            if report is not None:
+                write_atomically(self.calibration_report, cv2.imencode(".png", report)[1].tobytes())
+
+    def photos(self) -> list[Path]:
+        return sorted((self.folder / "photos").glob(PHOTO_PATTERN))
+
+    def save_photo(self, image: np.ndarray) -> Path:
+        """When there is no more room it refuses, rather than drop an older photo."""
+        data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 97])[1].tobytes()
+        with self._lock:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            if self.photo_count >= MAX_PHOTOS or shutil.disk_usage(self.folder).free < MIN_FREE_BYTES:
+                raise UserError("no room for more photos; download them, then delete them")
+            # The number alone would repeat after a deletion, and the camera's clock after a restart.
+            stamp, number = time.strftime("%Y%m%d-%H%M%S"), self.photo_count + 1
+            while (path := self.folder / "photos" / f"photo-{stamp}-{number:04}.jpg").exists():
+                number += 1
+            write_atomically(path, data)
+            self.photo_count += 1
+        return path
+
+    def delete_photos(self) -> None:
+        with self._lock:
+            for path in self.photos():
+                path.unlink()
+            self.photo_count = 0
+
+    def zipped(self) -> Iterator[bytes]:
+        """Everything, a file at a time: the camera has no room for a second copy."""
+        records = self.calibration, self.previous_calibration, self.calibration_report
+        pipe = _Pipe()
+        with zipfile.ZipFile(pipe, "w", strict_timestamps=False) as archive:
+            for path in (*records, self.settings, self.doctor_report, self.log, *self.photos()):
+                if path.is_file():
+                    archive.write(path, path.relative_to(self.folder))
+                    yield pipe.drain()
+        yield pipe.drain()
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self) -> None:
+        self._chunks: list[bytes] = []
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._chunks.append(bytes(data))
+        return len(data)
+
+    def drain(self) -> bytes:
+        chunks, self._chunks = self._chunks, []
+        return b"".join(chunks)
