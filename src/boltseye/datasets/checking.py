@@ -23,8 +23,8 @@ def check_dataset(dataset: Dataset) -> Dataset:
     if not leaks:
         return dataset
     message = (
-        f"{len(leaks)} validation or test pictures show a scene that is also trained on, which flatters every "
-        f"score (such as {leaks[0][0].name} and {leaks[0][1].name}). `boltseye dataset split` mends that"
+        f"{len(leaks)} validation or test pictures show a scene that is also trained on, which flatters "
+        f"every score (such as {leaks[0][0].name} and {leaks[0][1].name}). See `boltseye dataset split`"
     )
     return replace(dataset, problems=(*dataset.problems, Problem("warning", dataset.root, message)))
 

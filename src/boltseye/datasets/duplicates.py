@@ -44,7 +44,8 @@ class _Look:
         """Without the lighting, as a unit vector."""
         grey = np.ascontiguousarray(self.grey)
         detail = (cv2.GaussianBlur(grey, (0, 0), 1) - cv2.GaussianBlur(grey, (0, 0), 3))[::2, ::2].ravel()
-        return detail / max(float(np.linalg.norm(detail)), 1e-3)
+        detail = np.append(detail, np.float32(1))  # so that blank pictures are alike
+        return detail / np.linalg.norm(detail)
 
 
 def thumbnail(image: np.ndarray) -> np.ndarray:

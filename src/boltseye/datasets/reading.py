@@ -1,29 +1,22 @@
 """Reading a folder of labelled pictures, in whichever formats it holds."""
 
 import json
-import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
-import numpy as np
-import yaml
-from scipy.spatial import KDTree
-
-from boltseye.datasets import shapes
 from boltseye.datasets.formats import coco, labelme, truth, voc, yolo
-from boltseye.datasets.formats.yolo_classes import YAML_SUFFIXES, load_yaml
-from boltseye.datasets.samples import SPLITS, Dataset, Label, Sample
+from boltseye.datasets.formats.yolo_classes import YAML_SUFFIXES
+from boltseye.datasets.locating import open_source
+from boltseye.datasets.merging import merged
+from boltseye.datasets.samples import Dataset, Label, Sample
 from boltseye.datasets.source import Picture, Source
 from boltseye.errors import UserError
 from boltseye.images import SUFFIXES
-from boltseye.parts.kinds import Kind, heading_difference_deg
+from boltseye.parts.kinds import Kind
 from boltseye.parts.names import fold, kinds_for, known_kind
-
-SIDE_FOLDERS = ("annotations", "configs", "config", "cfg")  # the pictures are beside these, not in them
-SAME_BOX_PX = 2.5  # converters round, and count from 0 or from 1
 
 
 def read_dataset(path: Path | str, classes: Mapping[str, str] | None = None) -> Dataset:
@@ -33,9 +26,9 @@ def read_dataset(path: Path | str, classes: Mapping[str, str] | None = None) -> 
     What cannot be read is listed in `problems`; `Dataset.whole()` refuses to go on without it.
     """
     path = Path(path)
-    source = Source(_root(path))
+    source = open_source(path)
     by_format = _read_formats(source, path)
-    samples = _merged(source, by_format)
+    samples = merged(source, by_format)
     if not samples and not source.problems:
         raise UserError(
             f"{path}: {len(source.pictures)} pictures, but no labels in a format that can be read "
@@ -60,33 +53,6 @@ def parse_classes(statements: list[str] | None) -> dict[str, str]:
         if "=" not in statement:
             raise UserError(f"--class {statement}: expected NAME=MEANING, such as clip=180 or 螺丝=hex_bolt")
     return {name: meaning for name, _, meaning in (text.rpartition("=") for text in statements or [])}
-
-
-def _root(path: Path) -> Path:
-    if path.is_dir():
-        return path
-    if not path.exists():
-        raise UserError(f"{path}: no such file or folder")
-    if path.suffix.lower() not in (*YAML_SUFFIXES, ".json", ".jsonl"):
-        raise UserError(f"{path}: give the dataset's folder (unpacked), its data.yaml, or a COCO .json")
-    folder = path.absolute().parent
-    if path.suffix.lower() in YAML_SUFFIXES and (stated := _stated_root(path.absolute())):
-        return stated
-    return folder.parent if folder.name.lower() in SIDE_FOLDERS else folder
-
-
-def _stated_root(data_yaml: Path) -> Path | None:
-    """Where a data.yaml says its pictures are, if they are there."""
-    try:
-        content = load_yaml(data_yaml.read_text(encoding="utf-8-sig"))
-    except (ValueError, yaml.YAMLError):
-        return None  # reported with the class list
-    base = data_yaml.parent / str(content.get("path", ""))
-    folders = [(base / str(content[split])).resolve() for split in SPLITS if split in content]
-    if not folders or not all(folder.is_dir() for folder in folders):
-        return None
-    common = Path(os.path.commonpath(folders))
-    return next((folder.parent for folder in (common, common.parent) if folder.name == "images"), common)
 
 
 def _read_formats(source: Source, path: Path) -> dict[str, list[Sample]]:
@@ -114,47 +80,6 @@ def _read_json(source: Source, files: list[Path]) -> dict[str, list[Sample]]:
             elif source.has_picture(file):
                 source.fail(file, "is neither LabelMe nor COCO")
     return by_format
-
-
-def _merged(source: Source, by_format: dict[str, list[Sample]]) -> list[Sample]:
-    """One sample for each picture: folders often hold a tool's own files and an export of them."""
-    chosen: dict[Path, tuple[str, Sample]] = {}
-    for name, samples in by_format.items():
-        for sample in samples:
-            used, first = chosen.setdefault(sample.path, (name, sample))
-            if first is not sample and not _agree(first, sample):
-                message = f"its {used} and {name} labels differ"
-                if used == name:
-                    source.fail(sample.path, f"has two different sets of {name} labels: remove one")
-                    continue
-                if used == truth.NAME:  # no labelling tool edits that, so the other holds the corrections
-                    used, first = name, sample
-                source.warn(sample.path, f"{message}; those in {used} are used")
-            chosen[sample.path] = used, replace(first, split=first.split or sample.split)
-    return [sample for _, sample in chosen.values()]
-
-
-def _agree(full: Sample, export: Sample) -> bool:
-    """Whether each has the other's parts. An export may give the box of an outline, and omit the ignored."""
-    ours, theirs = ([label for label in sample.labels if not label.ignore] for sample in (full, export))
-    if not ours or not theirs or len(theirs) not in (len(ours), len(full.labels)):
-        return len(ours) == len(theirs)
-    known = list(full.labels)
-    boxes = [label.box for label in known] + [shapes.box_label("-", shapes.boundary(x)).box for x in known]
-    near = KDTree(boxes).query_ball_point([label.box for label in theirs], SAME_BOX_PX, p=np.inf)
-    return all(
-        any(_same_part(label, known[row % len(known)]) for row in rows)
-        for label, rows in zip(theirs, near, strict=True)
-    )
-
-
-def _same_part(a: Label, b: Label) -> bool:
-    if a.heading_deg is not None and b.heading_deg is not None:
-        return (
-            fold(a.name) == fold(b.name)
-            and abs(heading_difference_deg(a.heading_deg, b.heading_deg, 360)) < 1
-        )
-    return fold(a.name) == fold(b.name)
 
 
 def _unlabelled(source: Source, samples: list[Sample], yolo_folders: set[Path]) -> list[Sample]:
@@ -213,6 +138,8 @@ def _kinds(source: Source, labels: list[Label], classes: Mapping[str, str]) -> d
             source.warn(
                 source.root, f'{name} is a new class, with {symmetry}; to change that: --class "{name}=180"'
             )
+    for name in (name for name in classes if fold(name) not in map(fold, kinds)):
+        source.warn(source.root, f"--class {name}: no class has that name")
     return kinds
 
 

@@ -1,7 +1,6 @@
 """A dataset's folder while it is read: its files, which picture a label means, and what went wrong."""
 
 import json
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -61,9 +60,9 @@ class Picture:
 
 
 class Source:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, files: Iterable[Path]) -> None:
         self.root = root
-        self.files = list(_walk(root))
+        self.files = list(files)
         self.pictures = self.ending(*SUFFIXES)
         self.problems: list[Problem] = []
         self.names: dict[str, None] = {}  # declared classes, in order
@@ -199,16 +198,3 @@ class Source:
 
 def _places(folders: Iterable[str]) -> tuple[str, ...]:
     return tuple(folder for folder in map(fold, folders) if not ROLE_FOLDER.fullmatch(folder))
-
-
-def _walk(root: Path) -> Iterator[Path]:
-    """Every file but hidden ones. Linked folders are followed, once each."""
-    seen = set()
-    for folder, folders, files in os.walk(root, followlinks=True):
-        real = Path(folder).resolve()
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (Path(folder, name) for name in sorted(files) if not name.startswith("."))

@@ -78,10 +78,8 @@ class StockDetector:
         probabilities = (by_kind / by_kind.sum(axis=0)).T
         oriented = self._head.task != "detect"
         detections = Detections(self.kinds, scores, probabilities, boxes, outlines, headings_deg, oriented)
-        seen = np.flatnonzero((boxes[:, 2:] > 0).all(axis=1))  # not wholly in the padding
-        return detections[
-            seen[suppress(outlines[seen], scores[seen], max_overlap, self._rivals[classes[seen]])]
-        ]
+        kept = suppress(outlines, scores, max_overlap, self._rivals[classes])
+        return detections[kept[(boxes[kept, 2:] > 0).all(axis=1)]]  # some lie wholly in the padding
 
     def _posed(
         self, keypoints: np.ndarray, classes: np.ndarray, upright: np.ndarray, letterbox: Letterbox
@@ -120,14 +118,13 @@ def _best(found: Candidates, min_score: float) -> Candidates:
 
 
 def _upright(found: Candidates, letterbox: Letterbox) -> tuple[np.ndarray, np.ndarray]:
-    """Boxes, cut at the picture's edge, and the same as outlines."""
+    """Boxes, cut at the picture's edge, and outlines, which are not: that would move their centres."""
     centres, extents = letterbox.to_image(found.boxes[:, :2]), found.boxes[:, 2:] * letterbox.image_per_input
     low, high = (np.clip(centres + side * extents / 2, 0, letterbox.image_size) for side in (-1, 1))
-    return np.hstack([low, high - low]), _length_first((low + high) / 2, high - low, np.zeros(len(low)))
+    return np.hstack([low, high - low]), _length_first(centres, extents, np.zeros(len(low)))
 
 
 def _rotated(found: Candidates, letterbox: Letterbox) -> tuple[np.ndarray, np.ndarray]:
-    """The outline is never cut, as that would move its centre."""
     extents = found.boxes[:, 2:] * letterbox.image_per_input.mean()
     outlines = _length_first(letterbox.to_image(found.boxes[:, :2]), extents, -np.degrees(found.extras[:, 0]))
     corners = np.clip(corners_of(outlines), 0, letterbox.image_size)

@@ -67,6 +67,7 @@ def _part(label: Label) -> dict[str, Any]:
         "box": shapes.rounded(label.box),
         "outline": shapes.rounded(label.outline),
         **{key: shapes.rounded(value) for key, value in numbers.items() if value is not None},
+        **({"polygon": shapes.rounded(label.polygon)} if label.polygon else {}),
         "size": label.size,
         "ignore": label.ignore,
     }
@@ -83,6 +84,8 @@ def _label(source: Source, part: dict[str, Any]) -> Label:
     numbers: dict[str, Any] = {
         field: _finite(part[key]) for key, field in NUMBER_FIELDS.items() if part.get(key) is not None
     }
+    if part.get("polygon"):
+        label = replace(label, polygon=shapes.polygon_label(label.name, part["polygon"]).polygon)
     if part.get("outline"):
         x, y, length, width, angle_deg = map(_finite, part["outline"])
         label = replace(label, outline=(x, y, length, width, angle_deg))

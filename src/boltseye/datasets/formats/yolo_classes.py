@@ -1,5 +1,7 @@
 """The class list that goes with YOLO label files: data.yaml, classes.txt or obj.names."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ class ClassList:
     names: dict[int, str]
     keypoint_shape: tuple[int, int] | None = None
     keypoint_names: dict[int, list[str]] = field(default_factory=dict)
-    stated: dict[str, str] = field(default_factory=dict)  # our own `classes` key, as --class
+    stated: dict[str, str] = field(default_factory=dict)  # from `boltseye_classes`, as --class
 
     def name(self, number: int) -> str:
         if self.file is None:
@@ -40,7 +42,12 @@ class ClassLists:
         self._chosen = chosen
         self._read: dict[Path, ClassList | None] = {}
         self._by_folder: dict[Path, ClassList] = {}
-        self._files = [path for path in source.files if is_class_file(path)]
+        self._files_in: dict[Path, list[Path]] = defaultdict(list)
+        self._files_under: dict[Path, list[Path]] = defaultdict(list)
+        for path in filter(is_class_file, source.files):
+            self._files_in[path.parent].append(path)
+            for parent in path.parents:
+                self._files_under[parent].append(path)
 
     def for_folder(self, folder: Path) -> ClassList:
         if folder not in self._by_folder:
@@ -50,14 +57,7 @@ class ClassLists:
         return self._by_folder[folder]
 
     def _nearest(self, folder: Path) -> ClassList:
-        root = self._source.root
-        inside = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(root)]
-        searches = [[self._chosen]] if self._chosen else []
-        searches += [[path for path in self._files if path.parent == parent] for parent in inside]
-        searches += [[path for path in self._files if path.is_relative_to(parent)] for parent in inside]
-        for above in root.resolve().parents[:LEVELS_ABOVE]:
-            searches.append([above / name for name in ("data.yaml", *LIST_NAMES) if (above / name).is_file()])
-        for files in searches:
+        for files in self._places_to_look(folder):
             files.sort(key=lambda path: path.suffix.lower() not in YAML_SUFFIXES)  # a YAML says more
             if lists := [found for found in map(self._load, files) if found]:
                 for other in lists[1:]:
@@ -66,6 +66,15 @@ class ClassLists:
                 return lists[0]
         self._source.warn(folder, "no data.yaml or classes.txt names the classes, so their numbers do")
         return ClassList(None, {})
+
+    def _places_to_look(self, folder: Path) -> Iterator[list[Path]]:
+        root = self._source.root
+        around = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(root)]
+        yield [self._chosen] if self._chosen else []
+        yield from (self._files_in[parent] for parent in around)
+        yield from (self._files_under[parent] for parent in around)  # such as configs/data.yaml
+        for above in root.resolve().parents[:LEVELS_ABOVE]:
+            yield [above / name for name in ("data.yaml", *LIST_NAMES) if (above / name).is_file()]
 
     def _load(self, path: Path) -> ClassList | None:
         if path not in self._read:
@@ -87,7 +96,7 @@ def is_class_file(path: Path) -> bool:
 def load_yaml(text: str) -> dict[str, Any]:
     """Every value stays text: a class called `no` or `010` keeps its name, and no tag is obeyed."""
     content = yaml.load(text, yaml.BaseLoader)
-    return {key.lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
+    return {key.strip().lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
 
 
 def _from_yaml(path: Path, content: dict[str, Any]) -> ClassList | None:

@@ -42,8 +42,9 @@ def write(dataset: Dataset, form: Form | None = None) -> list[str]:
     counts = {
         "headings do not fit in these rows": directed * (form != "pose"),
         "rotated outlines do not fit in these rows": (len(labels) - upright) * (form != "obb"),
+        "polygons do not fit in these rows": sum(label.polygon is not None for label in labels),
         "labels that count neither way have no row": len(dataset.labels) - len(labels),
-        "rows reach outside the picture, and Ultralytics skips such pictures": outside,
+        "rows reach outside the picture, which some trainers refuse": outside,
     }
     return [f"{count} {what}" for what, count in counts.items() if count]
 

@@ -1,0 +1,44 @@
+import pytest
+
+from boltseye.errors import UserError
+from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME
+from boltseye.parts.names import heading_ends, kinds_for, known_kind, meaning_of
+
+NAMES = {
+    "screw": ["BOLT", "Long screw", "螺丝", "M3螺栓", "screw_m3x10", "Screws", "ｓｃｒｅｗ", "screw type A"],
+    "nut": ["Nut", "螺母", "螺丝帽", "screw nut", "nut_1"],
+    "washer": ["washer", "垫片", "M4 垫圈"],
+    "hex_bolt": ["HexBolt", "Hex-Bolt", "外六角螺栓"],
+    "socket_cap_screw": ["内六角螺丝", "hex socket screw"],
+    "countersunk_screw": ["内六角沉头螺钉"],
+    "lock_nut": ["locknut", "六角防松螺母"],
+    "spring_washer": ["弹垫", "弹簧垫圈"],
+    None: ["screwdriver", "螺丝刀", "screw hole", "bolt head", "peanut", "wing nut", "no_screw", "0", ""],
+}
+
+
+@pytest.mark.parametrize(("meant", "name"), [(meant, name) for meant in NAMES for name in NAMES[meant]])
+def test_published_names(meant, name):
+    assert known_kind(name) == KIND_BY_NAME.get(meant)
+
+
+def test_our_own_names_mean_themselves():
+    assert kinds_for(KIND_BY_NAME) == KIND_BY_NAME
+
+
+def test_new_classes_are_numbered_in_order_and_can_be_stated_again():
+    kinds = kinds_for(["clip", "Bolt", "CLIP", "pin", "cap", "nut"], {"Clip": "180", "nut": "90"}, ["pin"])
+    new = [(kind.id - FIRST_CUSTOM_ID, kind.period_deg) for name, kind in kinds.items() if name != "Bolt"]
+    assert new == [(0, 180), (0, 180), (1, 360), (2, None), (3, 90)]
+    assert kinds["nut"].family == "nut"
+    assert kinds_for(kinds, {name: meaning_of(kind) for name, kind in kinds.items()}) == kinds
+
+
+def test_an_impossible_symmetry_is_refused():
+    with pytest.raises(UserError, match="360, 180"):
+        kinds_for(["clip"], {"clip": "45"})
+
+
+def test_keypoint_names_outrank_their_order():
+    assert heading_ends(["Tip", "middle", "HEAD"]) == [2, 0]
+    assert heading_ends(["a", "b", "c"]) == [0, 1]
