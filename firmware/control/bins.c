@@ -27,7 +27,7 @@ uint8_t bins_look_up(const bin_table *self, const be_part *part) {
     for (const be_rule *rule = self->rules; rule != self->rules + self->count; rule++) {
         if (allows(rule->kind, part->kind) && allows(rule->size, part->size) &&
             allows(rule->length_dmm, part->length_dmm)) {
-            return rule->bin < machine.bin_count ? rule->bin : BE_REJECT_BIN;
+            return rule->bin;
         }
     }
     return BE_REJECT_BIN;

@@ -5,7 +5,7 @@
 
 void claims_init(claim_table *self) {
     for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
-        one->stage = CLAIM_FREE;
+        *one = (claim){.stage = CLAIM_FREE};
     }
     self->next_review = 0;
 }
@@ -19,41 +19,35 @@ static bool is_after(const claim *self, uint32_t exposed_ms) {
     return elapsed_ms(exposed_ms, self->left_ms) > 0;
 }
 
+static bool allows_retry(const claim *self, const be_part *part) {
+    return self->stage == CLAIM_LEFT && self->misses < machine.tries && is_after(self, part->exposed_ms);
+}
+
 bool claims_allow(const claim_table *self, const view *seen, const be_part *part) {
+    /* By id first, which is quick: a whole tray may have been given up, and is asked about at every packet. */
     for (const claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
-        bool may_retry = one->stage == CLAIM_LEFT && one->misses < machine.tries && is_after(one, part->exposed_ms);
-        if (!may_retry && covers(one, seen, part)) {
+        if (one->result.track_id == part->track_id && one->stage != CLAIM_FREE && !allows_retry(one, part)) {
+            return false;
+        }
+    }
+    for (const claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
+        if (covers(one, seen, part) && !allows_retry(one, part)) {
             return false;
         }
     }
     return true;
 }
 
-/* The part's earlier claim, else a free one, else that of the part given up longest ago. */
-static claim *room_for(claim_table *self, const view *seen, const be_part *part) {
-    claim *unused = NULL, *oldest = NULL;
-    for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
-        if (covers(one, seen, part)) {
-            return one;
-        }
-        if (one->stage == CLAIM_FREE) {
-            unused = one;
-        } else if (one->stage == CLAIM_LEFT && (!oldest || is_after(one, oldest->left_ms))) {
-            oldest = one;
-        }
-    }
-    claim *room = unused ? unused : oldest;
-    if (room) {
-        room->misses = 0;
-    }
-    return room;
-}
-
 claim *claims_take(claim_table *self, const view *seen, const be_part *part) {
-    claim *taken = room_for(self, seen, part);
+    claim *taken = NULL;
+    for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
+        if (covers(one, seen, part) || (!taken && one->stage == CLAIM_FREE)) {
+            taken = one;
+        }
+    }
     if (taken) {
-        taken->stage = CLAIM_ACTIVE;
-        taken->place = spot_of(part);
+        uint8_t misses = taken->stage == CLAIM_FREE ? 0 : taken->misses;
+        *taken = (claim){.place = spot_of(part), .stage = CLAIM_ACTIVE, .misses = misses};
         taken->result.track_id = part->track_id;
     }
     return taken;
@@ -88,6 +82,7 @@ static void review(claim *self, const view *seen, be_session *link) {
     }
     if (self->stage == CLAIM_LEFT) {
         self->stage = part ? CLAIM_LEFT : CLAIM_FREE;
+        self->result.track_id = still_there ? part->track_id : self->result.track_id;
     } else if (still_there) {
         if (report(self, link, BE_OUTCOME_MISSED)) {
             self->stage = CLAIM_LEFT;
@@ -101,8 +96,12 @@ static void review(claim *self, const view *seen, be_session *link) {
 }
 
 void claims_review(claim_table *self, const view *seen, be_session *link) {
-    claim *one = &self->all[self->next_review];
-    self->next_review = (uint8_t)((self->next_review + 1) % MAX_CLAIMS);
+    size_t at = self->next_review;
+    while (at < MAX_CLAIMS - 1 && self->all[at].stage == CLAIM_FREE) {
+        at++;
+    }
+    self->next_review = (at + 1) % MAX_CLAIMS;
+    claim *one = &self->all[at];
     if (one->stage == CLAIM_ABORTED && report(one, link, BE_OUTCOME_ABORTED)) {
         one->stage = CLAIM_LEFT;
     }

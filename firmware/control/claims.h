@@ -7,7 +7,10 @@
 
 #include "view.h"
 
-#define MAX_CLAIMS 32
+/* Enough to give up every part in view, as a magnet must over a tray of brass. */
+#ifndef MAX_CLAIMS
+#define MAX_CLAIMS (BE_MAX_PARTS + 8)
+#endif
 
 typedef enum {
     CLAIM_FREE,
@@ -26,7 +29,7 @@ typedef struct {
 
 typedef struct {
     claim all[MAX_CLAIMS];
-    uint8_t next_review;
+    size_t next_review;
 } claim_table;
 
 void claims_init(claim_table *self);

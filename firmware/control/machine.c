@@ -4,19 +4,14 @@
 
 #define COUNT(array) ((int32_t)(sizeof(array) / sizeof(array)[0]))
 #define SMALLER(a, b) ((a) < (b) ? (a) : (b))
-#define AT_LEAST_ONE(a) ((a) < 1 ? 1 : (a))
 
 #define MM(x, y) {FINE_LENGTH(x), FINE_LENGTH(y)}
 #define RULE(bin_, kind_, size_, length_mm) \
     {.bin = bin_, .kind = kind_, .size = size_, .length_dmm = (uint16_t)((length_mm) * 10 + 0.5)}
 #define AXIS(steps, travel, speed, accel, low, high) { \
     steps, FINE_LENGTH(travel), \
-    FINE_SPEED(SMALLER(speed, TICK_KHZ * 500.0 * (travel) / (steps))), AT_LEAST_ONE(FINE_ACCEL(accel)), \
+    FINE_SPEED(SMALLER(speed, TICK_KHZ * 500.0 * (travel) / (steps))), FINE_ACCEL(accel), \
     FINE_LENGTH(low), FINE_LENGTH(high)}
-
-#if TICK_KHZ < 4 || TICK_KHZ > 40
-#error "TICK_KHZ must be from 4 to 40"
-#endif
 
 static const vector bins[] = {BINS};
 static const be_rule rules[] = {RULES};

@@ -25,19 +25,14 @@ static void chase(pick *self) {
     chase_along(&self->head->axes[AXIS_Y], place.position.y, self->seen->belt.y, place.at_ms);
 }
 
-/* The shortest turn that leaves the part looking as it would at the drop heading. */
+/* To the drop heading, the shorter way round. */
 static int32_t turn_for(const be_part *part) {
+    const int32_t circle = FINE_LENGTH(360);
     if (part->heading_cdeg == BE_NO_HEADING) {
         return 0;
     }
-    int32_t period = FINE_LENGTH(360);
-    if (part->kind == BE_KIND_HEX_NUT || part->kind == BE_KIND_LOCK_NUT || part->kind == BE_KIND_NUT) {
-        period = FINE_LENGTH(60);
-    } else if (part->kind == BE_KIND_SQUARE_NUT) {
-        period = FINE_LENGTH(90);
-    }
-    int32_t turn = ((machine.drop_heading - from_hundredths(part->heading_cdeg)) % period + period) % period;
-    return turn > period / 2 ? turn - period : turn;
+    int32_t turn = (machine.drop_heading - from_hundredths(part->heading_cdeg) + 2 * circle) % circle;
+    return turn > circle / 2 ? turn - circle : turn;
 }
 
 static void learn(pick *self, const be_part *part) {

@@ -1,0 +1,44 @@
+"""A user's own sorter_config.h."""
+
+import pytest
+from sorter_world import World, home_bin, scatter
+
+from boltseye.deploy.firmware import Image, build_image, default_config
+from boltseye.errors import UserError
+from boltseye.simulation.controller import Controller
+
+
+def edited(folder, *changes):
+    text = default_config(Image.SORTER).read_text(encoding="ascii")
+    for old, new in changes:
+        assert old in text
+        text = text.replace(old, new)
+    path = folder / "我的 config.h"
+    path.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    return path
+
+
+def test_other_mechanics_sort_as_well_at_the_speed_that_the_tick_allows(tmp_path):
+    config = edited(
+        tmp_path,
+        ("X_AXIS AXIS(1600, 40, 250, 3000", "X_AXIS AXIS(3200, 31.4, 250, 500"),
+        ("Z_AXIS AXIS(1600, 40, 200, 4000, 0, 30)", "Z_AXIS AXIS(1600, 8, 200, 800, 0.2, 22.5)"),
+    )
+    world = World(scatter(4, seed=0), sorter=Controller(config=config)).start()
+    world.run_until_sorted()
+    assert [axis.speed for axis in world.sorter.machine.axes] == [98.1, 250, 50, 720]
+    assert all(thing.bin == home_bin(thing) for thing in world.things) and max(world.grip_errors_mm) < 0.1
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("MM(165, 135)", "MM(165, 145.5)", "within_the_travel"),
+        ("RULE(10,", "RULE(13,", "one_of_the_BINS"),
+        ("200, 4000, 0, 30", "200, 4, 0, 30", "100000_mm_per_s2"),
+        ("GRIPPER_PIN PB(1)", "GRIPPER_PIN PB(0)", "a pin is used twice"),
+    ],
+)
+def test_a_setting_that_cannot_work_is_refused_with_the_reason(tmp_path, old, new, reason):
+    with pytest.raises(UserError, match=reason):
+        build_image(Image.SORTER, tmp_path, config=edited(tmp_path, (old, new)))
