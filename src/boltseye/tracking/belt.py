@@ -9,9 +9,9 @@ import math
 import numpy as np
 
 # In grains and seconds.
-WANDER = 5.0  # the variance that the velocity gains in a second
+WANDER = 2.0  # the variance that the velocity gains in a second
 UNKNOWN_SPEED = 3000.0
-STEADY_SIGMA = 7.0  # of the velocity; about 1 mm/s
+STEADY_SIGMA = 3.0  # of the velocity; about 0.5 mm/s
 SLOWEST = 6.0  # a belt slower than this is a tray
 NOISE_RANGE = (0.5, 2.0)  # of a rough position, along each axis
 TOLERANCE_SIGMAS = 4.5
@@ -43,19 +43,24 @@ class Belt:
         self.travel += self.velocity * elapsed_s
         self._spread(elapsed_s)
 
-    def correct(self, misses: np.ndarray) -> bool:
-        """Learn from how far the parts are from where they were expected. True if the belt was jolted."""
-        if not len(misses):
+    def correct(self, misses: np.ndarray, quorum: int) -> bool:
+        """Learn from how far the parts are from where they were expected.
+
+        True if the belt was jolted: most parts, and at least `quorum`, miss by the same.
+        """
+        usual, jolted = misses[np.abs(misses) < self.tolerance], False
+        if 2 * len(usual) < len(misses):
+            jolt = misses[np.abs(misses - _median(misses)).argmin()]
+            agreeing = misses[np.abs(misses - jolt) < self.tolerance + 0.1 * abs(jolt)]
+            if jolted := len(agreeing) >= max(quorum, len(misses) / 2):
+                usual, self._resting = agreeing, False
+                self._restart()
+                self._spread(self._elapsed_s)
+        if not len(usual):
             # The next parts are placed by the travel as it stands, so it is right by definition.
             self._travel_variance, self._covariance = self._noise**2, 0.0
             return False
-        usual = misses[np.abs(misses) < self.tolerance]
-        if jolted := 2 * len(usual) < len(misses):
-            usual = misses[np.abs(misses - _median(misses)).argsort()[: (len(misses) + 1) // 2]]
-            self._resting = False
-            self._restart()
-            self._spread(self._elapsed_s)
-        else:
+        if not jolted:
             self._learn_noise(usual)
         if not self._resting:
             self._update(complex(usual.mean()), self._noise**2 * (0.2 + 1 / len(usual)))

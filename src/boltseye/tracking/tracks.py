@@ -7,7 +7,8 @@ import numpy as np
 from boltseye.detection.suppression import overlap
 from boltseye.scene import Part
 from boltseye.tracking.clearance import near_pairs
-from boltseye.tracking.evidence import Evidence
+
+MEMORY_S = 5.0  # how long a hidden part is kept
 
 TRACK = np.dtype(
     [
@@ -24,14 +25,14 @@ TRACK = np.dtype(
         ("covered_s", float),  # since when something has lain against it; infinite if nothing does
         # The detection at the last second look, to notice a change by.
         ("looked_s", float),
-        ("looked_sides", float, 2),
+        ("looked", float, 5),  # its outline
         ("looked_heading_deg", float),
         ("looked_kind", int),
         ("looked_chance", float),
         ("doubted", bool),  # something has happened since
         # From the second looks.
         ("evidence", object),
-        ("offset", complex),  # from the anchor to where it truly is
+        ("place", complex),  # where on the belt it truly is
         ("height", float),
         ("sides", float, 2),
         ("heading_deg", float),
@@ -48,24 +49,11 @@ TRACK = np.dtype(
 )
 
 
-def take_verdict(track: np.void, evidence: Evidence) -> None:
-    part = evidence.part
-    track["evidence"], track["score"] = evidence, part.score
-    track["settled"], track["sized"] = evidence.settled, part.size is not None
-    track["offset"] = evidence.place - track["anchor"]
-    track["sides"] = part.footprint_mm or part.outline[2:4]
-    track["period_deg"] = part.kind.period_deg or np.nan
-    heading_deg = part.heading_deg if part.footprint_mm else -part.outline[4]
-    track["heading_deg"] = heading_deg or 0
-    if heading_deg is None:
-        track["sides"] = max(track["sides"])
-
-
 def mark_neighbours(tracks: np.ndarray, real: np.ndarray, clearance: float, max_overlap: float) -> None:
     """Set `echo` and `crowded`. Hidden parts take up room too."""
     rows = np.flatnonzero(real)
     sides = tracks["sides"][rows]
-    places = (tracks["anchor"] + tracks["offset"])[rows]
+    places = tracks["place"][rows]
     pairs, gaps = near_pairs(places, sides, tracks["heading_deg"][rows], clearance)
     tracks["echo"] = tracks["crowded"] = False
     for pair in pairs[gaps < -0.5 * sides[pairs, 1].min(axis=1)].tolist():
@@ -73,21 +61,22 @@ def mark_neighbours(tracks: np.ndarray, real: np.ndarray, clearance: float, max_
             (places[at].real, places[at].imag, *sides[at], -tracks["heading_deg"][rows[at]]) for at in pair
         ]
         if overlap(*outlines) > max_overlap:
-            # One that is in sight outranks one that is not, and an older one a newer.
-            tracks["echo"][max(rows[pair], key=lambda row: (tracks["row"][row] < 0, row))] = True
+            tracks["echo"][max(rows[pair], key=lambda row: _rank(tracks[row]))] = True
     pairs = rows[pairs]
     tracks["crowded"][pairs[~tracks["echo"][pairs].any(axis=1)]] = True
 
 
-def as_parts(
-    tracks: np.ndarray, points: np.ndarray, pixels: np.ndarray, velocity: complex, pickable: np.ndarray
-) -> tuple[Part, ...]:
+def _rank(track: np.void) -> tuple[bool, bool, int]:
+    """Of two tracks in one place, the lesser is the part: in the open, then confirmed, then older."""
+    in_the_open = track["row"] >= 0 and np.isinf(track["covered_s"])
+    return not in_the_open, not track["confirmed"], track["id"] or 2**62
+
+
+def as_parts(shown: np.ndarray, *columns: np.ndarray) -> tuple[Part, ...]:
     """Each track's verdict, moved to where the track is now."""
     parts = []
-    in_sight = tracks["whole"] & ~tracks["doubted"]
-    columns = tracks["evidence"], tracks["id"], points, pixels, tracks["slip"] + velocity, in_sight, pickable
-    for evidence, track_id, point, (x, y), speed, whole, free in zip(
-        *(column.tolist() for column in columns), strict=True
+    for evidence, track_id, point, (x, y), velocity, whole, pickable in zip(
+        *(column[shown].tolist() for column in columns), strict=True
     ):
         part = evidence.part
         (left, top, width, height), outline, metric = part.box, part.outline, part.x_mm is not None
@@ -100,8 +89,8 @@ def as_parts(
                 y_mm=point.imag if metric else None,
                 whole=whole,
                 track_id=track_id,
-                velocity=(speed.real, speed.imag),
-                pickable=free and metric,
+                velocity=(velocity.real, velocity.imag),
+                pickable=pickable and metric,
             )
         )
     return tuple(parts)
