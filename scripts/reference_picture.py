@@ -1,4 +1,4 @@
-"""Renders the picture that `boltseye doctor` checks the models on: python tools/reference_picture.py"""
+"""Renders the picture that `boltseye doctor` checks the models on: python scripts/reference_picture.py"""
 
 import cv2
 import numpy as np
