@@ -1,5 +1,6 @@
-"""The browser page: `with Dashboard(Controls(loop, Store(folder))) as dashboard: print(dashboard.url)`."""
+"""The page in the browser."""
 
 from boltseye.dashboard.server import Dashboard
+from boltseye.dashboard.viewer import Viewer
 
-__all__ = ["Dashboard"]
+__all__ = ["Dashboard", "Viewer"]

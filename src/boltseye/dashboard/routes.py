@@ -57,6 +57,8 @@ def make_app(controls: Controls) -> Flask:
     def do(action: str) -> dict[str, Any]:
         if not isinstance(fields := request.get_json(), dict):
             raise UserError("expected a JSON object")
+        if controls.watching and action not in ("set", "photo", "delete-photos"):
+            abort(404)
         return _act(controls, action, fields) or {}
 
     @app.errorhandler(UserError)
@@ -94,12 +96,17 @@ def _act(controls: Controls, action: str, fields: dict[str, Any]) -> dict[str, A
             controls.finish_calibration()
         case "use":
             controls.use_calibration()
+            return {"saved": str(controls.store.calibration)}
         case "cancel":
             controls.cancel_calibration()
         case "teach":
             fit = controls.teach(_points(fields.get("points")))
-            mirrored = bool(np.linalg.det(fit.machine_from_plane[:, :2]) < 0)
-            return {"misses_mm": fit.misses_mm.tolist(), "x_axis_deg": fit.x_axis_deg, "mirrored": mirrored}
+            return {
+                "saved": str(controls.store.calibration),
+                "misses_mm": fit.misses_mm.tolist(),
+                "x_axis_deg": fit.x_axis_deg,
+                "mirrored": bool(np.linalg.det(fit.machine_from_plane[:, :2]) < 0),
+            }
         case _:
             abort(404)
     return None

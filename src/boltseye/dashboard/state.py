@@ -11,7 +11,6 @@ import numpy as np
 
 from boltseye.live.controls import Controls
 from boltseye.live.guide import Guide
-from boltseye.live.line import Line
 from boltseye.live.loop import Sight
 from boltseye.live.words import link_state
 from boltseye.metrology.calibration import Calibration
@@ -44,9 +43,10 @@ class StateReader:
             else "machine"
             if calibration.taught
             else "board",
-            "link": _link(loop.line),
+            "link": _link(controls),
             "knobs": [asdict(knob) | {"value": controls.value_of(knob)} for knob in controls.knobs],
             "guide": _guide(guide) if guide else None,
+            "watching": controls.watching,
             "photos": controls.store.photo_count,
             "folder": str(controls.store.folder),
             "has_doctor_report": controls.store.doctor_report.exists(),
@@ -101,15 +101,16 @@ def _field_mm(calibration: Calibration) -> list[list[float]]:
     return calibration.to_machine(calibration.camera.to_plane(border_px)).round(1).tolist()
 
 
-def _link(line: Line | None) -> dict[str, Any]:
-    if not line:
+def _link(controls: Controls) -> dict[str, Any]:
+    if not (session := controls.session):
         return {"state": link_state(None), "counters": [], "head_mm": None}
-    status = line.session.status
-    counters = asdict(line.session.counters) | {"lost_writes": line.port.lost_writes}
+    status, counters = session.status, asdict(session.counters)
+    if line := controls.loop.line:
+        counters["lost_writes"] = line.port.lost_writes
     if status:
         counters |= {f"stm32_{name}": count for name, count in asdict(status.counters).items()}
     return {
-        "state": link_state(line.session),
+        "state": link_state(session),
         "counters": list(counters.items()),
         "head_mm": [status.x_mm, status.y_mm, status.z_mm] if status else None,
     }

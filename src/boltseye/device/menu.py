@@ -132,6 +132,6 @@ class Menu:
         body = screen.picture(loop.latest, guide)
         if not (self._message and self._drawn_s < self._message_s + MESSAGE_S):
             screen.add_caption(
-                body, [f"{len(guide.views)} views. {guide.hint}"] if guide else self._controls.notices
+                body, [f"Views: {len(guide.views)}. {guide.hint}"] if guide else self._controls.notices
             )
         return body

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from maix import image, nn, tensor
 
+from boltseye.detection.model_format import is_ours
 from boltseye.detection.network import Network, OnnxNetwork
 from boltseye.device.mud import Mud
 from boltseye.errors import UserError
@@ -39,10 +40,18 @@ class NpuNetwork:
         _, height, width, _ = inputs[0].shape
         self.input_size: tuple[int, int] | None = width, height
         self._shapes = {layer.name: tuple(layer.shape) for layer in outputs}
-        self._axes = {name: self._to_nchw(shape, width, height) for name, shape in self._shapes.items()}
+        # Other people's .mud files state no layout; their decoder tells it from the shapes.
+        nhwc = self.metadata.get("output_layout") == "nhwc"
+        self._axes = {
+            name: (0, 3, 1, 2) if nhwc and len(shape) == 4 else tuple(range(len(shape)))
+            for name, shape in self._shapes.items()
+        }
         self.output_shapes: dict[str, tuple[int | None, ...]] = {
             name: tuple(shape[axis] for axis in self._axes[name]) for name, shape in self._shapes.items()
         }
+        kinds = len(self.metadata.get("labels", "").split(","))
+        if is_ours(self.metadata) and self.output_shapes.get("kind", ())[:2] != (1, kinds):
+            raise UserError(f"{path}: its outputs are not laid out as `output_layout` says")
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
         start_s = time.perf_counter()
@@ -64,13 +73,3 @@ class NpuNetwork:
             name: tensor.tensor_to_numpy_float32(outputs[name], copy=True).reshape(shape)
             for name, shape in self._shapes.items()
         }
-
-    def _to_nchw(self, shape: tuple[int, ...], width: int, height: int) -> tuple[int, ...]:
-        """Our .mud files state their layout. In others, a grid is known by having the input's proportions."""
-        if len(shape) != 4:
-            return tuple(range(len(shape)))
-        if stated := self.metadata.get("output_layout"):
-            channels_last = stated.lower() == "nhwc"
-        else:
-            channels_last = any(shape[1:3] == (height // step, width // step) for step in (8, 16, 32))
-        return (0, 3, 1, 2) if channels_last else (0, 1, 2, 3)

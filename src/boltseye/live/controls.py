@@ -8,6 +8,7 @@ import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.link.messages import Command, Start
+from boltseye.link.session import Session
 from boltseye.live.guide import Guide
 from boltseye.live.loop import Loop
 from boltseye.live.store import Store
@@ -47,12 +48,17 @@ class Controls:
     """Any thread may call these. Each raises UserError with the reason when it will not act."""
 
     knobs: tuple[Knob, ...] = THRESHOLDS
+    watching = False  # True where something else drives the machine and owns the calibration
 
     def __init__(self, loop: Loop, store: Store) -> None:
         self.loop, self.store = loop, store
         self.guide: Guide | None = None
         self.notices: list[str] = []  # lasting warnings
         self._lock = threading.RLock()
+
+    @property
+    def session(self) -> Session | None:
+        return self.loop.line.session if self.loop.line else None
 
     def value_of(self, knob: Knob) -> Any:
         return getattr(self.loop.pipeline.settings, knob.name)

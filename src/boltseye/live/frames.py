@@ -13,6 +13,7 @@ from boltseye.errors import UserError
 from boltseye.images import read_image
 
 WEBCAM_SIZE = (1280, 720)
+UNSTAMPED_FRAMES_PER_S = 30  # for a video that carries no times
 REOPEN_S = 1.0
 SILENCE_S = 2.0
 
@@ -59,7 +60,8 @@ def video(path: Path) -> Frames:
         promised, count = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
         start_s = free_s = time.monotonic()
         while good:
-            frame = Frame(image, start_s + capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, path.name)
+            played_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or count / UNSTAMPED_FRAMES_PER_S
+            frame = Frame(image, start_s + played_s, path.name)
             good, image = capture.read()
             count += 1
             if frame.time_s >= free_s or not good:

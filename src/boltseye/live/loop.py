@@ -72,7 +72,7 @@ class Loop:
             yield outcome
 
     def publish(self, frame: Frame, scene: Scene | None) -> Sight:
-        """Make this the latest. Public for a caller that steps the pipeline itself, such as a simulation."""
+        """Make this the latest. A caller that steps the pipeline itself calls this in place of `run`."""
         self.latest = sight = Sight(frame, scene)
         self.miss, self.frames = None, self.frames + 1
         self._times_s.append(frame.time_s)

@@ -6,6 +6,7 @@ import threading
 import time
 import zipfile
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -26,7 +27,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.calibration = folder / "calibration.json"
-        self.previous_calibration = folder / "calibration.previous.json"
+        self.earlier_calibrations = [folder / f"calibration.earlier-{age}.json" for age in range(1, 10)]
         self.calibration_report = folder / "calibration.report.png"
         self.settings = folder / "settings.json"
         self.doctor_report = folder / "doctor.txt"
@@ -35,10 +36,13 @@ class Store:
         self._lock = threading.Lock()
 
     def save_calibration(self, calibration: Calibration, report: np.ndarray | None = None) -> None:
-        """The one it replaces is kept beside it."""
+        """The last few that were replaced are kept beside it."""
         with self._lock:
             if self.calibration.exists():
-                write_atomically(self.previous_calibration, self.calibration.read_bytes())
+                for older, newer in pairwise(reversed(self.earlier_calibrations)):
+                    if newer.exists():
+                        newer.replace(older)
+                write_atomically(self.earlier_calibrations[0], self.calibration.read_bytes())
             calibration.save(self.calibration)
             if report is not None:
                 write_atomically(self.calibration_report, cv2.imencode(".png", report)[1].tobytes())
@@ -69,7 +73,7 @@ class Store:
 
     def zipped(self) -> Iterator[bytes]:
         """Everything, a file at a time: the camera has no room for a second copy."""
-        records = self.calibration, self.previous_calibration, self.calibration_report
+        records = self.calibration, *self.earlier_calibrations, self.calibration_report
         pipe = _Pipe()
         with zipfile.ZipFile(pipe, "w", strict_timestamps=False) as archive:
             for path in (*records, self.settings, self.doctor_report, self.log, *self.photos()):

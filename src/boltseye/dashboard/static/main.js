@@ -18,6 +18,7 @@ function show(state) {
   $("#link-state").textContent = `STM32: ${t(state.link.state)}`;
   $("#frame-of-reference").textContent = t(FRAMES[state.frame_of_reference]);
   $("#rate").textContent = `${fixed(state.frames_per_s, 1)} ${t("frames/s")}`;
+  document.body.classList.toggle("watching", state.watching);
   $("#doctor").hidden = !state.has_doctor_report;
   list("#counters", [...state.link.counters, ["failed_frames", state.misses]]);
   list("#store", [["Photos", state.photos], ["Folder", state.folder]]);
@@ -86,10 +87,10 @@ async function refresh() {
 
 for (const button of $$("[data-do]")) {
   button.onclick = async () => {
-    const { do: action, confirm: question, done } = button.dataset;
+    const { do: action, confirm: question } = button.dataset;
     if (question && !confirm(t(question))) return;
     button.disabled = action !== "stop";
-    if ((await act(action)) && done) say(done);
+    await act(action);
     button.disabled = false;
   };
 }

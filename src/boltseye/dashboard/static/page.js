@@ -46,6 +46,7 @@ export async function act(action, fields = {}) {
   try {
     const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields) };
     const answer = await (await fetch(`do/${action}`, request)).json();
+    if (answer.saved) say(`${t("In use, and saved as")} ${answer.saved}`);
     if (!answer.error) return answer;
     say(answer.error, true);
   } catch {

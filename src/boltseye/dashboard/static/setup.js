@@ -80,7 +80,6 @@ $("#teach").onsubmit = async (event) => {
   const points = $$("#points tbody tr").map(numbersIn);
   const fit = await act("teach", { points: points.filter((point) => !(isNaN(point.machine_x) && isNaN(point.machine_y))) });
   if (!fit) return list("#taught", []);
-  say("Saved, and in use.");
   list("#taught", [
     ["Points miss by", `${fit.misses_mm.map((miss) => fixed(miss, 2)).join(", ")} mm`],
     ["The machine's X lies at", `${fixed(fit.x_axis_deg, 2)}°`],
