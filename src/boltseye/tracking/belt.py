@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 # In grains and seconds.
-WANDER = 2.0  # the variance that the velocity gains in a second
+WANDER = 0.5  # the variance that the velocity gains in a second
 UNKNOWN_SPEED = 3000.0
 STEADY_SIGMA = 3.0  # of the velocity; about 0.5 mm/s
 SLOWEST = 6.0  # a belt slower than this is a tray

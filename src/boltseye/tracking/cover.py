@@ -23,7 +23,7 @@ MIN_CONTRAST = 25  # grey levels
 
 
 class Surface:
-    """The colour of what the parts lie on, and how much it varies. On a busy pattern nothing seems foreign."""
+    """The colour of what the parts lie on, and how much it varies. On a busy pattern nothing is foreign."""
 
     def __init__(self, view: View) -> None:
         self._beyond_px = _RAYS * _REACHES * view.grain_px

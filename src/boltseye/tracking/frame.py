@@ -35,7 +35,7 @@ class Frame:
     belt: Belt
 
     def travel_at(self, tracks: np.ndarray) -> np.ndarray:
-        """The belt's, as each track was exposed: a rolling shutter reaches each row later than the one above."""
+        """The belt's, as each track was exposed: a rolling shutter reaches the lower rows later."""
         delays_s = (tracks["outline"][:, 1] / self.view.size_px[1] - 0.5) * (self.limits.readout_ms / 1000)
         return self.belt.travel + self.belt.velocity * delays_s
 

@@ -1,0 +1,1 @@
+"""The virtual rig: camera, link, firmware and gantry in a closed loop, in virtual time."""

@@ -1,0 +1,85 @@
+"""Rendered frames of the rig. Each part is rendered by itself, and again only when it has moved."""
+
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from boltseye.datasets.rendering.renderer import LINEAR_FROM_BYTE, Placement, render
+from boltseye.datasets.rendering.sensor import Sensor, develop
+from boltseye.datasets.rendering.shading import Lighting
+from boltseye.metrology.camera import Camera
+from boltseye.simulation.optics import Shot
+from boltseye.simulation.world import footprint_mm
+
+SURFACE = (150, 160, 156)  # matt grey, BGR
+NOISE = 2.0  # grey levels
+EXPOSURE_S = 0.004
+SHADOW_MM = 7  # how far around a part its patch reaches
+_JITTER_PX = 32
+
+
+class Patch(NamedTuple):
+    window: tuple[slice, slice]
+    change: np.ndarray  # to the empty surface; patches add up, so that shadows may overlap
+
+
+class Film:
+    def __init__(self, camera: Camera, rng: np.random.Generator) -> None:
+        self._camera, self._rng = camera, rng
+        self._ground, self._noise = _ground_and_noise(camera.image_size)
+        self._patches: dict[Placement, Patch | None] = {}
+
+    def expose(self, shot: Shot) -> np.ndarray:
+        self._patches = {
+            one: self._patches[one] if one in self._patches else self._render(one, shot)
+            for one in shot.as_exposed()
+        }
+        image = self._ground.copy()
+        for window, change in filter(None, self._patches.values()):
+            image[window] = cv2.add(image[window], change, dtype=cv2.CV_8U)
+        shot.draw_gantry(image)
+        top, left = self._rng.integers(_JITTER_PX, size=2)
+        noise = self._noise[top : top + image.shape[0], left : left + image.shape[1]]
+        return cv2.add(image, noise, dtype=cv2.CV_8U)
+
+    def _render(self, placement: Placement, shot: Shot) -> Patch | None:
+        assert placement.spec
+        camera, reach_mm = self._camera, max(footprint_mm(placement.spec)) / 2 + SHADOW_MM
+        middle_mm = np.array([placement.x_mm, placement.y_mm, placement.lift_mm])
+        middle_px, beside_px = camera.project([middle_mm, middle_mm + np.array([1, 0, 0])])
+        step_px = beside_px - middle_px  # one millimetre along the belt
+        reach_px = reach_mm * np.hypot(*step_px)
+        (left, top), (right, bottom) = (
+            np.clip((middle_px + side * reach_px) // 16 * 16 + 8 + 8 * side, 0, camera.image_size).astype(int)
+            for side in (-1, 1)
+        )
+        if left == right or top == bottom:
+            return None
+        window = slice(top, bottom), slice(left, right)
+        matrix = camera.matrix - np.array([(0, 0, left), (0, 0, top), (0, 0, 0)])
+        ground = np.ascontiguousarray(self._ground[window])
+        cropped = replace(camera, image_size=ground.shape[1::-1], matrix=matrix)
+        light, _ = render(cropped, [placement], ground, Lighting.soft())
+
+        sensor = Sensor(smear_px=tuple(step_px * shot.belt_mm_per_s * EXPOSURE_S), noise=0)
+        with_part, without = (develop(one, sensor, self._rng) for one in (light, LINEAR_FROM_BYTE[ground]))
+        change = cv2.subtract(with_part, without, dtype=cv2.CV_16S)
+        if shot.creep_mm_per_row:  # the rolling shutter shears the part itself
+            shear = step_px * shot.creep_mm_per_row
+            moved = np.eye(2, 3) + np.outer(shear, (0, 1, top - middle_px[1]))
+            change = cv2.warpAffine(change, moved, ground.shape[1::-1])
+        return Patch(window, change)
+
+
+@cache
+def _ground_and_noise(size_px: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """The surface darkens towards the corners. The noise is drawn once, and shifted for each frame."""
+    width, height = size_px
+    off_axis = np.hypot(*np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height) * height / width))
+    noise = np.random.default_rng(0).standard_normal((height + _JITTER_PX, width + _JITTER_PX, 3), np.float32)
+    return ((1 - 0.1 * off_axis**2)[..., None] * SURFACE).astype(np.uint8), np.rint(NOISE * noise).astype(
+        np.int8
+    )

@@ -1,0 +1,189 @@
+"""The closed loop.
+
+    world --picture--> pipeline --scene--> session ==bytes==> the firmware's C --step pulses--> world
+
+>>> run_rig(RigOptions(belt_mm_per_s=50, bit_error_rate=1e-4)).parts_per_minute
+"""
+
+import math
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from boltseye.deploy.firmware import Image, default_config
+from boltseye.link.wire import BAUD
+from boltseye.scene import Scene
+from boltseye.simulation.controller import Claim, Controller, Grip, Head
+from boltseye.simulation.line import Line
+from boltseye.simulation.optics import Shot
+from boltseye.simulation.options import RigOptions
+from boltseye.simulation.referee import Referee, Summary
+from boltseye.simulation.station import Station
+from boltseye.simulation.world import Piece, World
+
+LONGEST_STEP_S = 0.02
+BELT_DELAY_S = 2.0  # before the first part is fed: the machine homes meanwhile
+CUT_S = (0.1, 2.0)
+REBOOT_S = 1.5
+PATIENCE_S = 12.0  # with nothing happening for so long, the machine has done what it can
+AFTERMATH_S = 2.5  # for the last pick results
+TYPICAL_PICK_S = 1.3
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The rig as one frame is exposed. `world` and `station` go on changing."""
+
+    image: np.ndarray
+    scene: Scene
+    head: Head
+    world: World
+    station: Station
+
+
+def run_rig(options: RigOptions, on_frame: Callable[[Moment], None] | None = None) -> Summary:
+    """Sort the parts, in virtual time. The same options give the same summary."""
+    return Rig(options).run(on_frame)
+
+
+class Rig:
+    """For a run with faults of one's own timing: call `step` and the three faults by hand."""
+
+    def __init__(self, options: RigOptions) -> None:
+        self.options, self.time_s = options, 0.0
+        # Separate streams: a study that varies the line still sorts the same parts.
+        world_rng, line_rng, self._camera_rng, self._rng = np.random.default_rng(options.seed).spawn(4)
+        self.controller = _controller(options.baud)
+        self.world = World(self.controller.machine, options.parts, options.belt_mm_per_s, world_rng)
+        self.line = Line(options.baud, options.bit_error_rate, line_rng)
+        self.referee = Referee(self.world, self.line.byte_s)
+        self.station = Station(options, self.world, self.referee, self._camera_rng, 0.0)
+        self._mishaps = self._plan_mishaps()
+        self._grip: tuple[Piece, float] | None = None  # a part under the tip, and when it is lifted
+        self._next_feed_s = BELT_DELAY_S
+        self._active_s = 0.0  # when the run last got anywhere
+
+    def run(self, on_frame: Callable[[Moment], None] | None = None) -> Summary:
+        while not self._over():
+            if (moment := self.step()) and on_frame:
+                on_frame(moment)
+        self.world.give_up()
+        return self.referee.summary(self.time_s)
+
+    def step(self) -> Moment | None:
+        """On to the next thing that happens. If that is a frame, it is returned."""
+        self._supply()
+        lift_s = self._grip[1] if self._grip else math.inf
+        mishap_s = self._mishaps[-1][0] if self._mishaps else math.inf
+        self.time_s = min(self.time_s + LONGEST_STEP_S, self.station.next_event_s, lift_s, mishap_s)
+        self._move()
+        while self._mishaps and self._mishaps[-1][0] <= self.time_s:
+            self._mishaps.pop()[1]()
+            self._active_s = self.time_s
+        moment = self._film() if self.time_s >= self.station.next_frame_s else None
+        self._exchange()
+        return moment
+
+    def cut_line(self) -> None:
+        self.referee.counts["cuts"] += 1
+        start_s = self.time_s + self._rng.uniform(0, 0.03)  # so that it can fall inside a burst
+        self.line.cut(start_s, start_s + self._rng.uniform(*CUT_S))
+
+    def restart_camera(self) -> None:
+        self.referee.counts["restarts"] += 1
+        self.station = Station(
+            self.options, self.world, self.referee, self._camera_rng, self.time_s + REBOOT_S
+        )
+
+    def restart_controller(self) -> None:
+        self.referee.counts["restarts"] += 1
+        self.controller.restart()
+        self.referee.controller_restarted(self.controller.pulses)
+        self._release(self.controller.head)
+
+    def _plan_mishaps(self) -> list[tuple[float, Callable[[], None]]]:
+        """The latest first."""
+        options = self.options
+        span_s = options.parts * (60 / options.feed_per_minute if options.belt_mm_per_s else TYPICAL_PICK_S)
+        mishaps = [self.cut_line] * options.cuts + [self.restart_camera] * options.camera_restarts
+        mishaps += [self.restart_controller] * options.controller_restarts
+        return sorted(((self._rng.uniform(0, span_s), one) for one in mishaps), key=lambda pair: -pair[0])
+
+    def _over(self) -> bool:
+        quiet_s = self.time_s - self._active_s
+        if self.world.done:
+            return quiet_s > AFTERMATH_S or not self.referee.results_due
+        return not self.options.belt_mm_per_s and not self.world.waiting and quiet_s > PATIENCE_S
+
+    def _supply(self) -> None:
+        world = self.world
+        if self.options.belt_mm_per_s:
+            world.run_off(self.time_s)
+            if world.waiting and self.time_s >= self._next_feed_s:
+                world.feed_belt(self.time_s)
+                self._next_feed_s += 60 / self.options.feed_per_minute * self._rng.uniform(0.6, 1.4)
+        elif (
+            world.waiting
+            and not world.held
+            and (not world.lying or self.time_s - self._active_s > PATIENCE_S)
+        ):
+            world.fill_tray()
+            self._active_s = self.time_s
+
+    def _move(self) -> None:
+        """Let the firmware run, and apply what its gripper does."""
+        world, controller = self.world, self.controller
+        for event in controller.run_until(self.time_s):
+            if isinstance(event, Claim):
+                self.referee.claimed(event)
+            elif isinstance(event, Grip):
+                piece, miss_mm = world.within_grip(event.head, event.time_s)
+                self.referee.gripped(piece, miss_mm)
+                self._grip = (piece, event.time_s + controller.machine.grip_s) if piece else None
+            else:
+                self._release(event.head)
+        self.referee.watch_motors(controller.pulses)
+        if self._grip and self.time_s >= self._grip[1]:
+            # On a belt, the tip must have kept pace for as long as the grip took.
+            if world.within_grip(controller.head, self.time_s)[0] is self._grip[0]:
+                world.lift(self._grip[0], controller.head)
+            else:
+                self.referee.counts["empty_picks"] += 1
+            self._grip = None
+
+    def _release(self, head: Head) -> None:
+        self._grip = None
+        if piece := self.world.release(head, self.time_s):
+            self.referee.dropped(piece, self.time_s)
+            self._active_s = self.time_s
+
+    def _film(self) -> Moment:
+        head, options = self.controller.head, self.options
+        shot = Shot(self.world.placements(self.time_s, head), head, options.belt_mm_per_s, options.readout_ms)
+        image, scene = self.station.film(shot, self.time_s)
+        self.referee.counts["frames"] += 1
+        return Moment(image, scene, head, self.world, self.station)
+
+    def _exchange(self) -> None:
+        reply = self.controller.read()
+        heard = self.line.carry(reply, self.time_s - len(reply) * self.line.byte_s)
+        if sent := self.station.converse(heard, self.time_s):
+            arriving, offered = self.line.carry(sent, self.time_s), self.station.offered
+            self.referee.counts["bytes_sent"] += len(sent)
+            self.referee.overhear(arriving, self.time_s, offered.scene.time_s, offered.pieces)
+            self.controller.write(arriving)
+
+
+def _controller(baud: int) -> Controller:
+    """Another baud rate is another build of the firmware, as it is for a user."""
+    if baud == BAUD:
+        return Controller()
+    header = default_config(Image.SORTER).read_text(encoding="ascii")
+    with tempfile.TemporaryDirectory(prefix="boltseye-") as folder:
+        config = Path(folder, "sorter_config.h")
+        config.write_text(re.sub(r"(?<=#define CAMERA_BAUD )\d+", str(baud), header), encoding="ascii")
+        return Controller(config=config)

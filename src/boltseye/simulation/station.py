@@ -1,0 +1,105 @@
+"""The camera's side of the rig: it films, runs the link, and starts the machine as an operator would."""
+
+import math
+import random
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from boltseye.link.messages import Bins, Connected, PickResult, Rule, Start
+from boltseye.link.session import Mode, Session
+from boltseye.link.wire import State
+from boltseye.live.line import POLL_S
+from boltseye.live.loop import LINE_WAIT_S
+from boltseye.metrology.calibration import Calibration
+from boltseye.pipeline import Pipeline
+from boltseye.scene import Scene
+from boltseye.simulation.filming import Film
+from boltseye.simulation.ideal import IdealMeasurer, IdealPipeline
+from boltseye.simulation.optics import CAMERA, Shot
+from boltseye.simulation.options import Perception, RigOptions
+from boltseye.simulation.referee import Referee
+from boltseye.simulation.world import Piece, World
+
+HESITATION_S = 1.0  # before a new start command; a machine that moves meanwhile does so unbidden
+
+
+class Result(NamedTuple):
+    ready_s: float
+    scene: Scene
+    pieces: dict[int, Piece | None]  # for the referee alone
+
+
+class Station:
+    """One life of the camera, from `boot_s` to its next restart. It inherits nothing from the one before."""
+
+    def __init__(
+        self, options: RigOptions, world: World, referee: Referee, rng: np.random.Generator, boot_s: float
+    ) -> None:
+        self.session = Session(Mode.TURNS, options.baud, random.Random(int(rng.integers(2**63))))
+        self.next_frame_s = boot_s
+        self.pipeline = _open_pipeline(options, rng)
+        self._film, self._referee = Film(CAMERA, rng), referee
+        self._interval_s = 1 / options.frames_per_s
+        self._latency_s = max(options.latency_ms / 1000, self._interval_s)
+        self._results: deque[Result] = deque()
+        self.offered = Result(boot_s, Scene(boot_s, (), False), {})
+        self._idle_since_s = self._poll_s = math.inf
+        self._boot_s, self._unread = boot_s, b""
+        rules = (
+            Rule(bin, spec.kind.id, spec.size, spec.length_mm) for bin, spec in enumerate(world.stock, 1)
+        )
+        self.session.send(Bins(tuple(rules)), boot_s)
+
+    @property
+    def next_event_s(self) -> float:
+        return min(self.next_frame_s, self._poll_s, self._results[0].ready_s if self._results else math.inf)
+
+    def film(self, shot: Shot, time_s: float) -> tuple[np.ndarray, Scene]:
+        if isinstance(self.pipeline, IdealPipeline):
+            image, scene = self.pipeline.step(shot, time_s)
+        else:
+            image = self._film.expose(shot)
+            scene = self.pipeline.step(image, time_s)
+        self._results.append(Result(time_s + self._latency_s, scene, self._referee.identify(scene)))
+        self.next_frame_s += self._interval_s
+        return image, scene
+
+    def converse(self, heard: bytes, now_s: float) -> bytes:
+        """Take what the STM32 has sent, and return what to send to it.
+
+        As in the camera's own loop, the port is attended to only when a result is ready, and briefly after.
+        """
+        self._unread += heard * (now_s >= self._boot_s)
+        if self._results and self._results[0].ready_s <= now_s:
+            self.offered = self._results.popleft()
+            self.session.offer(self.offered.scene)
+        elif now_s < self._poll_s:
+            return b""
+        for event in self.session.receive(self._unread, now_s):
+            if isinstance(event, PickResult):
+                self._referee.reported(event)
+            elif isinstance(event, Connected):
+                self._referee.shook_hands()
+        self._start_if_idle(now_s)
+        said, self._unread = self.session.transmit(now_s), b""
+        waiting = self.session.scene_waiting and now_s < self.offered.ready_s + LINE_WAIT_S
+        self._poll_s = now_s + POLL_S if waiting else math.inf
+        return said
+
+    def _start_if_idle(self, now_s: float) -> None:
+        status = self.session.status
+        if not status or status.state not in (State.UNHOMED, State.READY) or self.session.commands_waiting:
+            self._idle_since_s = math.inf
+            return
+        self._idle_since_s = min(self._idle_since_s, now_s)
+        if now_s - self._idle_since_s >= HESITATION_S or self._referee.first_start_s == math.inf:
+            self.session.send(Start(), now_s)
+            self._referee.started(now_s)
+
+
+def _open_pipeline(options: RigOptions, rng: np.random.Generator) -> Pipeline | IdealPipeline:
+    if options.perception == Perception.IDEAL:
+        return IdealPipeline(IdealMeasurer(CAMERA, rng), options.settings)
+    return Pipeline(Calibration(CAMERA), model=options.model, gauge=options.gauge, settings=options.settings)

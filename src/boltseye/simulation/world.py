@@ -1,0 +1,192 @@
+"""The truth: where every part is, and what the gripper does to it. The firmware never sees it."""
+
+import math
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from boltseye.datasets.rendering.renderer import Placement
+from boltseye.datasets.rendering.shading import Finish
+from boltseye.link.wire import REJECT_BIN
+from boltseye.parts.catalogue import Catalogue, Spec
+from boltseye.parts.kinds import KINDS
+from boltseye.parts.shape import resting_heights_mm
+from boltseye.simulation.controller import Head, Machine
+from boltseye.tracking.clearance import near_pairs
+
+GRIP_RADIUS_MM = 1.0
+GRIP_REACH_MM = 0.5  # the tip must come this near the top of the part
+BIN_MM = (28, 56)
+BELT_ENDS_MM = (-45, 290)
+SPACING_MM = 4.0  # between the parts on a tray: the default gripper's radius, and a little
+STOCK_SIZES = ("M3", "M4", "M5", "M6", "M8")
+LONGEST_MM = 30
+FINISHES = ("zinc", "stainless", "black", "brass")
+
+
+class Fate(StrEnum):
+    SORTED = "sorted"
+    WRONG_BIN = "wrong_bin"
+    REJECTED = "rejected"
+    LOST = "lost"  # off the end of the belt, or dropped beside the bins
+    LEFT = "left"  # on the tray when the machine found no more to do
+
+
+@dataclass(eq=False)
+class Piece:
+    spec: Spec
+    finish: Finish
+    bin: int  # where it belongs
+    x_mm: float = 0.0  # where the belt had it at time 0
+    y_mm: float = 0.0
+    heading_deg: float = 0.0
+    fate: Fate | None = None
+    landed_in: int | None = None
+
+
+def footprint_mm(spec: Spec) -> tuple[float, float]:
+    """Along the heading and across it, corners included."""
+    corner_deg = {"hex_bolt": 30, "hex_nut": 30, "lock_nut": 30, "square_nut": 45}.get(spec.kind.name, 0)
+    across_mm = spec.width_mm / math.cos(math.radians(corner_deg))
+    return (spec.axis_mm if spec.length_mm else across_mm), across_mm
+
+
+def choose_stock(count: int, rng: np.random.Generator) -> list[Spec]:
+    """One part for each bin: every kind in turn, in a random size."""
+    catalogue, stock = Catalogue.standard(), list[Spec]()
+    while len(stock) < count:
+        kind, size = KINDS[len(stock) % len(KINDS)], STOCK_SIZES[rng.integers(len(STOCK_SIZES))]
+        lengths_mm = [
+            spec.length_mm
+            for spec in catalogue.specs
+            if (spec.kind, spec.size) == (kind, size)
+            and (spec.length_mm is None or 2 * spec.diameter_mm < spec.length_mm <= LONGEST_MM)
+        ]
+        if lengths_mm and (spec := catalogue.find(kind.name, size, rng.choice(lengths_mm))) not in stock:
+            stock.append(spec)
+    return stock
+
+
+class World:
+    def __init__(self, machine: Machine, count: int, belt_mm_per_s: float, rng: np.random.Generator) -> None:
+        self.machine, self.belt_mm_per_s, self._rng = machine, belt_mm_per_s, rng
+        self.stock = choose_stock(len(machine.bins_mm) - 1, rng)  # for bins 1, 2, 3...
+        self.pieces = [
+            Piece(self.stock[number], Finish.named(rng.choice(FINISHES)), int(number) + 1)
+            for number in rng.permutation(np.arange(max(count, len(self.stock))) % len(self.stock))[:count]
+        ]
+        self.waiting = list(self.pieces)
+        self.lying: list[Piece] = []
+        self.held: Piece | None = None
+        self._gripped_at = Head(0, 0, 0, 0)
+
+    @property
+    def done(self) -> bool:
+        return not (self.waiting or self.lying or self.held)
+
+    def x_mm(self, piece: Piece, time_s: float) -> float:
+        return piece.x_mm + self.belt_mm_per_s * time_s
+
+    def placements(self, time_s: float, head: Head) -> list[Placement]:
+        placements = [
+            Placement(piece.spec, self.x_mm(piece, time_s), piece.y_mm, piece.heading_deg, piece.finish)
+            for piece in self.lying
+        ]
+        if piece := self.held:
+            pose, lift_mm = self._held_pose(piece, head), max(head.z_mm - self._gripped_at.z_mm, 0)
+            placements.append(Placement(piece.spec, *pose, piece.finish, lift_mm=lift_mm))
+        return placements
+
+    def nearest(self, x_mm: float, y_mm: float, time_s: float) -> tuple[Piece | None, float]:
+        """The lying part whose middle is nearest to the point, and how far that is."""
+        distances_mm = {
+            piece: math.hypot(self.x_mm(piece, time_s) - x_mm, piece.y_mm - y_mm) for piece in self.lying
+        }
+        return min(distances_mm.items(), key=lambda item: item[1], default=(None, math.inf))
+
+    def fill_tray(self) -> None:
+        """With as many as fit, the largest first. Whatever still lies there is taken away."""
+        self.give_up()
+        left, bottom, right, top = self.machine.tray_mm
+        for piece in sorted(self.waiting[:30], key=lambda piece: -math.prod(footprint_mm(piece.spec))):
+            margin_mm = math.hypot(*footprint_mm(piece.spec)) / 2 - 2
+            low, high = (left + margin_mm, bottom + margin_mm, 0), (right - margin_mm, top - margin_mm, 360)
+            self._lay(piece, self._rng.uniform(low, high, (300, 3)), SPACING_MM)
+
+    def feed_belt(self, time_s: float) -> None:
+        """Put the next part on the belt's start, if there is room."""
+        piece, (_, bottom, _, top) = self.waiting[0], self.machine.tray_mm
+        x_mm, margin_mm = BELT_ENDS_MM[0] - self.belt_mm_per_s * time_s, max(footprint_mm(piece.spec)) / 2
+        poses = self._rng.uniform((x_mm, bottom + margin_mm, 0), (x_mm, top - margin_mm, 360), (10, 3))
+        self._lay(piece, poses, SPACING_MM)
+
+    def run_off(self, time_s: float) -> None:
+        for piece in [piece for piece in self.lying if self.x_mm(piece, time_s) > BELT_ENDS_MM[1]]:
+            self.lying.remove(piece)
+            piece.fate = Fate.LOST
+
+    def give_up(self) -> None:
+        for piece in self.lying:
+            piece.fate = Fate.LEFT
+        self.lying.clear()
+
+    def within_grip(self, head: Head, time_s: float) -> tuple[Piece | None, float]:
+        """The part that the tip is on, if any, and how far off the nearest part's middle the tip is."""
+        piece, miss_mm = self.nearest(head.x_mm, head.y_mm, time_s)
+        touches = piece and head.z_mm <= sum(resting_heights_mm(piece.spec)) + GRIP_REACH_MM
+        return piece if touches and miss_mm <= GRIP_RADIUS_MM else None, miss_mm
+
+    def lift(self, piece: Piece, head: Head) -> None:
+        self.lying.remove(piece)
+        self.held, self._gripped_at = piece, head
+
+    def release(self, head: Head, time_s: float) -> Piece | None:
+        """The held part falls straight down: into a bin, back among the others, or on the floor."""
+        piece, self.held = self.held, None
+        if not piece:
+            return None
+        x_mm, y_mm, piece.heading_deg = self._held_pose(piece, head)
+        over = np.flatnonzero(
+            (np.abs(np.subtract(self.machine.bins_mm, (x_mm, y_mm))) <= np.divide(BIN_MM, 2)).all(axis=1)
+        )
+        left, bottom, right, top = self.machine.tray_mm
+        left, right = BELT_ENDS_MM if self.belt_mm_per_s else (left, right)
+        if len(over):
+            piece.landed_in = int(over[0])
+            piece.fate = {piece.bin: Fate.SORTED, REJECT_BIN: Fate.REJECTED}.get(
+                piece.landed_in, Fate.WRONG_BIN
+            )
+        elif not (
+            left <= x_mm <= right and bottom <= y_mm <= top and self._bounce(piece, x_mm, y_mm, time_s)
+        ):
+            piece.fate = Fate.LOST
+        return piece
+
+    def _held_pose(self, piece: Piece, head: Head) -> tuple[float, float, float]:
+        return head.x_mm, head.y_mm, (piece.heading_deg + head.turn_deg - self._gripped_at.turn_deg) % 360
+
+    def _bounce(self, piece: Piece, x_mm: float, y_mm: float, time_s: float) -> bool:
+        """It comes to rest at the nearest free spot, which may be right against another part."""
+        scatter = self._rng.normal(size=(200, 3)) * np.linspace(0, 20, 200)[:, None]
+        return self._lay(
+            piece, scatter + np.array([x_mm - self.belt_mm_per_s * time_s, y_mm, piece.heading_deg]), 0
+        )
+
+    def _lay(self, piece: Piece, poses: np.ndarray, spacing_mm: float) -> bool:
+        """At the first of these (x, y, heading) that leaves room."""
+        for x_mm, y_mm, heading_deg in poses.tolist():
+            pieces = [replace(piece, x_mm=x_mm, y_mm=y_mm, heading_deg=heading_deg), *self.lying]
+            pairs, _ = near_pairs(
+                np.array([complex(one.x_mm, one.y_mm) for one in pieces]),
+                np.array([footprint_mm(one.spec) for one in pieces]),
+                np.array([one.heading_deg for one in pieces]),
+                spacing_mm,
+            )
+            if not (pairs == 0).any():
+                piece.x_mm, piece.y_mm, piece.heading_deg = x_mm, y_mm, heading_deg % 360
+                self.lying.append(piece)
+                if piece in self.waiting:
+                    self.waiting.remove(piece)
+                return True
+        return False
