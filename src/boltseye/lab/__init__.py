@@ -1,0 +1,1 @@
+"""Experiments: scoring a model, studies with error bars, and their reports."""
