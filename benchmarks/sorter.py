@@ -88,7 +88,7 @@ def cost(_):
 def fuzz(arguments):
     folder = tempfile.mkdtemp(prefix="boltseye-fuzz-")  # kept, since a crashing input would be in it
     done = sorter_fuzz.fuzz(folder, f"-max_total_time={arguments.seconds}")
-    print(*done.stderr.splitlines()[-60 if done.returncode else -2 :], sep="\n")
+    print(*done.stderr.splitlines()[-60 if done.returncode else -1 :], sep="\n")
     sys.exit(done.returncode)
 
 

@@ -101,6 +101,14 @@ def test_a_jog_past_a_soft_limit_is_refused(jog):
     assert_still(world, 0.5)
 
 
+def test_a_part_that_the_belt_carries_past_a_soft_limit_is_not_followed_there():
+    world, path = homed(belt=(80, 0)).start(), []
+    world.run(1)
+    world.things.append(Thing(135 - 80 * world.now_s, 50))  # there is just time to grip it
+    world.run_until(lambda: path.append(world.sorter.head.x_mm) or world.things[0].bin, within_s=5)
+    assert max(path) == pytest.approx(260, abs=0.05) and world.sorter.fault == Fault.NONE
+
+
 def test_a_head_that_was_jogged_down_rises_before_it_sorts():
     world = homed([Thing(100, 50)])
     world.command(Jog(dz_mm=-28))

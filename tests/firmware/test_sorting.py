@@ -118,6 +118,16 @@ def test_picking_pauses_while_the_line_is_cut_and_resumes():
     assert outcomes(world).count(Outcome.PLACED) == 10
 
 
+def test_a_long_chase_ends_when_the_line_is_cut():
+    world = World(belt=(50, 0)).start()
+    world.run(2)
+    world.things.append(Thing(168 - 50 * world.now_s, 50))
+    world.run_until(lambda: world.claims)
+    world.down_cut = True  # the belt may have stopped, for all that the sorter knows
+    world.run(3)
+    assert not world.grips
+
+
 def test_a_new_track_at_a_claimed_spot_is_not_a_new_part():
     thing = Thing(30, 20)
     world = World([thing], fps=5, latency_s=2.2).start()

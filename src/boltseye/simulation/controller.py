@@ -112,16 +112,10 @@ class _CPanel(ctypes.Structure):
 @cache
 def _library(config: Path | None) -> ctypes.CDLL:
     library = load_host_library(config)
-    for function, result, arguments in (
-        (library.bench_size, c_size_t, []),
-        (library.bench_machine, POINTER(_CMachine), []),
-        (library.bench_stale_ms, c_int32, [c_bool]),
-        (library.bench_restart, None, [c_void_p]),
-        (library.bench_run_until, c_bool, [c_void_p, c_int64]),
-        (library.bench_write, c_size_t, [c_void_p, c_char_p, c_size_t]),
-        (library.bench_read, c_size_t, [c_void_p, c_char_p, c_size_t]),
-    ):
-        function.restype, function.argtypes = result, arguments
+    library.bench_machine.restype = POINTER(_CMachine)
+    library.bench_size.restype = library.bench_write.restype = library.bench_read.restype = c_size_t
+    library.bench_write.argtypes = library.bench_read.argtypes = (c_void_p, c_char_p, c_size_t)
+    library.bench_run_until.restype, library.bench_run_until.argtypes = c_bool, (c_void_p, c_int64)
     return library
 
 
@@ -187,7 +181,7 @@ class Controller:
     def read(self) -> bytes:
         """What has arrived from the sorter."""
         count = self._library.bench_read(self._bench, self._inbox, len(self._inbox))
-        return self._inbox[:count] if count else b""  # type: ignore[return-value]
+        return ctypes.string_at(self._inbox, count)
 
     def hold(self, pressed: Switch | None = None, stuck_open: Switch | None = None) -> None:
         """Hold these switches down, and keep those from ever reading as pressed. Call it bare to let go."""
