@@ -1,0 +1,71 @@
+"""A stand-in for the NPU's arithmetic: onnxruntime's static quantisation under Pulsar2's scheme.
+
+Activations, outputs included, become unsigned bytes with one range for each tensor. Weights become signed
+bytes with one range for each channel. It is not Pulsar2, whose rounding and fusing differ in detail.
+"""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
+
+from boltseye.deploy.plain_onnx import picture_input, plain
+from boltseye.deploy.range_pictures import range_pictures, rendered_scenes
+from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.network import as_tensor
+from boltseye.files import write_atomically
+
+
+def write_stand_ins(
+    folder: Path, detector: Path = SHIPPED["detector"], gauge: Path = SHIPPED["gauge"]
+) -> dict[str, Path]:
+    """Both networks in int8, by role, as files that `Pipeline` takes. Ranges come from rendered scenes."""
+    pictures = range_pictures(detector, gauge, rendered_scenes())
+    paths = {role: folder / f"{role}.int8.onnx" for role in pictures}
+    for role, source in {"detector": detector, "gauge": gauge}.items():
+        write_atomically(paths[role], quantise(onnx.load(source), pictures[role]).SerializeToString())
+    return paths
+
+
+def quantise(model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.ModelProto:
+    """The model in int8, with each tensor's range being the least and the most that `pictures` give it.
+
+    The pictures are BGR, and ready for the network: letterboxed, or cropped. Free shapes stay free.
+    """
+    logging.disable(logging.WARNING)  # onnxruntime advises, on the root logger, to do what `plain` does
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            before, after = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
+            onnx.save(plain(model), before)
+            quantize_static(
+                before, after, _Feed(picture_input(model).name, pictures), QuantFormat.QDQ,
+                per_channel=True, activation_type=QuantType.QUInt8, weight_type=QuantType.QInt8,
+            )  # fmt: skip
+            quantised = onnx.load(after)
+    finally:
+        logging.disable(logging.NOTSET)
+    _store_weights_unsigned(quantised)
+    return quantised
+
+
+class _Feed(CalibrationDataReader):
+    def __init__(self, name: str, pictures: Iterable[np.ndarray]) -> None:
+        self._feeds = ({name: as_tensor(picture[None])} for picture in pictures)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._feeds, None)
+
+
+def _store_weights_unsigned(model: onnx.ModelProto) -> None:
+    """Weights and their zeros move up by 128, which changes no value.
+
+    Processors without VNNI overflow when they multiply unsigned by signed bytes, and an NPU does not.
+    """
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.INT8:
+            moved = (onnx.numpy_helper.to_array(tensor).astype(np.int16) + 128).astype(np.uint8)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(moved, tensor.name))
