@@ -22,7 +22,6 @@ from boltseye.device.npu import NpuNetwork, open_network
 from boltseye.errors import UserError
 from boltseye.link.session import Mode, Session
 from boltseye.live.controls import Controls, Knob
-from boltseye.live.frames import Miss
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop
 from boltseye.live.store import Store
@@ -101,9 +100,11 @@ def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) 
 
     print("Dashboard:", *urls(), flush=True)  # not in the log, which users pass around
     menu = Menu(panel, controls, urls, doctor, lambda: sensor.config.board_thickness_mm)
-    for sight in loop.run(sensor.frames()):
-        if isinstance(sight, Miss):
-            log.warning(sight.reason)
+    last_miss = None
+    for _ in loop.run(sensor.frames()):
+        if loop.miss and loop.miss != last_miss:  # once for a run of them: the log is on flash
+            log.warning(loop.miss.reason)
+        last_miss = loop.miss
         menu.update()
 
 
@@ -121,7 +122,7 @@ def _make_loop(bundle: Path, store: Store, config: Config, line: Line) -> tuple[
     pipeline = Pipeline(
         calibration, model=detector, gauge=gauge, catalogue=catalogue, settings=config.pipeline_settings
     )
-    return Loop(pipeline, line, catalogue=catalogue), notices
+    return Loop(pipeline, line, catalogue=catalogue, survives=True), notices
 
 
 def _keep_log(path: Path) -> None:

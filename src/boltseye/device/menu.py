@@ -117,7 +117,7 @@ class Menu:
         body = self._body() if self._page is None else self._page.copy()
         if self._drawn_s < self._message_s + MESSAGE_S:
             screen.add_caption(body, [self._message])
-        unit, state = "mm" if loop.pipeline.calibration else "px", link_state(loop.line and loop.line.session)
+        unit, state = "mm" if loop.pipeline.calibration else "px", link_state(self._controls.session)
         labels = [button[0] if button else "" for button in self._buttons()]
         self._panel.show(screen.compose(body, sight, f"{unit} | {loop.frames_per_s:.1f}/s | {state}", labels))
 

@@ -1,5 +1,6 @@
 """The run loop: frames in, scenes out on the line, and the latest of both for whoever looks."""
 
+import logging
 import math
 import time
 from collections import deque
@@ -30,6 +31,8 @@ class Sight:
 class Loop:
     """Without a line it only looks. `catalogue` is the pipeline's own, for when it has to be made anew.
 
+    One that `survives` counts an error on a frame as a miss: nobody stands by a camera to restart it.
+
     >>> for sight in Loop(pipeline, line).run(webcam(0)): ...
 
     One thread runs it. Others may read `latest`, set `detour`, call `recalibrate`, and use the line.
@@ -43,6 +46,7 @@ class Loop:
         catalogue: Catalogue | None = None,
         mm_per_px: float | None = None,
         recorder: Recorder | None = None,
+        survives: bool = False,
     ) -> None:
         self.pipeline, self.line = pipeline, line
         self.latest: Sight | None = None
@@ -50,6 +54,7 @@ class Loop:
         self.frames = self.misses = 0
         self.detour: Callable[[Frame], None] | None = None  # takes the frames; the machine then gets nothing
         self._catalogue, self._mm_per_px, self._recorder = catalogue, mm_per_px, recorder
+        self._survives = survives
         self._times_s: deque[float] = deque(maxlen=16)
         if line:
             line.recorder = recorder
@@ -64,7 +69,7 @@ class Loop:
     def run(self, frames: Iterable[Frame | Miss]) -> Iterator[Sight | Miss]:
         """Yields once for each frame, after its scene has been sent. A miss sends nothing: old poses age."""
         for frame in frames:
-            outcome = frame if isinstance(frame, Miss) else self._take(frame)
+            outcome = frame if isinstance(frame, Miss) else self._try(frame)
             if isinstance(outcome, Miss):
                 self.miss, self.misses = outcome, self.misses + 1
             if self.line:
@@ -90,6 +95,18 @@ class Loop:
             self.line.serve_until(lambda: False, seconds)
         else:
             time.sleep(max(seconds, 0))
+
+    def _try(self, frame: Frame) -> Sight | Miss:
+        try:
+            return self._take(frame)
+        except Exception as error:
+            if not self._survives:
+                raise
+            self.pipeline.reset()
+            miss = Miss(f"a frame could not be measured ({type(error).__name__}: {error})")
+            if miss != self.miss:
+                logging.getLogger(__name__).warning("dropped a frame", exc_info=True)
+            return miss
 
     def _take(self, frame: Frame) -> Sight | Miss:
         if detour := self.detour:

@@ -1,4 +1,4 @@
-"""A rendered picture with known parts, for checking an installation. scripts/reference_picture.py draws it."""
+"""A picture with known parts, for checking an installation. scripts/reference_picture.py draws it."""
 
 from pathlib import Path
 from typing import NamedTuple

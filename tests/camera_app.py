@@ -1,0 +1,147 @@
+"""Runs an unzipped bundle against the stand-in for MaixPy, and plays the world around it.
+
+BOLTSEYE_DEVICE_PYTHON names a Python 3.13 (the program, or its environment) with only the camera's packages.
+Without it the running Python is used. Either way, all other packages are hidden.
+"""
+
+import contextlib
+import io
+import json
+import os
+import select
+import subprocess
+import sys
+import time
+import urllib.request
+import zipfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.network import OnnxNetwork
+from boltseye.device.mud import Mud
+from boltseye.files import write_atomically
+from boltseye.live import reference
+from boltseye.parts.kinds import KIND_BY_NAME
+
+STAND_IN = Path(__file__).with_name("maix_stand_in")
+SLOTS = {"Start": 0, "Stop": 1, "Photo": 2, "Calibrate": 3, "Browser": 4, "Doctor": 5}
+SLOTS |= {"Finish": 2, "Use": 2, "Cancel": 3, "Back": 4}
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def wait_for(condition, timeout_s=90):
+    deadline_s = time.monotonic() + timeout_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline_s, "waited in vain"
+        time.sleep(0.15)
+    return result
+
+
+def fetch(url, fields=None, headers=None):
+    """The status and the body. With `fields`, it is a POST."""
+    data = None if fields is None else json.dumps(fields).encode()
+    request = urllib.request.Request(url, data, headers or {"Content-Type": "application/json"})
+    try:
+        response = _DIRECT.open(request, timeout=60)
+    except urllib.error.HTTPError as error:
+        response = error
+    with response:
+        body = response.read()
+        return response.status, json.loads(body) if "json" in response.headers["Content-Type"] else body
+
+
+def convert(folder, **oddities):
+    """Lays out the shipped models as the export does, "compiled" for the stand-in's NPU."""
+    folder.mkdir(exist_ok=True)
+    for role, (width, height) in {"detector": (640, 384), "gauge": (80, 48)}.items():
+        onnx, builds = SHIPPED[role].read_bytes(), (f"{role}_npu.axmodel", f"{role}_vnpu.axmodel")
+        (folder / f"{role}.onnx").write_bytes(onnx)
+        for name in builds:
+            header = json.dumps({"width": width, "height": height} | oddities)
+            (folder / name).write_bytes(header.encode() + b"\n" + onnx)
+        Mud.for_network(*builds, OnnxNetwork(folder / f"{role}.onnx", 1).metadata).save(
+            folder / f"{role}.mud"
+        )
+    return folder
+
+
+def assert_holds_reference(parts):
+    """`parts` are those of a report from the firmware."""
+    assert len(parts) == len(reference.PARTS)
+    wrong_kinds = 0
+    for truth in reference.PARTS:
+        part = min(parts, key=lambda part: np.hypot(part["x"] - truth.x_mm, part["y"] - truth.y_mm))
+        assert np.hypot(part["x"] - truth.x_mm, part["y"] - truth.y_mm) < 1
+        assert KIND_BY_NAME[part["kind"]].family == KIND_BY_NAME[truth.kind].family
+        wrong_kinds += part["kind"] != truth.kind
+        if truth.length_mm:
+            assert abs((part["heading"] - truth.heading_deg + 180) % 360 - 180) < 5
+    assert wrong_kinds <= 1
+
+
+class World:
+    def __init__(self, folder, **facts):
+        self.folder, self.facts = folder, {"picture": reference.PICTURE, "touches": []}
+        self.home = folder / "share" / "boltseye"
+        self.set(**facts)
+        if not (self.home / "settings.json").exists():
+            write_atomically(self.home / "settings.json", b'{"dashboard_host": "127.0.0.1"}')
+
+    def set(self, **facts):
+        self.facts |= facts
+        write_atomically(self.folder / "world.json", json.dumps(self.facts, default=str).encode())
+
+    def tap(self, *labels):
+        spots = [(53 + 107 * SLOTS[label], 440) for label in labels]
+        self.set(touches=[*self.facts["touches"], *((*spot, down) for spot in spots for down in (1, 0))])
+
+    def screen(self):
+        return cv2.imread(str(self.folder / "screen.bmp"))
+
+
+class App:
+    def __init__(self, url, world):
+        self.url, self.world = url, world
+
+    def state(self):
+        return fetch(self.url + "state")[1]
+
+    def do(self, action, **fields):
+        return fetch(f"{self.url}do/{action}", fields)
+
+
+def device_python():
+    python = Path(os.environ.get("BOLTSEYE_DEVICE_PYTHON") or sys.executable)
+    return python / "bin" / "python" if python.is_dir() else python
+
+
+@contextlib.contextmanager
+def launched(bundle, world):
+    """Installs the zip afresh, and starts it."""
+    apps = world.folder / f"apps-{time.monotonic_ns()}"
+    zipfile.ZipFile(io.BytesIO(bundle)).extractall(apps)
+    world.set(exit=False, touches=[])
+    environment = os.environ | {"PYTHONPATH": str(STAND_IN), "MAIX_WORLD": str(world.folder)}
+    command = [device_python(), apps / "boltseye" / "main.py"]
+    with subprocess.Popen(
+        command, cwd=world.folder, env=environment, stdout=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield process
+            world.set(exit=True)
+            process.wait(60)
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def running(bundle, world):
+    with launched(bundle, world) as process:
+        assert select.select([process.stdout], [], [], 90)[0], "the app did not start"
+        app = App(process.stdout.readline().split()[1], world)
+        wait_for(lambda: app.state()["view"])
+        yield app
+    assert process.returncode == 0

@@ -1,0 +1,19 @@
+import pytest
+from camera_app import STAND_IN, World, convert
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch):
+    """Makes the stand-in importable as `maix` in this process."""
+    monkeypatch.syspath_prepend(STAND_IN)
+    monkeypatch.setenv("MAIX_WORLD", str(tmp_path))
+    from maix import _world
+
+    _world.pins.clear()
+    _world.light_changes.clear()
+    return World(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def converted(tmp_path_factory):
+    return convert(tmp_path_factory.mktemp("converted"))

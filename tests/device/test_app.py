@@ -1,0 +1,73 @@
+"""The unzipped bundle's main.py, with only the camera's packages, from the sensor to the emulated STM32."""
+
+import cv2
+from camera_app import World, assert_holds_reference, fetch, launched, running, wait_for
+from qemu_board import QemuBoard, receiver_elf
+
+from boltseye.deploy.bundle import choose_models, make_bundle
+from boltseye.detection.model_format import SHIPPED
+from boltseye.live import reference
+from boltseye.metrology.calibration import Calibration
+
+
+def settled_parts(board):
+    return board.wait_for(
+        lambda report: report.parts and all(part["pickable"] for part in report.parts)
+    ).parts
+
+
+def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(converted, tmp_path):
+    Calibration(reference.CAMERA).save(tmp_path / "calibration.json")
+    bundle = make_bundle(choose_models(converted, None), tmp_path / "calibration.json")
+    with QemuBoard(receiver_elf(), tmp_path) as board:
+        world = World(tmp_path, uart=board.port, frames_per_s=5)
+        with running(bundle, world) as app:
+            assert_holds_reference(settled_parts(board))
+            assert app.state()["notices"] == []
+
+            for mishap in ("camera_fails", "uart_fails"):
+                world.set(**{mishap: True})
+                stale = board.wait_for(lambda report: min(part["age_ms"] for part in report.parts) > 2500)
+                world.set(**{mishap: False})
+                board.wait_for(lambda report, old=stale: report.scene["number"] > old.scene["number"] + 3)
+                assert_holds_reference(settled_parts(board))
+            state = app.state()
+            assert state["misses"] > 0 and dict(state["link"]["counters"])["lost_writes"] > 0
+
+            world.tap("Doctor")
+            wait_for(lambda: app.state()["has_doctor_report"])
+            report = fetch(app.url + "doctor.txt")[1].decode()
+    assert [line[:4] for line in report.splitlines()] == ["ok  "] * 9, report
+    assert app.url.split("/")[-2] not in report + (world.home / "boltseye.log").read_text()
+
+
+def test_the_plain_bundle_works_at_once_and_a_reinstall_keeps_what_was_set(tmp_path):
+    bundle = make_bundle(SHIPPED)
+    with QemuBoard(receiver_elf(), tmp_path) as board:
+        world = World(tmp_path, uart=board.port, frames_per_s=4)
+        with running(bundle, world) as app:
+            assert (
+                board.wait_for(lambda report: len(report.parts) == len(reference.PARTS)).scene["unit"] == "px"
+            )
+            assert "slowly" in app.state()["notices"][0]
+            world.tap("Photo")
+            (photo,) = wait_for(lambda: list(world.home.glob("photos/*.jpg")))
+            assert cv2.PSNR(cv2.imread(str(photo)), cv2.imread(str(reference.PICTURE))) > 40
+            world.tap("Browser")
+            assert wait_for(lambda: cv2.QRCodeDetector().detectAndDecode(world.screen())[0]) == app.url
+            assert app.do("set", name="min_score", value=1)[0] == 200
+            board.wait_for(lambda report: not report.parts)
+
+    with running(bundle, World(tmp_path, frames_per_s=4)) as again:
+        state = again.state()
+        assert (state["knobs"][0]["value"], state["photos"]) == (1, 1)
+        assert fetch(again.url.replace(again.url.split("/")[-2], app.url.split("/")[-2]))[0] == 403
+
+
+def test_a_failure_to_start_stays_on_the_screen_and_in_the_log(tmp_path):
+    world, log = World(tmp_path, camera_fails=True), tmp_path / "share/boltseye/boltseye.log"
+    with launched(make_bundle(SHIPPED), world) as process:
+        wait_for(lambda: log.exists() and "check its cable" in log.read_text())
+        wait_for(lambda: world.screen()[70:120].max() > 200)  # more than the one line of "Starting..."
+        assert process.poll() is None
+    assert process.returncode == 1

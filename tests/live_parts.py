@@ -1,0 +1,55 @@
+"""For testing the run loop: the real sorter's firmware as its port, and things to show it."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from boltseye.link.session import Session
+from boltseye.live import reference
+from boltseye.live.controls import Controls
+from boltseye.live.frames import Frame
+from boltseye.live.line import Line
+from boltseye.live.loop import Loop
+from boltseye.live.store import Store
+from boltseye.metrology.calibration import Calibration
+from boltseye.parts.kinds import KIND_BY_NAME
+from boltseye.pipeline import Pipeline, Settings
+from boltseye.scene import Part
+from boltseye.simulation.controller import Controller
+
+NUT = Part(
+    KIND_BY_NAME["hex_nut"], 0.9, (10, 10, 20, 20), (20, 20, 20, 20, 0), 0, x_mm=5, y_mm=5, heading_deg=0
+)
+
+
+class SorterPort:
+    """Its time runs a fixed step at each read, so a busy computer changes nothing."""
+
+    baud, lost_writes, reopenings = 115200, 0, 0
+
+    def __init__(self):
+        self.sorter = Controller()
+
+    def read(self):
+        self.sorter.run_until(self.sorter.time_s + 0.01)
+        return self.sorter.read()
+
+    def write(self, data):
+        self.sorter.write(data)
+
+
+def nuts(count, first_x_mm=0):
+    return [replace(NUT, x_mm=first_x_mm + number) for number in range(count)]
+
+
+def blank_frame(**fields):
+    return Frame(np.full((720, 1280, 3), 120, np.uint8), time.monotonic(), **fields)
+
+
+def connected_controls(folder, calibration=Calibration(reference.CAMERA)):  # noqa: B008
+    line = Line(SorterPort(), Session())
+    assert line.serve_until(lambda: line.session.connected, 30)
+    return Controls(
+        Loop(Pipeline(calibration, settings=Settings(input_px=64, threads=1)), line), Store(folder)
+    )

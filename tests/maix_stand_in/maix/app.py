@@ -1,0 +1,13 @@
+from maix import _world
+
+
+def need_exit():
+    return _world.get("exit", False)
+
+
+def get_share_path():
+    return str(_world.folder() / "share")
+
+
+def get_sys_config_kv(item, key, value="", from_cache=True):
+    return value
