@@ -3,10 +3,12 @@
 Each quantity has its own output tensor, so that int8 conversion gives each its own range.
 """
 
+import itertools
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from boltseye.errors import UserError
-from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
+from boltseye.parts.kinds import FAMILIES, FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
 
 FORMAT_VERSION = 1
 SHIPPED = {role: Path(__file__).parents[1] / "models" / f"{role}.onnx" for role in ("detector", "gauge")}
@@ -40,7 +42,8 @@ def describe(role: str, kinds: tuple[Kind, ...]) -> dict[str, str]:
     return {
         "boltseye_role": role,
         "boltseye_version": str(FORMAT_VERSION),
-        "labels": ",".join(kind.name for kind in kinds),
+        "labels": ",".join(quote(kind.name) for kind in kinds),
+        "families": ",".join(kind.family or "none" for kind in kinds),
         "periods_deg": ",".join(str(kind.period_deg or 0) for kind in kinds),
     }
 
@@ -55,14 +58,15 @@ def read_kinds(name: str, metadata: dict[str, str], role: str) -> tuple[Kind, ..
         raise UserError(f"{name}: not a boltseye {role} model")
     if (version := metadata.get("boltseye_version")) != str(FORMAT_VERSION):
         raise UserError(f"{name}: model format {version} is not {FORMAT_VERSION}; upgrade boltseye")
-    names, periods = (
-        [item.strip() for item in metadata.get(key, "").split(",")] for key in ("labels", "periods_deg")
+    names, families, periods = (
+        [unquote(item.strip()) for item in metadata.get(key, "").split(",")]
+        for key in ("labels", "families", "periods_deg")
     )
-    if len(names) != len(periods) or not set(periods) <= {"0", *map(str, PERIODS_DEG)}:
+    if not len(names) == len(families) == len(periods) or not set(periods) <= {"0", *map(str, PERIODS_DEG)}:
         raise UserError(f"{name}: its class names and symmetries are damaged")
-    custom = [label for label in names if label not in KIND_BY_NAME]
+    ids = itertools.count(FIRST_CUSTOM_ID)
     return tuple(
         KIND_BY_NAME.get(label)
-        or Kind(FIRST_CUSTOM_ID + custom.index(label), label, None, int(period) or None)
-        for label, period in zip(names, periods, strict=True)
+        or Kind(next(ids), label, family if family in FAMILIES else None, int(period) or None)
+        for label, family, period in zip(names, families, periods, strict=True)
     )

@@ -62,7 +62,7 @@ class OnnxNetwork:
 
 
 def as_tensor(images: np.ndarray) -> np.ndarray:
-    """(N, H, W, 3) uint8 BGR, as OpenCV holds pictures, to (N, 3, H, W) RGB in 0..1, as networks take them."""
+    """(N, H, W, 3) uint8 BGR, as OpenCV has it, to (N, 3, H, W) RGB in 0..1, as networks take it."""
     count, height, width, _ = images.shape
     tensor = np.empty((count, 3, height, width), np.float32)
     for channel, plane in enumerate(reversed(cv2.split(images.reshape(count * height, width, 3)))):

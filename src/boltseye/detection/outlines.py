@@ -1,4 +1,4 @@
-"""Oriented boxes: (centre x, centre y, length, width, angle of the length), counter-clockwise as displayed."""
+"""Oriented boxes: (centre x, y, length, width, angle of the length), counter-clockwise as displayed."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -27,7 +27,7 @@ class YoloDetector:
         found = self._decode(
             {name: out[:, rows, columns].T for name, out in outputs.items()}, rows, columns, letterbox
         )
-        found = found[(found.boxes[:, 2:] > 0).all(axis=1)]  # not those in the padding
+        found = found[found.boxes[:, 2:].min(axis=1) > 0]  # not those in the padding
         return found[suppress(found.outlines, found.scores, max_overlap)]
 
     def _decode(

@@ -43,8 +43,17 @@ class Sizer:
             for specs in self._specs
         ]
 
+    def identify(
+        self, log_kinds: np.ndarray, measured_mm: np.ndarray, sigmas_mm: np.ndarray
+    ) -> tuple[int, Spec | None]:
+        """Among kinds that look nearly as likely, prefer one that is made in these dimensions."""
+        rivals = np.flatnonzero(log_kinds > log_kinds.max() - MAX_MISFIT).tolist()
+        fits = {kind: self.fit(kind, measured_mm, sigmas_mm) for kind in rivals}
+        best = max(rivals, key=lambda kind: log_kinds[kind] - min(fits[kind][1], MAX_MISFIT))
+        return best, fits[best][0]
+
     def fit(self, kind: int, measured_mm: np.ndarray, sigmas_mm: np.ndarray) -> tuple[Spec | None, float]:
-        """The part of this kind that the four dimensions prove, if any, and the least misfit of any such part."""
+        """The part of this kind that the four dimensions prove, if any, and the least misfit."""
         if not self._specs[kind]:
             return None, np.inf
         (low_mm, high_mm), names = self._bands[kind], self._names[kind]

@@ -23,6 +23,10 @@ class Kind:
         """Countersunk screws are sold by their overall length, the others without the head."""
         return self.name not in ("countersunk_screw", "wood_screw")
 
+    def covers(self, other: "Kind") -> bool:
+        """Whether a part labelled as this may be that: "nut" covers "lock_nut"."""
+        return self.name == other.name or self.name == other.family
+
 
 KINDS = (
     Kind(1, "socket_cap_screw", "screw", 360),

@@ -26,8 +26,8 @@ class Curves(lightning.Callback):
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.rows = state_dict["rows"]
 
-    def on_train_batch_end(self, trainer: lightning.Trainer, learner: Any, *_: Any, **__: Any) -> None:
-        for name, loss in learner.latest.items():
+    def on_train_batch_end(self, trainer: lightning.Trainer, pl_module: Any, *_: Any, **__: Any) -> None:
+        for name, loss in pl_module.latest.items():
             self.recent[name].append(loss)
         if trainer.global_step % ROW_EVERY_STEPS == 0 or trainer.global_step == trainer.max_steps:
             means = {name: round(float(np.mean(losses)), 4) for name, losses in self.recent.items()}

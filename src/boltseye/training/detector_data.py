@@ -12,7 +12,7 @@ from boltseye.detection.letterbox import GREY, Letterbox
 from boltseye.detection.model_format import CELL_PX, HARMONICS, SIZE_UNIT_PX
 from boltseye.detection.outlines import angle_of, axes_of
 from boltseye.images import read_image
-from boltseye.parts.kinds import FAMILY_KINDS, Kind
+from boltseye.parts.kinds import Kind
 from boltseye.training.stream import Batch, Pool, recolour
 
 SIDE_PX = 320
@@ -33,9 +33,7 @@ class Lesson:
 
 
 def allowed_kinds(kind: Kind, kinds: Sequence[Kind]) -> list[bool]:
-    return [
-        other.name == kind.name or (kind in FAMILY_KINDS and other.family == kind.family) for other in kinds
-    ]
+    return [kind.covers(other) for other in kinds]
 
 
 def lesson_of(image: np.ndarray, labels: Sequence[Label], kinds: Sequence[Kind], complete: bool) -> Lesson:
@@ -121,7 +119,7 @@ def cell_targets(lesson: Lesson) -> tuple[np.ndarray, np.ndarray, Batch]:
     upright = np.column_stack([lesson.boxes, np.zeros(len(lesson.boxes))])
     shapes = np.where(np.isnan(lesson.outlines[:, :1]), upright, lesson.outlines).astype(np.float32)
     apart_px = np.abs(axes_of(shapes[:, 4]) @ (cells_px.T - shapes[:, :2, None]))
-    reach_px = np.clip(shapes[:, 2:4] * 0.2, 0.8 * CELL_PX, 2.5 * CELL_PX)
+    reach_px = np.clip(shapes[:, 2:4] * 0.23, 0.8 * CELL_PX, 6 * CELL_PX)
     distances = ((apart_px / reach_px[..., None]) ** 2).sum(axis=1)
     distances[lesson.ignored] = np.inf
     distances = np.vstack([distances, np.full(len(cells_px), 99)])  # a row for "no part"
@@ -170,9 +168,9 @@ class DetectorData:
             scaled = cv2.resize(scene.image, size, interpolation=cv2.INTER_AREA)
             return moved(lesson, np.eye(2) * size[0] / scene.image.shape[1], np.zeros(2), scaled)
 
-        scenes = Pool(rendered, 3000, 4, rng)
+        scenes = Pool(rendered, 3000, 6, rng)
         photos = Pool(
-            lambda: _photo_lesson(self.photos[rng.integers(len(self.photos))], self.kinds), 300, 6, rng
+            lambda: _photo_lesson(self.photos[int(rng.integers(len(self.photos)))], self.kinds), 300, 6, rng
         )
         while True:
             lessons = [

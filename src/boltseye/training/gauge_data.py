@@ -2,26 +2,26 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from boltseye.datasets.rendering.renderer import Drawn
 from boltseye.datasets.rendering.scenes import RenderedScene, SceneMaker, image_heading_deg
 from boltseye.datasets.samples import Sample
-from boltseye.detection.detections import Detector
 from boltseye.detection.model_format import POINT_UNIT_PX, SIZE_UNIT_PX
+from boltseye.detection.network import OnnxNetwork
 from boltseye.detection.outlines import Outline, angle_of, axes_of, outline_of
+from boltseye.detection.yolo import YoloDetector
 from boltseye.images import read_image
 from boltseye.metrology.camera import Camera
 from boltseye.metrology.crops import Aims, cut_crops, stretches_at
 from boltseye.parts.kinds import KINDS
 from boltseye.training.detector_data import allowed_kinds
 from boltseye.training.stream import Batch, Pool, recolour
-
-
-def _unknown(*shape: int) -> np.ndarray:
-    return field(default_factory=lambda: np.full(shape, np.nan))
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Subject:
     image: np.ndarray
     outline: Outline
     kinds: Sequence[bool] = (False,) * len(KINDS)  # none: it is not a part
-    stretch: np.ndarray = field(default_factory=lambda: np.eye(2))
+    stretch: ArrayLike = ((1.0, 0.0), (0.0, 1.0))
     upended: float = math.nan
     lying: bool = False
-    ends_px: np.ndarray = _unknown(2, 2)
-    corner_px: np.ndarray = _unknown(2)  # a direction
+    ends_px: ArrayLike = ((math.nan,) * 2,) * 2
+    corner_px: ArrayLike = (math.nan,) * 2  # a direction
     period_deg: int = 0
-    sizes_px: np.ndarray = _unknown(5)  # width, diameter, height, and the two resting heights
+    sizes_px: ArrayLike = (math.nan,) * 5  # width, diameter, height, and the two resting heights
 
 
 def _squared(outline: Outline) -> Outline:
@@ -85,10 +85,14 @@ def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class GaugeData:
     scenes: SceneMaker
-    detector: Detector | None = None  # its false alarms are the most useful examples of "not a part"
+    aimed_by: Path  # a detector; its false alarms are the most useful examples of "not a part"
     photos: Sequence[Sample] = ()
     photo_share: float = 0.0
     batch_size: int = 128
+
+    @cached_property
+    def detector(self) -> YoloDetector:
+        return YoloDetector(OnnxNetwork(self.aimed_by, threads=1), input_px=320)
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
         rendered = self._rendered(rng)
@@ -102,7 +106,7 @@ class GaugeData:
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
         close_up = replace(self.scenes, size=(384, 384), shank_px=(13, 30), variety=0.55, empty_share=0)
         while True:
-            scene = (close_up if rng.random() < 0.65 else self.scenes).scene(rng)
+            scene = (close_up if rng.random() < 0.72 else self.scenes).scene(rng)
             for part in scene.parts:
                 if part.visible > 0.4 and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
                     yield _subject(part, scene.image, scene.camera)
@@ -111,10 +115,10 @@ class GaugeData:
 
     def _false_alarms(self, scene: RenderedScene, rng: np.random.Generator) -> list[Outline]:
         taken = np.array([part.box for part in scene.parts] + [(-9, -9, 1, 1)])
-        if self.detector and rng.random() < 0.6:
+        if rng.random() < 0.5:
             found = self.detector.detect(scene.image, 0.15, 0.4)
-            found = found[_overlaps(found.boxes, taken).max(axis=1) < 0.15][np.s_[:4]]  # type: ignore[index]
-            return [tuple(outline) for outline in found.outlines.tolist()]
+            wrong = _overlaps(found.boxes, taken).max(axis=1) < 0.15
+            return [tuple(outline) for outline in found.outlines[wrong][:5].tolist()]
         alarms = [
             outline_of(thing.hull_px, thing.placement.heading_deg) if thing.placement.lying
             else _squared(outline_of(thing.hull_px, 0))
@@ -130,18 +134,27 @@ class GaugeData:
 
     def _photographed(self) -> Iterator[Subject]:
         """The labels tell only the kind or the family, and the detector supplies the aim."""
-        for sample in self.photos if self.detector else ():
-            assert self.detector
+        for sample in self.photos:
             labels = [label for label in sample.labels if label.kind.family and not label.ignore]
             image = read_image(sample.path)
-            found = self.detector.detect(image, 0.3, 0.4)
+            found = YoloDetector(self.detector.network, min(max(sample.size), 640)).detect(image, 0.3, 0.4)
             if labels and len(found):
                 overlaps = _overlaps(np.array([label.box for label in labels]), found.boxes)
                 for label, row in zip(labels, overlaps, strict=True):
                     if row.max() > 0.45:
                         yield Subject(
-                            image, tuple(found.outlines[row.argmax()]), allowed_kinds(label.kind, KINDS)
+                            *_patch(image, found.outlines[row.argmax()]), allowed_kinds(label.kind, KINDS)
                         )
+
+
+def _patch(image: np.ndarray, outline: np.ndarray) -> tuple[np.ndarray, Outline]:
+    """The part's surroundings alone, as whole photos would fill the memory."""
+    x, y, length, width, angle_deg = outline.tolist()
+    reach_px = length / 2 + 1.5 * width
+    left, top = max(int(x - reach_px), 0), max(int(y - reach_px), 0)
+    patch = image[top : int(y + reach_px) + 1, left : int(x + reach_px) + 1].copy()
+    moved = x - left, y - top, length, width, angle_deg
+    return patch, moved if angle_deg else _squared(moved)
 
 
 def _careless(outlines: np.ndarray, lying: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -35,7 +35,7 @@ class Heads(nn.ModuleDict):
         if not self.training:
             return {name: head(features) for name, head in self.items()}
         # One product instead of several, and in full precision: bfloat16 is too coarse for a position.
-        weights, biases = (torch.cat(list(self.parameters())[first::2]) for first in (0, 1))
+        weights, biases = (torch.cat(tuple(self.parameters())[first::2]) for first in (0, 1))
         with torch.autocast(features.device.type, enabled=False):
             joined = nn.functional.linear(features.permute(0, 2, 3, 1).float(), weights.flatten(1), biases)
         counts = [head.out_channels for head in self.values()]
@@ -46,6 +46,7 @@ class DetectorNet(nn.Module):
     """A one-stage, anchor-free YOLO: strides 8, 16 and 32 merged into one head at stride 8."""
 
     role = "detector"
+    head_rate = 0.4  # of the learning rate
 
     def __init__(self, kinds: tuple[Kind, ...] = KINDS) -> None:
         super().__init__()
@@ -77,6 +78,7 @@ class GaugeNet(nn.Module):
     """The second look: one crop in, one part's pose and dimensions out."""
 
     role = "gauge"
+    head_rate = 0.08  # larger steps would shake its answers by more than the precision wanted of them
 
     def __init__(self, kinds: tuple[Kind, ...] = KINDS) -> None:
         super().__init__()

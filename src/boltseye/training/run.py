@@ -1,6 +1,7 @@
 """A training run: a folder that holds its checkpoint, its curves and the model, and that can be resumed."""
 
 import logging
+import pickle
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ import torch
 from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
 from torch import Tensor
 
+from boltseye.errors import UserError
 from boltseye.training.curves import Curves
 from boltseye.training.losses import Tensors, detector_losses, gauge_losses
 from boltseye.training.networks import Net
@@ -22,6 +24,7 @@ from boltseye.training.weights import save_onnx
 
 CHECKPOINT = "checkpoint.ckpt"
 SAVE_EVERY_STEPS = 200
+FIXED_STATISTICS_SHARE = 0.1  # after this, a batch's own statistics would only jitter the gauge's answers
 COOLING_SHARE = 0.6  # the learning rate is steady, then falls to nothing over this share of the steps
 
 
@@ -45,6 +48,9 @@ class Learner(lightning.LightningModule):
         return torch.utils.data.DataLoader(stream, batch_size=None, num_workers=min(workers, 8))
 
     def training_step(self, batch: Tensors, _: int) -> Tensor:
+        if self.net.role == "gauge" and self.global_step > FIXED_STATISTICS_SHARE * self.steps:
+            for module in self.net.modules():
+                module.training = not isinstance(module, torch.nn.BatchNorm2d)
         images = batch["images"].permute(0, 3, 1, 2)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=fast_bfloat16()):
             outputs = self.net(images.to(torch.bfloat16 if fast_bfloat16() else torch.float32) / 255)
@@ -63,8 +69,9 @@ class Learner(lightning.LightningModule):
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         warming = (self.global_step + 1) / min(100, self.steps / 10)
         cooling = (self.steps - self.global_step) / (COOLING_SHARE * self.steps)
-        for group in optimizer.param_groups:
-            group["lr"] = self.rate * min(warming, cooling, 1)
+        kernels, others = optimizer.param_groups
+        kernels["lr"] = self.rate * min(warming, cooling, 1)
+        others["lr"] = kernels["lr"] * self.net.head_rate
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self.trainer.is_global_zero:
@@ -92,7 +99,7 @@ class _Stream(torch.utils.data.IterableDataset):
 def train(
     net: Net, batches: Batches, folder: Path, steps: int, rate: float, seed: int = 0, devices: int = 1
 ) -> Path:
-    """Train to `steps` in all, going on from the folder's checkpoint if it has one. Returns the model's path."""
+    """Train to `steps` in all, going on from the folder's checkpoint if any. Returns the model's path."""
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", module="lightning")
     checkpoint, model_path = folder / CHECKPOINT, folder / f"{net.role}.onnx"
@@ -108,6 +115,17 @@ def train(
         use_distributed_sampler=False,
     )
     learner = Learner(net, batches, steps, rate, seed, model_path)
+    if checkpoint.exists():
+        _require_plain_data(checkpoint)
     trainer.fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
     trainer.save_checkpoint(checkpoint)
     return model_path
+
+
+def _require_plain_data(checkpoint: Path) -> None:
+    try:
+        torch.load(checkpoint, map_location="cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError):
+        raise UserError(
+            f"{checkpoint}: damaged, or holds more than numbers; start again with another --out"
+        ) from None

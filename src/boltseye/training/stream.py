@@ -1,4 +1,4 @@
-"""An endless stream of batches. Rendering costs as much as learning, so each example is shown several times."""
+"""Endless batches. Rendering costs as much as learning, so each example is shown several times."""
 
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
@@ -21,7 +21,7 @@ class Pool(Generic[Example]):
 
     def draw(self) -> Example:
         # A young pool renders more, or its first examples would be shown far more often than the rest.
-        young = self._made < self._capacity // 8
+        young = self._made < self._capacity // 12
         self._drawn += 1
         if self._drawn >= (min(2, self._uses) if young else self._uses) or not self._examples:
             slot = self._made % self._capacity
@@ -39,7 +39,9 @@ def recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Another white balance, saturation, contrast and black level."""
     saturation = rng.uniform(0.6, 1.35) * (rng.random() > 0.04)
     gains = rng.lognormal(0, 0.15) * rng.lognormal(0, 0.04, 3)
+    if rng.random() < 0.2:  # a hazy lens
+        gains *= rng.uniform(0.45, 0.9)
     mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * gains[:, None]
     return cv2.transform(
-        image, np.column_stack([mixing, np.full(3, rng.normal(0, 10) + 70 * (1 - gains.mean()))])
+        image, np.column_stack([mixing, np.full(3, rng.normal(0, 10) + 90 * (1 - gains.mean()))])
     )

@@ -85,7 +85,7 @@ def _screw(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     else:
         pitch_mm, depth_mm, plain_mm = spec.pitch_mm, spec.pitch_mm * rng.uniform(0.4, 0.65), shank_mm / 2
     thread = _thread(start_mm, spec.axis_mm, shank_mm / 2, -depth_mm, pitch_mm, 0.45 * pointed, rng)
-    taper = np.interp(thread[:, 0] + pitch_mm / 2, *zip(*tip, strict=True))
+    taper = np.interp(thread[:, 0] + pitch_mm / 2, [z_mm for z_mm, _ in tip], [r_mm for _, r_mm in tip])
     thread[:, 1] = thread[:, 1] * taper / (shank_mm / 2) if pointed else np.minimum(thread[:, 1], taper)
     top, end = _recess(head_name, rings[0].radius_mm, shank_mm, height_mm, rng), Ring(spec.axis_mm, 0)
     shadow = [Ring(0, 0), *rings[:: 1 + (len(rings) > 7)], rings[-1], *(Ring(*point) for point in tip), end]
@@ -192,9 +192,10 @@ def _washer(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     rise_mm = thick_mm * rng.uniform(0.4, 1.2) * split
     crown_mm = (outer_mm - bore_mm) * rng.uniform(0, 0.03)
     section = [
-        (0, bore_mm, 1), (0, outer_mm, 0.9), (thick_mm - edge_mm, outer_mm, 1), (thick_mm - crown_mm, outer_mm - edge_mm, 1),
-        (thick_mm, (outer_mm + bore_mm) / 2, 1), (thick_mm - crown_mm, bore_mm + 0.6 * edge_mm, 1),
-        (thick_mm - edge_mm, bore_mm, 0.75), (0, bore_mm, 1),
+        (0, bore_mm, 1), (0, outer_mm, 0.9), (thick_mm - edge_mm, outer_mm, 1),
+        (thick_mm - crown_mm, outer_mm - edge_mm, 1), (thick_mm, (outer_mm + bore_mm) / 2, 1),
+        (thick_mm - crown_mm, bore_mm + 0.6 * edge_mm, 1), (thick_mm - edge_mm, bore_mm, 0.75),
+        (0, bore_mm, 1),
     ]  # fmt: skip
     rings = np.array([Ring(z_mm, r_mm, openness=light, lead_mm=rise_mm) for z_mm, r_mm, light in section])
     profile = [(0.0, outer_mm), (thick_mm + rise_mm, outer_mm)]
@@ -202,7 +203,7 @@ def _washer(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
 
 
 def make_clutter(thread_mm: float, rng: np.random.Generator) -> tuple[Body, bool]:
-    """Something that is no fastener (a pen, bead, coin, cap, block or finger), and whether it lies on its side."""
+    """A pen, bead, coin, cap, block or finger, and whether it lies on its side."""
     style = rng.integers(4)
     size_mm = thread_mm * (rng.uniform(4, 18) if style < 2 else rng.uniform(1, 4))
     radius_mm = size_mm / 2 * (rng.uniform(0.04, 0.25) if style < 2 else 1)

@@ -95,7 +95,7 @@ def draw_faces(
 def cast_shadows(
     feet: np.ndarray, heights_mm: np.ndarray, shifts_per_mm: np.ndarray, blocked: np.ndarray
 ) -> None:
-    """Set bit k of `blocked` where the mesh hides light k, whose shadow moves by `shifts_per_mm[k]` pixels."""
+    """Set bit k of `blocked` where the mesh hides light k, whose shadow moves by `shifts_per_mm[k]`."""
     height, width = blocked.shape
     for light in range(len(shifts_per_mm)):
         bit = np.uint32(1 << light)

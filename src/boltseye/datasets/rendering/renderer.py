@@ -114,7 +114,7 @@ def render(
     picture = cv2.multiply(cv2.LUT(ground, LINEAR_FROM_BYTE), cv2.cvtColor(light, cv2.COLOR_GRAY2BGR))
 
     seen, colours, drawn = raster.count_faces(faces, total), np.empty((total, 6), np.float32), []
-    room = (lighting.lamps, lighting.patches, lighting.horizon)
+    room = (lighting.lamps, lighting.patches, lighting.horizon, lighting.bounce)
     for placement, pose, vertices, pixels, foot_px, area, rows in meshes:
         x, y = min(max(int(foot_px[0]), 0), width - 1), min(max(int(foot_px[1]), 0), height - 1)
         under = (np.array(cv2.mean(ground[max(y - 6, 0) : y + 6, max(x - 6, 0) : x + 6])[:3]) / 255) ** 2
@@ -131,13 +131,14 @@ def render(
         )
         ends_mm = np.array([pose[:, 3], pose[:, 3] + pose[:, 2] * placement.solid.axis_mm])
         visible = min(float(seen[rows].sum()) / max(area, 1), 1)
-        drawn.append(Drawn(placement, ends_mm, *_inside(pixels.reshape(-1, 2), width, height), visible))
+        drawn.append(Drawn(placement, ends_mm, *_inside(pixels, width, height), visible))
     raster.resolve(faces, colours, _stains(), picture)
     return picture, drawn
 
 
 def _inside(pixels: np.ndarray, width: int, height: int) -> tuple[np.ndarray, bool]:
-    hull = cv2.convexHull(pixels[:: 1 + len(pixels) // 600 // 2 * 2].astype(np.float32))[:, 0]
+    rings = np.vstack([pixels[:16], pixels[16:-8:7], pixels[-8:]])  # a thread's middle adds little
+    hull = cv2.convexHull(rings.reshape(-1, 2).astype(np.float32))[:, 0]
     if hull.min() >= 0 and (hull.max(axis=0) <= (width, height)).all():
         return hull, True
     frame = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)

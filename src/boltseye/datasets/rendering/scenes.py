@@ -18,6 +18,7 @@ from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue, Spec
 
 MIN_VISIBLE = 0.3  # a part showing less counts neither way
+COMMON_KINDS = ("wood_screw", "wood_screw", "hex_bolt", "hex_nut", "flat_washer")  # drawn more often
 SKIN = (0.2, 0.3, 0.55)
 
 
@@ -40,7 +41,7 @@ class SceneMaker:
     catalogue: Catalogue = field(default_factory=Catalogue.standard)
     surfaces: Sequence[np.ndarray] = ()  # photos of empty surfaces
     camera: Camera | None = None  # a user's own, instead of a random one; it then sets the size
-    shank_px: tuple[float, float] = (4.0, 21.0)  # the range of a scene's typical thread diameter
+    shank_px: tuple[float, float] = (4.5, 21.0)  # the range of a scene's typical thread diameter
     variety: float = 1.0  # 0: standard parts, apart from each other, on a clean surface; 1: anything
     most_parts: int = 20
     empty_share: float = 0.06
@@ -51,7 +52,11 @@ class SceneMaker:
         placements = self._scatter(camera, thread_mm, rng)
         ground = random_surface(camera.image_size, self.surfaces, rng, self.variety)
         light, drawn = render(camera, placements, ground, Lighting.random(rng))
-        image = develop(light, Sensor.random(rng, self.variety), rng)
+        thread_px = thread_mm * camera.matrix[0, 0] / camera.translation_mm[2]
+        harshness = self.variety * min(
+            thread_px / 10, 1
+        )  # tiny parts and a poor camera leave nothing to learn
+        image = develop(light, Sensor.random(rng, harshness), rng)
         drawn = [thing for thing in drawn if len(thing.hull_px) > 2]
         parts = [thing for thing in drawn if thing.placement.spec]
         return RenderedScene(image, camera, parts, [thing for thing in drawn if not thing.placement.spec])
@@ -60,7 +65,7 @@ class SceneMaker:
         px_per_mm = math.exp(rng.uniform(*np.log(self.shank_px))) / thread_mm
         focal_px = max(max(self.size) * rng.uniform(2, 5), 110 * px_per_mm)
         # The edge of a wide picture is seen as obliquely as the middle of a tilted one.
-        tilt_deg = math.sqrt(rng.random()) * (42 if rng.random() > 0.25 * self.variety else 58)
+        tilt_deg = math.sqrt(rng.random()) * (42 if rng.random() > 0.3 * self.variety else 68)
         return Camera.looking_at(
             self.size, focal_px, focal_px / px_per_mm, (0, 0), tilt_deg, rng.uniform(0, 360)
         )
@@ -70,7 +75,7 @@ class SceneMaker:
         """For each kind: its parts, their threads, and their lengths in threads."""
         kinds = dict.fromkeys(spec.kind for spec in self.catalogue.specs)
         shelves = [[spec for spec in self.catalogue.specs if spec.kind == kind] for kind in kinds]
-        shelves += [specs for specs in shelves if specs[0].kind.name in ("wood_screw", "flat_washer")]
+        shelves += [specs for specs in shelves for name in COMMON_KINDS if specs[0].kind.name == name]
         threads = [np.array([float(spec.size[1:]) for spec in specs]) for specs in shelves]
         return [
             (specs, np.log(mm), np.log([spec.length_mm or 1 for spec in specs] / mm))
@@ -79,7 +84,7 @@ class SceneMaker:
 
     def _random_spec(self, shelf: int, thread_mm: float, rng: np.random.Generator) -> Spec:
         specs, log_threads, log_lengths = self._shelves[shelf]
-        slender = 7.0 if specs[0].kind.name == "wood_screw" else 3.2
+        slender = 9.0 if specs[0].kind.name == "wood_screw" else 3.5
         misfit = ((log_threads - math.log(thread_mm)) / 0.35) ** 2 + (
             (log_lengths - math.log(slender)) / 0.6
         ) ** 2
@@ -190,7 +195,7 @@ def image_heading_deg(part: Drawn, camera: Camera) -> float | None:
         return None
     if not placement.lying:
         turn, middle_mm = math.radians(placement.heading_deg), part.ends_mm.mean(axis=0)
-        return face_on_heading_deg(camera, middle_mm, turn) % placement.spec.kind.period_deg
+        return face_on_heading_deg(camera, middle_mm, turn)
     right_px, down_px = np.diff(camera.project(part.ends_mm), axis=0)[0]
     return math.degrees(math.atan2(-down_px, right_px)) % 360
 
@@ -214,6 +219,7 @@ def _label(part: Drawn, camera: Camera) -> Label:
     outline = outline_of(
         part.hull_px, heading_deg if kind.family == "screw" and heading_deg is not None else 0.0
     )
+    heading_deg = heading_deg and heading_deg % (kind.period_deg or 360)
     return Label(
         kind.name,
         kind,

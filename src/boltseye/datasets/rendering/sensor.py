@@ -21,7 +21,7 @@ class Sensor:
     def random(cls, rng: np.random.Generator, harshness: float = 1.0) -> Self:
         return cls(
             rng.lognormal(0.05, 0.35),
-            rng.uniform(0.3, 0.8) + harshness * rng.exponential(0.8) * (rng.random() < 0.35),
+            rng.uniform(0.3, 0.8) + harshness * rng.uniform(0, 1.8) * (rng.random() < 0.35),
             tuple(rng.normal(0, 2 * harshness, 2) * (rng.random() < 0.1)),
             rng.uniform(0.5, 3) + harshness * rng.exponential(3) * (rng.random() < 0.3),
             rng.uniform(0, 1.2) * (rng.random() < 0.35),

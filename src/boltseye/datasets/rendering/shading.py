@@ -40,7 +40,7 @@ class Finish:
         rusty = rng.random() < 0.08 * wear
         return cls(
             tuple(tinted),
-            roughness * rng.lognormal(0, 0.45),
+            roughness * rng.lognormal(-0.25, 0.55),
             metal * (1 if rng.random() < 0.6 else rng.uniform(0.4, 1)),
             inserts[rng.choice(5, p=(0.35, 0.2, 0.3, 0.1, 0.05))],
             (0.02, 0.06, 0.16) if rusty else tuple(0.3 * tinted),
@@ -66,15 +66,16 @@ class Lighting:
     lamps: np.ndarray  # (L, 5): direction x, y, z; share of the light; angular radius
     patches: np.ndarray  # (P, 5): as lamps, but bright or dark things in the room, seen only in reflections
     horizon: float = 0.8  # the walls' brightness against the ceiling's
+    bounce: float = 0.0  # how much of the table's colour the room takes on
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> Self:
-        count = rng.integers(1, 4)
+        count = int(rng.integers(1, 4))
         shares = rng.dirichlet(np.ones(count)) * rng.uniform(0.1, 0.9)
         lamps = np.column_stack([_directions(rng, count, 0.45), shares, rng.uniform(0.05, 0.45, count)])
-        contrast = rng.uniform(-1, 1.2, 4) * rng.random()
-        patches = np.column_stack([_directions(rng, 4, 0), contrast, rng.uniform(0.15, 0.6, 4)])
-        return cls(lamps, patches, rng.uniform(0.2, 1.1))
+        contrast = rng.choice([-1, -1, -0.8, 1, 2.5], 5) * rng.random() ** 0.6
+        patches = np.column_stack([_directions(rng, 5, 0), contrast, rng.uniform(0.15, 0.6, 5)])
+        return cls(lamps, patches, rng.uniform(0.2, 1.1), 0.7 * rng.random() ** 3)
 
     @classmethod
     def soft(cls) -> Self:
@@ -82,7 +83,7 @@ class Lighting:
         return cls(np.array([[-0.36, 0.48, 0.8, 0.4, 0.3]]), np.zeros((0, 5)))
 
     def shadow_rays(self) -> tuple[np.ndarray, np.ndarray]:
-        """How far (x, y) the shadow of a point 1 mm high falls for each sample of the light, and their shares."""
+        """For each sample of the light: where the shadow of a point 1 mm high falls, and its share."""
         directions = [_disc(SKY_SAMPLES) * 0.97]
         directions += [lamp[:2] + _disc(LAMP_SAMPLES) * lamp[4] * lamp[2] for lamp in self.lamps]
         across = np.vstack(directions)
@@ -137,7 +138,8 @@ def shade(
 ) -> None:
     """Fill in the colours of the faces that are `seen`. Metal mirrors the room above and the ground below."""
     colour, roughness, metal, insert, stain, stained = finish
-    lamps, patches, horizon = lighting
+    lamps, patches, horizon, bounce = lighting
+    tint = (ground + 0.01) / (ground.mean() + 0.01)
     columns = vertices.shape[1] - 1
     for face in np.flatnonzero(seen):
         row, column = divmod(face, columns)
@@ -167,7 +169,9 @@ def shade(
             albedo = insert[channel] if is_insert else colour[channel]
             gloss = metallic * albedo + (1 - metallic) * 0.04
             diffuse = scattered + 0.6 * ground[channel] * (1 - nz) / 2
-            light = (gloss + (1 - gloss) * grazing) * (mirrored + below * ground[channel])
+            light = (gloss + (1 - gloss) * grazing) * (
+                mirrored * (1 + bounce * (tint[channel] - 1)) + below * ground[channel]
+            )
             light = (light + (1 - metallic) * albedo * diffuse) * openness
             colours[face, channel] = light
             colours[face, 3 + channel] = stained * (stain[channel] * diffuse * openness - light)

@@ -2,11 +2,26 @@
 
 import string
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 
+from boltseye.detection.letterbox import Letterbox
+from boltseye.images import find_images, read_image
+
 Generator = np.random.Generator
+
+
+def read_surfaces(paths: Sequence[Path]) -> list[np.ndarray]:
+    """Photos of empty surfaces, no larger than the detector would see them."""
+    surfaces = []
+    for photo in map(read_image, find_images(paths)):
+        size = Letterbox.fit((photo.shape[1], photo.shape[0]), None).scaled_size
+        surfaces.append(
+            cv2.resize(photo, size, interpolation=cv2.INTER_AREA) if size[0] < photo.shape[1] else photo
+        )
+    return surfaces
 
 
 def random_surface(
@@ -34,7 +49,7 @@ def random_surface(
 
 def _material(size: tuple[int, int], photos: Sequence[np.ndarray], rng: Generator) -> np.ndarray:
     if photos and rng.random() < 0.62:
-        return _photographed(size, photos[rng.integers(len(photos))], rng)
+        return _photographed(size, photos[int(rng.integers(len(photos)))], rng)
     colour = np.array(_paint(rng))
     grain = rng.choice([2, 8, 40, 120], 2) if rng.random() < 0.6 else (size[1] // 2, size[0] // 2)
     texture = 1 + rng.exponential(0.035) * rng.standard_normal((*grain, 1), np.float32)

@@ -1,0 +1,102 @@
+"""What a run learns from, and how that becomes a network and a stream of batches."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+
+from boltseye.datasets.reading import read_dataset
+from boltseye.datasets.rendering.scenes import SceneMaker
+from boltseye.datasets.rendering.surfaces import read_surfaces
+from boltseye.datasets.samples import Sample
+from boltseye.detection.model_format import SHIPPED
+from boltseye.errors import UserError
+from boltseye.files import write_atomically
+from boltseye.metrology.calibration import Calibration
+from boltseye.parts.catalogue import Catalogue
+from boltseye.parts.kinds import FIRST_CUSTOM_ID, KINDS, Kind
+from boltseye.training.detector_data import DetectorData
+from boltseye.training.gauge_data import GaugeData
+from boltseye.training.run import CHECKPOINT, train
+from boltseye.training.stream import Batches
+from boltseye.training.weights import NETS, load_onnx
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: str = "detector"  # or "gauge"
+    datasets: Sequence[Path] = ()
+    classes: dict[str, str] = field(default_factory=dict)  # as for read_dataset
+    photo_share: float = 0.5  # of each batch, where there are photos; the rest is rendered
+    parts: Path | None = None
+    calibration: Path | None = None
+    surfaces: Sequence[Path] = ()
+    start: Path | None = None  # by default, the shipped weights
+    from_scratch: bool = False
+    aimed_by: Path | None = None  # the detector whose aim and false alarms the gauge learns from
+    steps: int = 1000
+    rate: float = 1e-3
+    seed: int = 0
+
+    def run(self, folder: Path, devices: int = 1) -> Path:
+        """Train into `folder`, or go on with the run that is there. Returns the model's path."""
+        if self.network not in NETS:
+            raise UserError(f'the network is "detector" or "gauge", not "{self.network}"')
+        if not 0 < self.rate < 1:
+            raise UserError(f"a learning rate lies between 0 and 1 (0.001 is usual), not {self.rate}")
+        photos, new_kinds = self._photos()
+        share = self.photo_share if photos else 0.0
+        scenes = SceneMaker(
+            catalogue=Catalogue.load(self.parts) if self.parts else Catalogue.standard(),
+            surfaces=read_surfaces(self.surfaces),
+            camera=Calibration.load(self.calibration).camera if self.calibration else None,
+        )
+        torch.manual_seed(self.seed)
+        new_kinds = new_kinds if self.network == "detector" else ()
+        if self.from_scratch:
+            net = NETS[self.network](KINDS + new_kinds)
+        else:
+            net = load_onnx(self.start or SHIPPED[self.network], self.network, new_kinds)
+        self._claim(folder, net.kinds)
+        if self.network == "detector":
+            data: Batches = DetectorData(net.kinds, scenes, photos, share)
+        else:
+            data = GaugeData(scenes, self.aimed_by or SHIPPED["detector"], photos, share)
+        return train(net, data, folder, self.steps, self.rate, self.seed, devices)
+
+    def _photos(self) -> tuple[list[Sample], tuple[Kind, ...]]:
+        """Validation and test splits stay unseen, so that `eval` on them means something."""
+        photos: list[Sample] = []
+        for path in self.datasets:
+            samples = read_dataset(path, self.classes).whole().samples
+            if not (training := [sample for sample in samples if sample.split in (None, "train")]):
+                raise UserError(f"{path}: has only validation and test pictures; nothing to train on")
+            photos += training
+        kinds = {label.kind.name: label.kind for photo in photos for label in photo.labels}
+        return photos, tuple(kind for kind in kinds.values() if kind.id >= FIRST_CUSTOM_ID)
+
+    def _claim(self, folder: Path, kinds: tuple[Kind, ...]) -> None:
+        """Record the recipe, unless the folder holds something that this run would destroy."""
+        record, names = folder / "recipe.json", [kind.name for kind in kinds]
+        if (folder / CHECKPOINT).exists() and record.exists():
+            try:
+                before = json.loads(record.read_text(encoding="utf-8-sig"))
+                same = (before["version"], before["network"], before["kinds"]) == (
+                    FORMAT_VERSION,
+                    self.network,
+                    names,
+                )
+            except (ValueError, KeyError, TypeError):
+                raise UserError(f"{record}: damaged; start a new run with another --out") from None
+            if not same:
+                raise UserError(
+                    f"{folder}: holds a run of another network, classes or version; choose another --out"
+                )
+        elif (folder / f"{self.network}.onnx").exists() and not record.exists():
+            raise UserError(f"{folder}: holds a model that training would replace; choose another --out")
+        content = {"version": FORMAT_VERSION, "kinds": names} | asdict(self)
+        write_atomically(record, json.dumps(content, default=str, indent=1, ensure_ascii=False).encode())

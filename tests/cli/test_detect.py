@@ -1,0 +1,46 @@
+import json
+
+import pytest
+from benches import photograph
+
+from boltseye.datasets.rendering.renderer import Placement
+from boltseye.images import read_image, write_image
+from boltseye.metrology.camera import Camera
+from boltseye.parts.catalogue import Catalogue
+
+
+@pytest.fixture
+def folder(tmp_path):
+    bolt = Placement(Catalogue.standard().find("hex_bolt", "M5", 20), 30, 40, 210)
+    image, _ = photograph([bolt], Camera.from_scale((640, 480), 0.15))
+    for name in ("螺丝 [red]01.JPG", "more/螺丝 [red]01.png"):
+        write_image(tmp_path / "照片" / name, image)
+    return tmp_path / "照片"
+
+
+def test_bad_files_are_named_and_the_rest_are_measured(boltseye, folder):
+    (folder / "0-broken.jpg").write_bytes(b"\xff\xd8\xff")
+    done = boltseye("detect", folder, folder / "absent.jpg", "--json", "--mm-per-px", 0.15, check=False)
+    assert done.returncode == 1
+    assert "0-broken.jpg" in done.stderr
+    assert "absent.jpg" in done.stderr
+    records = [json.loads(line) for line in done.stdout.splitlines()]
+    assert len(records) == 2
+    (part,) = records[0]["parts"]
+    assert (part["kind"], part["family"], part["size"], part["length_mm"]) == ("hex_bolt", "screw", "M5", 20)
+    assert (part["x_mm"], part["y_mm"]) == pytest.approx((30, 40), abs=0.25)
+    assert (part["heading_deg"], part["image_heading_deg"]) == pytest.approx((210, 210), abs=1)
+
+
+def test_the_table_and_a_drawing_for_each_picture(boltseye, folder, tmp_path):
+    done = boltseye("detect", folder, "--draw", tmp_path / "out", env={"PYTHONIOENCODING": "ascii"})
+    assert done.stdout.count("hex_bolt") == done.stdout.count("[red]01") == 2
+    drawings = list((tmp_path / "out").iterdir())
+    assert len(drawings) == 2
+    assert read_image(drawings[0])[..., 2].max() > 240
+
+
+@pytest.mark.parametrize("option", ["--model", "--calibration", "--parts", "--gauge"])
+def test_a_wrong_file_for_an_option_is_one_error(boltseye, folder, option):
+    done = boltseye("detect", folder, option, folder / "螺丝 [red]01.JPG", check=False)
+    assert (done.returncode, done.stdout, done.stderr.count("error:")) == (1, "", 1)

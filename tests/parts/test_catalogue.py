@@ -1,0 +1,81 @@
+import math
+
+import numpy as np
+import pytest
+
+from boltseye import UserError
+from boltseye.parts.catalogue import Catalogue
+from boltseye.parts.kinds import KINDS, SIZES, heading_difference_deg
+from boltseye.parts.shape import lying_heights_mm, resting_heights_mm
+
+STANDARD = Catalogue.standard()
+OWN = """stock = ["hex_nut M3", "Socket_Cap_Screw m4 × 12"]  # 库存
+
+[[series]]
+kind = "flat_washer"
+size = "M5"
+width = 25
+height = 1.5
+bore = 5.3
+"""
+
+
+def test_every_kind_and_size_is_there():
+    assert {spec.kind for spec in STANDARD.specs} == set(KINDS)
+    assert {spec.size for spec in STANDARD.specs} == set(SIZES)
+
+
+def test_length_is_under_the_head_except_for_countersunk_screws():
+    assert STANDARD.find("socket_cap_screw", "M4", 12).axis_mm == 16
+    assert STANDARD.find("countersunk_screw", "M4", 12).axis_mm == 12
+
+
+def test_a_screw_rests_on_its_head_and_its_tip():
+    head_mm, tip_mm = lying_heights_mm([(0, 5), (2, 5), (2, 2), (42, 2)])
+    tilt = math.atan(3 / 40)
+    assert tip_mm == pytest.approx(2 * math.cos(tilt))
+    assert head_mm - tip_mm == pytest.approx(42 * math.sin(tilt))
+
+
+def test_a_head_heavy_screw_lies_level_on_its_head():
+    assert resting_heights_mm(STANDARD.find("socket_cap_screw", "M4", 5)) == pytest.approx((3.5, 3.5))
+
+
+def test_headings_differ_on_their_own_period():
+    assert heading_difference_deg([5, 359, 30], [65, 1, 210], [60, 360, 360]) == pytest.approx(
+        np.array([0, -2, -180])
+    )
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [OWN.encode(), OWN.replace("\n", "\r\n\r\n").encode("utf-8-sig"), OWN.replace("kind", "Kind").encode()],
+)
+def test_a_parts_file_gives_its_stock_and_its_own_parts(tmp_path, saved):
+    (file := tmp_path / "零件.toml").write_bytes(saved)
+    specs = Catalogue.load(file).specs
+    assert [(s.kind.name, s.size, s.length_mm, s.width_mm) for s in specs] == [
+        ("hex_nut", "M3", None, 5.5), ("socket_cap_screw", "M4", 12, 7), ("flat_washer", "M5", None, 25),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("saved", "cause"),
+    [
+        (OWN.encode("gbk"), "UTF-8"),
+        (OWN.replace("hex_nut", "hexnutt").encode(), "unknown kind"),
+        (OWN.replace("× 12", "x13").encode(), "not a standard part"),
+        (OWN.replace("bore = 5.3", "").encode(), "lacks 'bore'"),
+        (OWN.replace("25", "nan").encode(), "width must be"),
+        (OWN.replace("25", "4").encode(), "no more than its diameter"),
+        (OWN.replace("stock", "stok").encode(), 'unknown key "stok"'),
+        (b"version = 2", "upgrade"),
+        (b"stock = []", "no parts"),
+        (b"#" * 200_000, "at most"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_parts_file_names_the_cause(tmp_path, saved, cause):
+    (file := tmp_path / "parts.toml").write_bytes(saved)
+    with pytest.raises(UserError, match=f"parts.toml.*{cause}"):
+        Catalogue.load(file)

@@ -1,0 +1,106 @@
+import csv
+import os
+import pickle
+
+import numpy as np
+import pytest
+import torch
+
+from boltseye import Pipeline, UserError
+from boltseye.datasets.rendering.scenes import SceneMaker
+from boltseye.datasets.samples import Label
+from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.network import OnnxNetwork, as_tensor
+from boltseye.images import write_image
+from boltseye.parts.kinds import KIND_BY_NAME, KINDS, Kind
+from boltseye.training.detector_data import SIDE_PX, _mirrored, cell_targets, lesson_of
+from boltseye.training.recipe import Recipe
+from boltseye.training.weights import load_onnx, save_onnx
+
+BLANK = np.zeros((SIDE_PX, SIDE_PX, 3), np.uint8)
+
+
+def answers_for(kind_name, **told):
+    label = Label(kind_name, KIND_BY_NAME[kind_name], (100, 100, 40, 40), **told)
+    return cell_targets(lesson_of(BLANK, [label], KINDS, complete=False))[2]
+
+
+def test_a_nut_labelled_from_any_corner_is_one_target():
+    first, *others = (answers_for("hex_nut", heading_deg=5 + 60 * corner)["heading"] for corner in range(6))
+    assert np.isfinite(first).any()
+    for other in others:
+        np.testing.assert_allclose(other, first, atol=1e-9)
+
+
+def test_a_label_supervises_only_what_it_has():
+    box = answers_for("screw")
+    assert np.isnan(box["heading"]).all()
+    assert np.isnan(box["size"][0]).tolist() == [True, True, False, False]
+    assert box["kind"][0].tolist() == [kind.family == "screw" for kind in KINDS]
+    one, same = (answers_for("screw", outline=(120, 120, *shape)) for shape in ((50, 20, 156), (20, 50, 66)))
+    np.testing.assert_allclose(one["heading"], same["heading"], atol=1e-9)
+    assert np.isfinite(one["heading"][0, :, 0]).tolist() == [False, True, False, False, False]
+
+
+def test_labels_follow_a_mirrored_picture():
+    image = BLANK.copy()
+    image[40:44, 148:152] = 255  # the tip
+    label = Label("", KINDS[0], (0, 0, 1, 1), (110, 72, 100, 10, 36.87), 36.87)
+    for seed in range(16):
+        lesson = _mirrored(lesson_of(image, [label], KINDS, complete=True), np.random.default_rng(seed))
+        x, y, _, _, angle_deg = lesson.outlines[0]
+        tip = y - 50 * np.sin(np.radians(angle_deg)), x + 50 * np.cos(np.radians(angle_deg))
+        assert np.argwhere(lesson.image[..., 1] > 128).mean(axis=0) + 0.5 == pytest.approx(
+            np.array(tip), abs=0.01
+        )
+
+
+@pytest.mark.parametrize(("role", "shape"), [("detector", (1, 96, 160, 3)), ("gauge", (3, 48, 80, 3))])
+def test_the_shipped_file_loads_back_into_pytorch(role, shape):
+    images = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    with torch.no_grad():
+        ours = load_onnx(SHIPPED[role], role).eval()(torch.from_numpy(as_tensor(images)))
+    for name, output in OnnxNetwork(SHIPPED[role], threads=1).run(images).items():
+        np.testing.assert_allclose(output, ours[name], atol=2e-3)
+
+
+def test_a_new_class_keeps_its_name_and_symmetry(tmp_path):
+    clip = Kind(32, "卡簧, 50%", None, 180)
+    save_onnx(load_onnx(SHIPPED["detector"], "detector", (clip,)), tmp_path / "模型.onnx")
+    assert Pipeline(model=tmp_path / "模型.onnx").detector.kinds == (*KINDS, clip)
+
+
+def test_a_run_resumes_and_will_not_overwrite_another(tmp_path):
+    write_image(tmp_path / "set/images/a.jpg", SceneMaker().scene(np.random.default_rng(0)).image)
+    (tmp_path / "set/labels").mkdir()
+    (tmp_path / "set/labels/a.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+    (tmp_path / "set/classes.txt").write_text("clip\n")
+    for steps in (2, 3):
+        model = Recipe(datasets=[tmp_path / "set"], steps=steps).run(tmp_path / "run")
+    with (tmp_path / "run/curves.csv").open() as file:
+        assert [row["step"] for row in csv.DictReader(file)] == ["2", "3"]
+    assert Pipeline(model=model).detector.kinds[-1].name == "clip"
+    with pytest.raises(UserError, match="another"):
+        Recipe(steps=4).run(tmp_path / "run")
+
+
+def test_the_gauge_trains_from_the_command_line(boltseye, tmp_path):
+    boltseye("train", "--network", "gauge", "--steps", 2, "-o", tmp_path)
+    before, after = (
+        load_onnx(path, "gauge").mix[0].weight for path in (SHIPPED["gauge"], tmp_path / "gauge.onnx")
+    )
+    assert 0 < (after - before).abs().max() < 0.1
+
+
+def test_a_pickle_that_would_run_code_is_refused(tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    Recipe(steps=1).run(tmp_path)
+    torch.save(Marker(), tmp_path / "checkpoint.ckpt")
+    (tmp_path / "best.pt").write_bytes(pickle.dumps(Marker()))
+    for recipe in (Recipe(steps=2), Recipe(start=tmp_path / "best.pt")):
+        with pytest.raises(UserError):
+            recipe.run(tmp_path)
+    assert not (tmp_path / "ran").exists()
