@@ -51,9 +51,8 @@ def _agree(full: Sample, export: Sample) -> bool:
 
 
 def _same_part(a: Label, b: Label) -> bool:
-    if a.heading_deg is not None and b.heading_deg is not None:
-        return (
-            fold(a.name) == fold(b.name)
-            and abs(heading_difference_deg(a.heading_deg, b.heading_deg, 360)) < 1
-        )
-    return fold(a.name) == fold(b.name)
+    if fold(a.name) != fold(b.name):
+        return False
+    if a.heading_deg is None or b.heading_deg is None:
+        return True
+    return bool(abs(heading_difference_deg(a.heading_deg, b.heading_deg, 360)) < 1)

@@ -29,7 +29,7 @@ def read_dataset(path: Path | str, classes: Mapping[str, str] | None = None) -> 
     source = open_source(path)
     by_format = _read_formats(source, path)
     samples = merged(source, by_format)
-    if not samples and not source.problems:
+    if not samples and not any(problem.severity == "error" for problem in source.problems):
         raise UserError(
             f"{path}: {len(source.pictures)} pictures, but no labels in a format that can be read "
             "(YOLO .txt, COCO or LabelMe .json, Pascal VOC .xml, truth.jsonl)"
@@ -102,7 +102,7 @@ def _unlabelled(source: Source, samples: list[Sample], yolo_folders: set[Path]) 
 
 def _with_listed_splits(source: Source, samples: list[Sample]) -> list[Sample]:
     """Darknet and VOC list each split's pictures in train.txt, val.txt and test.txt."""
-    listed = {}
+    listed: dict[str, str | None] = {}
     for file in source.ending(".txt"):
         if re.fullmatch("train|val|valid|test", file.stem.lower()) and not source.has_picture(file):
             with source.reading(file):
@@ -145,5 +145,6 @@ def _kinds(source: Source, labels: list[Label], classes: Mapping[str, str]) -> d
 
 def _of_kind(label: Label, kind: Kind) -> Label:
     """A nut labelled from any of its corners is the same label, and a washer has no heading."""
-    has_heading = kind.period_deg and label.heading_deg is not None
-    return replace(label, kind=kind, heading_deg=label.heading_deg % kind.period_deg if has_heading else None)
+    if label.heading_deg is None or kind.period_deg is None:
+        return replace(label, kind=kind, heading_deg=None)
+    return replace(label, kind=kind, heading_deg=label.heading_deg % kind.period_deg)

@@ -29,7 +29,7 @@ def box_label(name: str, points: Any) -> Label:
     """The upright box around the points."""
     points = as_points(points)
     (x, y), (width, height) = points.min(axis=0).tolist(), np.ptp(points, axis=0).tolist()
-    if not str(name).strip():
+    if name is None or not str(name).strip():
         raise ValueError("the class name is empty")
     if not width or not height:
         raise ValueError("the shape has no width or no height")
@@ -84,7 +84,7 @@ def with_heading(label: Label, points: Any, names: list[str] | None = None) -> L
 def visible(keypoints: np.ndarray) -> np.ndarray:
     """Rows of x, y and perhaps visibility as points, NaN where none was placed."""
     hidden = keypoints[:, 2] == 0 if keypoints.shape[1] == 3 else (keypoints <= 0).all(axis=1)
-    return np.where(hidden[:, None], np.nan, keypoints[:, :2])
+    return np.where(np.reshape(hidden, (-1, 1)), np.nan, keypoints[:, :2])
 
 
 def boundary(label: Label) -> np.ndarray:

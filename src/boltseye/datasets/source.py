@@ -104,6 +104,9 @@ class Source:
             message = "is not UTF-8 text (GBK, perhaps): open it in Notepad and save it as UTF-8"
         except json.JSONDecodeError as error:
             message, line = f"is not valid JSON: {error.msg}", line or error.lineno
+        except yaml.MarkedYAMLError as error:
+            message = f"is not valid YAML: {error.problem}"
+            line = error.problem_mark.line + 1 if error.problem_mark else None
         except KeyError as error:
             message = f"{error} is missing"
         except (TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:

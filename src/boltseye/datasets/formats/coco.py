@@ -25,13 +25,13 @@ def read(source: Source, file: Path, content: dict[str, Any]) -> list[Sample]:
     annotations = defaultdict(list)
     for number, annotation in enumerate(content["annotations"], 1):
         with source.reading(file, item=f"annotation number {number}"):
-            annotations[str(annotation["image_id"])].append(annotation)
-    if len({str(image["id"]) for image in content["images"]}) < len(content["images"]):
+            annotations[_id(annotation["image_id"])].append(annotation)
+    if len({_id(image["id"]) for image in content["images"]}) < len(content["images"]):
         raise ValueError("two images have the same id, so their annotations cannot be told apart")
     home = source.home(image.get("file_name") for image in content["images"])
     samples = []
     for image in content["images"]:
-        own = annotations.pop(str(image["id"]), [])
+        own = annotations.pop(_id(image["id"]), [])
         with source.reading(file, item=f"image {image['id']}"):
             picture, labels = source.picture(file, image["file_name"], home), []
             drawn_on = picture.drawn_on(image.get("width"), image.get("height"))
@@ -46,8 +46,8 @@ def read(source: Source, file: Path, content: dict[str, Any]) -> list[Sample]:
 
 
 def _categories(source: Source, content: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    categories = {str(category["id"]): category for category in content["categories"]}
-    used = {str(annotation.get("category_id")) for annotation in content["annotations"]}
+    categories = {_id(category["id"]): category for category in content["categories"]}
+    used = {_id(annotation.get("category_id")) for annotation in content["annotations"]}
     parents = {category.get("supercategory") for category in categories.values()}
     for key, category in categories.items():
         name = str(category["name"]).strip()
@@ -59,20 +59,10 @@ def _categories(source: Source, content: dict[str, Any]) -> dict[str, dict[str, 
 
 
 def _label(annotation: dict[str, Any], categories: dict[str, dict[str, Any]]) -> Label:
-    category = categories.get(str(annotation["category_id"]))
+    category = categories.get(_id(annotation["category_id"]))
     if category is None:
         raise ValueError(f"category {annotation['category_id']} is not in `categories`")
-    name, rings = category["name"], annotation.get("segmentation")
-    traced = np.concatenate([shapes.as_points(ring) for ring in rings]) if _is_polygon(rings) else None
-    label = shapes.xywh_label(name, annotation["bbox"]) if annotation.get("bbox") or traced is None else None
-    rotation_deg = (annotation.get("attributes") or {}).get("rotation")  # CVAT's
-    if label and rotation_deg:
-        label = shapes.turned_label(label, float(rotation_deg))
-    elif traced is not None and (not label or annotation.get("oriented") or not _repeats_box(traced)):
-        whole = traced if len(rings) == 1 else cv2.convexHull(traced.astype(np.float32))
-        shape = shapes.polygon_label(name, whole)
-        label = replace(shape, box=label.box) if label else shape
-    assert label
+    label = _shape(category["name"], annotation)
     if keypoints := annotation.get("keypoints"):
         points = shapes.visible(np.array(keypoints, float).reshape(-1, 3))
         label = shapes.with_heading(label, points, category.get("keypoints"))
@@ -80,9 +70,26 @@ def _label(annotation: dict[str, Any], categories: dict[str, dict[str, Any]]) ->
     return replace(label, ignore=bool(annotation.get("iscrowd")), score=score and float(score))
 
 
-def _is_polygon(segmentation: Any) -> bool:
-    """Not a run-length mask, which is a dict, nor a placeholder."""
-    return isinstance(segmentation, list) and bool(segmentation) and all(segmentation)
+def _shape(name: str, annotation: dict[str, Any]) -> Label:
+    segmentation = annotation.get("segmentation")  # a run-length mask is a dict, and only its box is used
+    rings = (
+        [shapes.as_points(ring) for ring in segmentation if ring] if isinstance(segmentation, list) else []
+    )
+    if len(rings) > 1:
+        rings = [cv2.convexHull(np.concatenate(rings).astype(np.float32))[:, 0]]
+    if rings and not annotation.get("bbox"):
+        return shapes.polygon_label(name, rings[0])
+    label = shapes.xywh_label(name, annotation["bbox"])
+    if clockwise_deg := (annotation.get("attributes") or {}).get("rotation"):  # CVAT's
+        return shapes.turned_label(label, float(clockwise_deg))
+    if rings and (annotation.get("oriented") or not _repeats_box(rings[0])):
+        return replace(shapes.polygon_label(name, rings[0]), box=label.box)
+    return label
+
+
+def _id(value: Any) -> str:
+    """Scripts write one id as 7, 7.0 and "7"."""
+    return str(value).removesuffix(".0")
 
 
 def _repeats_box(points: np.ndarray) -> bool:
