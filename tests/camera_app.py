@@ -17,14 +17,12 @@ import zipfile
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
 from boltseye.device.mud import Mud
 from boltseye.files import write_atomically
 from boltseye.live import reference
-from boltseye.parts.kinds import KIND_BY_NAME
 
 STAND_IN = Path(__file__).with_name("maix_stand_in")
 SLOTS = {"Start": 0, "Stop": 1, "Photo": 2, "Calibrate": 3, "Browser": 4, "Doctor": 5}
@@ -66,20 +64,6 @@ def convert(folder, **oddities):
             folder / f"{role}.mud"
         )
     return folder
-
-
-def assert_holds_reference(parts):
-    """`parts` are those of a report from the firmware."""
-    assert len(parts) == len(reference.PARTS)
-    wrong_kinds = 0
-    for truth in reference.PARTS:
-        part = min(parts, key=lambda part: np.hypot(part["x"] - truth.x_mm, part["y"] - truth.y_mm))
-        assert np.hypot(part["x"] - truth.x_mm, part["y"] - truth.y_mm) < 1
-        assert KIND_BY_NAME[part["kind"]].family == KIND_BY_NAME[truth.kind].family
-        wrong_kinds += part["kind"] != truth.kind
-        if truth.length_mm:
-            assert abs((part["heading"] - truth.heading_deg + 180) % 360 - 180) < 5
-    assert wrong_kinds <= 1
 
 
 class World:

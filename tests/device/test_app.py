@@ -1,19 +1,32 @@
 """The unzipped bundle's main.py, with only the camera's packages, from the sensor to the emulated STM32."""
 
+from math import dist
+
 import cv2
-from camera_app import World, assert_holds_reference, fetch, launched, running, wait_for
+import pytest
+from camera_app import World, fetch, launched, running, wait_for
 from qemu_board import QemuBoard, receiver_elf
 
+from boltseye import Pipeline, read_image
 from boltseye.deploy.bundle import choose_models, make_bundle
 from boltseye.detection.model_format import SHIPPED
 from boltseye.live import reference
 from boltseye.metrology.calibration import Calibration
 
 
-def settled_parts(board):
-    return board.wait_for(
-        lambda report: report.parts and all(part["pickable"] for part in report.parts)
-    ).parts
+def assert_holds_the_reference(board):
+    """Each part where it truly lies, and just as a PC reports it."""
+    report = board.wait_for(lambda report: report.parts and all(part["pickable"] for part in report.parts))
+    on_pc = Pipeline(Calibration(reference.CAMERA)).detect(read_image(reference.PICTURE))
+    assert len(report.parts) == len(reference.PARTS)
+    right_kinds = 0
+    for truth in reference.PARTS:
+        (held,) = (part for part in report.parts if dist((part["x"], part["y"]), truth[3:5]) < 1)
+        (twin,) = (part for part in on_pc if dist((part.x_mm, part.y_mm), (held["x"], held["y"])) < 0.1)
+        assert (held["kind"], held.get("size")) == (twin.kind.name, twin.size)
+        assert not truth.length_mm or held["heading"] == pytest.approx(truth.heading_deg, abs=5)
+        right_kinds += held["kind"] == truth.kind
+    assert right_kinds >= 9
 
 
 def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(converted, tmp_path):
@@ -22,7 +35,7 @@ def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(convert
     with QemuBoard(receiver_elf(), tmp_path) as board:
         world = World(tmp_path, uart=board.port, frames_per_s=5)
         with running(bundle, world) as app:
-            assert_holds_reference(settled_parts(board))
+            assert_holds_the_reference(board)
             assert app.state()["notices"] == []
 
             for mishap in ("camera_fails", "uart_fails"):
@@ -30,7 +43,7 @@ def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(convert
                 stale = board.wait_for(lambda report: min(part["age_ms"] for part in report.parts) > 2500)
                 world.set(**{mishap: False})
                 board.wait_for(lambda report, old=stale: report.scene["number"] > old.scene["number"] + 3)
-                assert_holds_reference(settled_parts(board))
+                assert_holds_the_reference(board)
             state = app.state()
             assert state["misses"] > 0 and dict(state["link"]["counters"])["lost_writes"] > 0
 
@@ -54,7 +67,7 @@ def test_the_plain_bundle_works_at_once_and_a_reinstall_keeps_what_was_set(tmp_p
             (photo,) = wait_for(lambda: list(world.home.glob("photos/*.jpg")))
             assert cv2.PSNR(cv2.imread(str(photo)), cv2.imread(str(reference.PICTURE))) > 40
             world.tap("Browser")
-            assert wait_for(lambda: cv2.QRCodeDetector().detectAndDecode(world.screen())[0]) == app.url
+            assert wait_for(lambda: cv2.QRCodeDetectorAruco().detectAndDecode(world.screen())[0]) == app.url
             assert app.do("set", name="min_score", value=1)[0] == 200
             board.wait_for(lambda report: not report.parts)
 
