@@ -1,5 +1,6 @@
 """Rendered frames of the rig. Each part is rendered by itself, and again only when it has moved."""
 
+import math
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from boltseye.simulation.world import footprint_mm
 SURFACE = (150, 160, 156)  # matt grey, BGR
 NOISE = 2.0  # grey levels
 EXPOSURE_S = 0.004
-SHADOW_MM = 7  # how far around a part its patch reaches
+SHADOW_MM = 4  # how far around a part its patch reaches
 _JITTER_PX = 32
 
 
@@ -47,7 +48,7 @@ class Film:
 
     def _render(self, placement: Placement, shot: Shot) -> Patch | None:
         assert placement.spec
-        camera, reach_mm = self._camera, max(footprint_mm(placement.spec)) / 2 + SHADOW_MM
+        camera, reach_mm = self._camera, 1.25 * math.hypot(*footprint_mm(placement.spec)) / 2 + SHADOW_MM
         middle_mm = np.array([placement.x_mm, placement.y_mm, placement.lift_mm])
         middle_px, beside_px = camera.project([middle_mm, middle_mm + np.array([1, 0, 0])])
         step_px = beside_px - middle_px  # one millimetre along the belt
@@ -67,6 +68,12 @@ class Film:
         sensor = Sensor(smear_px=tuple(step_px * shot.belt_mm_per_s * EXPOSURE_S), noise=0)
         with_part, without = (develop(one, sensor, self._rng) for one in (light, LINEAR_FROM_BYTE[ground]))
         change = cv2.subtract(with_part, without, dtype=cv2.CV_16S)
+        # Fade the faint, far shadow out, or the patch's edge would show.
+        fade_x, fade_y = (
+            np.clip((reach_px - np.abs(np.arange(low, high) - middle)) / (0.2 * reach_px), 0, 1)
+            for low, high, middle in zip((left, top), (right, bottom), middle_px, strict=True)
+        )
+        change = np.rint(change * np.outer(fade_y, fade_x).astype(np.float32)[..., None]).astype(np.int16)
         if shot.creep_mm_per_row:  # the rolling shutter shears the part itself
             shear = step_px * shot.creep_mm_per_row
             moved = np.eye(2, 3) + np.outer(shear, (0, 1, top - middle_px[1]))

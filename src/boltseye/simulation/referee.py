@@ -144,6 +144,7 @@ class Referee:
     def shook_hands(self) -> None:
         """A new session: no order from before it counts. The part in the gripper may still be delivered."""
         self._may_claim = False
+        self._open_claims.clear()  # track ids may now mean other parts
 
     def controller_restarted(self, pulses: int) -> None:
         self._may_claim, self._resting_pulses = False, pulses

@@ -29,8 +29,7 @@ LONGEST_STEP_S = 0.02
 BELT_DELAY_S = 2.0  # before the first part is fed: the machine homes meanwhile
 CUT_S = (0.1, 2.0)
 REBOOT_S = 1.5
-PATIENCE_S = 12.0  # with nothing happening for so long, the machine has done what it can
-AFTERMATH_S = 2.5  # for the last pick results
+PATIENCE_S = 8.0  # and twelve frames: with nothing happening for so long, the machine has done what it can
 TYPICAL_PICK_S = 1.3
 
 
@@ -114,10 +113,14 @@ class Rig:
         return sorted(((self._rng.uniform(0, span_s), one) for one in mishaps), key=lambda pair: -pair[0])
 
     def _over(self) -> bool:
-        quiet_s = self.time_s - self._active_s
-        if self.world.done:
-            return quiet_s > AFTERMATH_S or not self.referee.results_due
-        return not self.options.belt_mm_per_s and not self.world.waiting and quiet_s > PATIENCE_S
+        if self.world.done:  # but the last pick results may be on their way
+            return self._stalled(0.3) or not self.referee.results_due
+        return not self.options.belt_mm_per_s and not self.world.waiting and self._stalled()
+
+    def _stalled(self, share: float = 1.0) -> bool:
+        options = self.options
+        patience_s = PATIENCE_S + 12 / options.frames_per_s + 2 * options.latency_ms / 1000
+        return self.time_s - self._active_s > share * patience_s
 
     def _supply(self) -> None:
         world = self.world
@@ -126,11 +129,7 @@ class Rig:
             if world.waiting and self.time_s >= self._next_feed_s:
                 world.feed_belt(self.time_s)
                 self._next_feed_s += 60 / self.options.feed_per_minute * self._rng.uniform(0.6, 1.4)
-        elif (
-            world.waiting
-            and not world.held
-            and (not world.lying or self.time_s - self._active_s > PATIENCE_S)
-        ):
+        elif world.waiting and not world.held and (not world.lying or self._stalled()):
             world.fill_tray()
             self._active_s = self.time_s
 

@@ -4,24 +4,22 @@ One Kalman filter for the surface, instead of one for each part: twenty parts me
 one, a newcomer knows its velocity at once, and a hidden part is carried along.
 """
 
-import math
-
 import numpy as np
+
+from boltseye.tracking.scatter import Scatter
 
 # In grains and seconds.
 WANDER = 0.5  # the variance that the velocity gains in a second
 UNKNOWN_SPEED = 3000.0
 STEADY_SIGMA = 3.0  # of the velocity; about 0.5 mm/s
 SLOWEST = 6.0  # a belt slower than this is a tray
-NOISE_RANGE = (0.5, 2.0)  # of a rough position, along each axis
-TOLERANCE_SIGMAS = 4.5
 
 
 class Belt:
     def __init__(self, grain: float) -> None:
         self.travel = self.velocity = 0j
         self._grain = grain
-        self._noise = grain
+        self.scatter = Scatter(0.7 * grain, 2.8 * grain)  # of a rough position
         self._resting = False
         self._elapsed_s = 0.0
         self._restart()
@@ -30,11 +28,6 @@ class Belt:
     def steady(self) -> bool:
         """Whether the velocity is known well enough to reach for a part."""
         return self._resting or self._velocity_variance < (STEADY_SIGMA * self._grain) ** 2
-
-    @property
-    def tolerance(self) -> float:
-        """How far a rough position strays while its part stays put."""
-        return TOLERANCE_SIGMAS * self._noise
 
     def advance(self, elapsed_s: float) -> None:
         self._elapsed_s = elapsed_s
@@ -48,26 +41,30 @@ class Belt:
 
         True if the belt was jolted: most parts, and at least `quorum`, miss by the same.
         """
-        usual, jolted = misses[np.abs(misses) < self.tolerance], False
+        distances = np.abs(misses)
+        usual, jolted = misses[distances < self.scatter.tolerance], False
         if 2 * len(usual) < len(misses):
             jolt = misses[np.abs(misses - _median(misses)).argmin()]
-            agreeing = misses[np.abs(misses - jolt) < self.tolerance + 0.1 * abs(jolt)]
+            agreeing = misses[np.abs(misses - jolt) < self.scatter.tolerance + 0.1 * abs(jolt)]
             if jolted := len(agreeing) >= max(quorum, len(misses) / 2):
                 usual, self._resting = agreeing, False
                 self._restart()
                 self._spread(self._elapsed_s)
         if not len(usual):
-            # The next parts are placed by the travel as it stands, so it is right by definition.
-            self._travel_variance, self._covariance = self._noise**2, 0.0
+            self.coast()
             return False
         if not jolted:
-            self._learn_noise(usual)
+            self.scatter.learn(distances)
         if not self._resting:
-            self._update(complex(usual.mean()), self._noise**2 * (0.2 + 1 / len(usual)))
+            self._update(complex(usual.mean()), self.scatter.usual**2 * (0.1 + 0.5 / len(usual)))
         return jolted
 
+    def coast(self) -> None:
+        """With no part to learn from. The next ones are placed by the travel as it stands, which makes it right."""
+        self._travel_variance, self._covariance = self.scatter.usual**2 / 2, 0.0
+
     def _restart(self) -> None:
-        self._travel_variance, self._covariance = self._noise**2, 0.0
+        self.coast()
         self._velocity_variance = (UNKNOWN_SPEED * self._grain) ** 2
 
     def _spread(self, elapsed_s: float) -> None:
@@ -85,11 +82,6 @@ class Belt:
         self._covariance *= 1 - travel_gain
         if self.steady and abs(self.velocity) < SLOWEST * self._grain:
             self._resting, self.velocity = True, 0j
-
-    def _learn_noise(self, misses: np.ndarray) -> None:
-        seen = math.sqrt(np.vdot(misses, misses).real / len(misses) / 2)
-        noise = self._noise + min(0.02 * len(misses), 0.3) * (seen - self._noise)
-        self._noise = min(max(noise, NOISE_RANGE[0] * self._grain), NOISE_RANGE[1] * self._grain)
 
 
 def _median(points: np.ndarray) -> complex:

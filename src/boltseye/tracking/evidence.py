@@ -11,6 +11,7 @@ from boltseye.scene import Part
 KEPT_LOOKS = 6
 ENOUGH_LOOKS = 3
 ENOUGH_SPAN_S = 0.3  # looks this far apart are surer, so two will do
+PLACE_MEMORY_S = 0.7  # older looks count less, since the belt's travel drifts
 MAX_TURN_DEG = 4.0  # for a screw; a nut's corners are vaguer, so four times this
 MAX_GROWTH = 0.06
 
@@ -43,7 +44,10 @@ class Evidence:
         score = sum(one.part.score for one in looks) / len(looks)
         verdict: dict = {"size": size, "length_mm": length_mm, "score": score, field: heading_deg}
         self.part: Part = replace(parts[-1], **verdict)
-        self.place = sum(one.place for one in looks) / len(looks)
+        weights = [math.exp((one.time_s - look.time_s) / PLACE_MEMORY_S) for one in looks]
+        self.place = sum(one.place * weight for one, weight in zip(looks, weights, strict=True)) / sum(
+            weights
+        )
 
         unanimous = votes == len(looks) or (kind_votes == len(looks) and look.part.x_mm is None)
         enough = len(looks) >= ENOUGH_LOOKS or look.time_s - looks[0].time_s > ENOUGH_SPAN_S

@@ -4,11 +4,10 @@ import numpy as np
 
 from boltseye.tracking.association import CLOSE, Blobs, common_shift, match
 from boltseye.tracking.frame import Frame
+from boltseye.tracking.scatter import Scatter
 from boltseye.tracking.tracks import TRACK
 
-RESHAPED = 0.08  # of a rough length or width
-RESHAPED_GRAINS = 3  # on top of that
-TURNED_DEG = (6.0, 14.0)  # a rough heading: of a screw, and of a nut
+SMALL_GRAINS = 20  # added to a length, since the detector's error does not shrink with the part
 WITNESSES = 3  # parts that must move together to overrule those that are confirmed
 
 
@@ -32,39 +31,58 @@ def associate(tracks: np.ndarray, frame: Frame) -> None:
     tracks["row"][own] = rows
 
 
-def follow(tracks: np.ndarray, frame: Frame) -> None:
-    """Correct the belt, and doubt every track that did not simply ride along."""
-    seen, real, was_whole = tracks["row"] >= 0, frame.real(tracks), tracks["whole"].copy()
-    tracks["doubted"] |= real & ~seen
-    if not seen.any():
-        frame.belt.correct(np.empty(0, complex), quorum=0)
-        return
-    rows = tracks["row"]  # where it is -1, what follows computes nonsense and `seen` masks it
-    tracks["outline"][seen] = frame.detections.outlines[rows[seen]]
-    tracks["whole"][seen] = frame.view.holds_whole(frame.detections.boxes)[rows[seen]]
-    whole = seen & tracks["whole"]
-    reshaped, altered = _changes(tracks, frame)
+class Follower:
+    def __init__(self) -> None:
+        self._growth = Scatter(0.02, 0.07)  # of a side, over the length
+        self._turn_deg = Scatter(1.5, 4.0)  # of a screw
 
-    unhindered = np.isinf(tracks["covered_s"]) | (tracks["confirmed"] & ~tracks["doubted"])
-    riding = real & whole & was_whole & unhindered & ~reshaped
-    confirmed = np.count_nonzero(tracks["confirmed"])
-    quorum = max(WITNESSES, confirmed // 3) if confirmed else 1
-    jolted = frame.belt.correct((frame.rough_places(tracks) - tracks["anchor"])[riding], quorum)
-    misses = (frame.rough_places(tracks) - tracks["anchor"]) * seen
-    moved = np.abs(misses) > frame.belt.tolerance
+    def follow(self, tracks: np.ndarray, frame: Frame) -> None:
+        """Correct the belt, and doubt every track that did not simply ride along."""
+        rows = tracks["row"]  # where it is -1, what follows computes nonsense and `seen` masks it
+        seen, real, was_whole = rows >= 0, frame.real(tracks), tracks["whole"].copy()
+        tracks["doubted"] |= real & ~seen
+        if not seen.any():
+            frame.belt.coast()
+            return
+        np.copyto(tracks["outline"], frame.detections.outlines[rows], where=seen[:, None])
+        np.copyto(tracks["whole"], frame.view.holds_whole(frame.detections.boxes)[rows], where=seen)
+        np.copyto(tracks["seen_s"], frame.time_s, where=seen)
+        whole = seen & tracks["whole"]
+        unhindered = np.isinf(tracks["covered_s"]) | (tracks["confirmed"] & ~tracks["doubted"])
+        riding = real & whole & was_whole & unhindered
+        reshaped, altered = self._changes(tracks, frame, riding)
+        misses, jolted = _ride(tracks, frame, riding & ~reshaped)
 
-    disturbed = moved | reshaped | altered | ~was_whole | jolted
-    # A false alarm, or a part that the edge cuts, is not worth a look for every small change.
-    surprise = np.abs(misses - tracks["slip"] * frame.elapsed_s) / frame.view.pixel
-    replaced = seen & (surprise > CLOSE * tracks["looked"][:, 3]) & ~tracks["confirmed"]
-    tracks["doubted"] |= np.where(real & whole, disturbed, replaced | (whole & ~was_whole))
-    if jolted:  # their places were reckoned with the old velocity
-        tracks["confirmed"][real & whole], tracks["evidence"][real & whole] = False, None
-    _drag(tracks, misses, moved & ~tracks["confirmed"], frame)
-    if np.count_nonzero(calm := riding & ~disturbed) > 1:
-        # Average the anchors' own noise away. What they all miss by is the belt's to explain.
-        tracks["anchor"][calm] += 0.2 * (misses[calm] - misses[calm].mean())
-    tracks["seen_s"][seen] = frame.time_s
+        slips = tracks["slip"] * frame.elapsed_s
+        misses = np.where(seen, misses, slips)
+        moved = np.abs(misses) > frame.belt.scatter.tolerance
+        disturbed = moved | reshaped | altered | ~was_whole | jolted
+        # A false alarm, or a part that the edge cuts, is not worth a look for every small change.
+        replaced = np.abs(misses - slips) > CLOSE * frame.view.pixel * tracks["looked"][:, 3]
+        tracks["doubted"] |= np.where(real & whole, disturbed, replaced | (whole & ~was_whole))
+        if jolted:  # their places were reckoned with the old velocity
+            tracks["confirmed"][real & whole], tracks["tainted"][real & whole] = False, True
+        _drag(tracks, misses, moved & ~tracks["confirmed"], frame)
+        _ease(tracks, misses, riding & ~disturbed)
+
+    def _changes(self, tracks: np.ndarray, frame: Frame, riding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether the shape, and whether heading or kind, differ from the detector's at the last second look."""
+        found, rows, sides_px, period_deg = (
+            frame.detections,
+            tracks["row"],
+            tracks["looked"][:, 2:4],
+            tracks["period_deg"],
+        )
+        growths = np.abs(tracks["outline"][:, 2:4] - sides_px).max(axis=1)
+        growths /= sides_px[:, 0] + SMALL_GRAINS * frame.view.grain_px
+        turns = (found.headings_deg[rows] - tracks["looked_heading_deg"]) / period_deg
+        # A nut's corners are three times as vague as a screw's axis.
+        turns_deg = np.abs(turns - np.rint(turns)) * np.where(period_deg < 180, period_deg / 3, period_deg)
+        relabelled = found.kind_probabilities[rows, tracks["looked_kind"]] < tracks["looked_chance"] - 0.5
+        reshaped, turned = growths > self._growth.tolerance, turns_deg > self._turn_deg.tolerance
+        self._growth.learn(growths[riding])
+        self._turn_deg.learn(turns_deg[riding & np.isfinite(turns_deg)])
+        return reshaped, turned | relabelled
 
 
 def admit(tracks: np.ndarray, frame: Frame) -> np.ndarray:
@@ -77,27 +95,31 @@ def admit(tracks: np.ndarray, frame: Frame) -> np.ndarray:
     grown[: len(tracks)], new = tracks, grown[len(tracks) :]
     new["row"], new["outline"] = rows, frame.detections.outlines[rows]
     new["whole"] = frame.view.holds_whole(frame.detections.boxes[rows])
-    new["seen_s"], new["covered_s"], new["evidence"] = frame.time_s, np.inf, None
-    new["doubted"] = new["moving"] = True
+    new["seen_s"], new["covered_s"] = frame.time_s, np.inf
+    new["doubted"] = new["tainted"] = new["moving"] = True
     return grown
 
 
-def _changes(tracks: np.ndarray, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-    """Whether the shape, and whether heading or kind, differ from the detector's at the last second look."""
-    found, rows = frame.detections, tracks["row"]
-    sides_px, period_deg = tracks["looked"][:, 2:4], tracks["period_deg"]
-    slack_px = RESHAPED * sides_px + RESHAPED_GRAINS * frame.view.grain_px
-    reshaped = (np.abs(tracks["outline"][:, 2:4] - sides_px) > slack_px).any(axis=1)
-    turns = (found.headings_deg[rows] - tracks["looked_heading_deg"]) / period_deg
-    turned = np.abs(turns - np.rint(turns)) * period_deg > np.where(period_deg >= 180, *TURNED_DEG)
-    relabelled = found.kind_probabilities[rows, tracks["looked_kind"]] < tracks["looked_chance"] - 0.5
-    return reshaped, turned | relabelled
+def _ride(tracks: np.ndarray, frame: Frame, riding: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Correct the belt by these tracks. What each track then misses by, and whether the belt was jolted."""
+    confirmed = np.count_nonzero(tracks["confirmed"])
+    places = frame.view.under(frame.points[tracks["row"]], tracks["height"]) - tracks["anchor"]
+    misses = places - frame.travel_at(tracks)
+    jolted = frame.belt.correct(misses[riding], quorum=max(WITNESSES, confirmed // 3) if confirmed else 1)
+    return places - frame.travel_at(tracks), jolted
+
+
+def _ease(tracks: np.ndarray, misses: np.ndarray, calm: np.ndarray) -> None:
+    """Average the noise out of what the detections are compared with. A miss common to all is the belt's."""
+    if count := np.count_nonzero(calm):
+        shares = 0.2 * calm
+        tracks["anchor"] += shares * (misses - misses @ calm / count)
+        tracks["looked"][:, 2:4] += shares[:, None] * (tracks["outline"][:, 2:4] - tracks["looked"][:, 2:4])
 
 
 def _drag(tracks: np.ndarray, misses: np.ndarray, loose: np.ndarray, frame: Frame) -> None:
     """Let tracks that move by themselves follow their detections. One move is a nudge; two are a velocity."""
-    sliding = loose & tracks["moving"] & (frame.time_s - tracks["seen_s"] <= frame.elapsed_s)
-    tracks["slip"] = sliding * misses / frame.elapsed_s
+    tracks["slip"] = (loose & tracks["moving"]) * misses / frame.elapsed_s
     tracks["anchor"] += loose * misses
     tracks["place"] += loose * misses
     tracks["moving"] = np.where(tracks["row"] >= 0, loose, tracks["moving"])

@@ -36,12 +36,8 @@ class Frame:
 
     def travel_at(self, tracks: np.ndarray) -> np.ndarray:
         """The belt's, as each track was exposed: a rolling shutter reaches the lower rows later."""
-        delays_s = (tracks["outline"][:, 1] / self.view.size_px[1] - 0.5) * (self.limits.readout_ms / 1000)
-        return self.belt.travel + self.belt.velocity * delays_s
-
-    def rough_places(self, tracks: np.ndarray) -> np.ndarray:
-        """Where on the belt the detector sees these tracks."""
-        return self.view.under(self.points[tracks["row"]], tracks["height"]) - self.travel_at(tracks)
+        creep = self.belt.velocity * self.limits.readout_ms / 1000
+        return tracks["outline"][:, 1] * (creep / self.view.size_px[1]) + (self.belt.travel - creep / 2)
 
     def real(self, tracks: np.ndarray) -> np.ndarray:
         """False for a false alarm. It is tracked all the same, so that it need not be looked at again."""

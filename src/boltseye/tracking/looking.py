@@ -10,6 +10,7 @@ from boltseye.tracking.evidence import Evidence, Look
 from boltseye.tracking.frame import Frame
 from boltseye.tracking.tracks import MEMORY_S
 
+PAUSE_S = 0.09  # between two rounds of looks: they are far cheaper together than one by one
 REFRESH_S = 1.5  # between looks at a part to which nothing seems to happen
 SHIFTED_GRAINS = 3.0  # from one look to the next, and the part has been moved
 
@@ -20,9 +21,11 @@ def due_rows(tracks: np.ndarray, frame: Frame, surface: Surface) -> np.ndarray:
     whole = seen & tracks["whole"]
     due = (seen & tracks["doubted"]) | (whole & frame.real(tracks) & ~tracks["settled"])
     ages_s = (frame.time_s - tracks["looked_s"]) * (whole & ~due)
-    # Looks are cheaper in company, so a refresh waits a while for some.
+    # A refresh waits a while for company.
     if ages_s.max(initial=0) > REFRESH_S * (1 if due.any() else 1.3):
-        oldest = ages_s.argsort()[-max(4, math.ceil(len(tracks) * frame.elapsed_s / REFRESH_S)) :]
+        oldest = ages_s.argsort()[
+            -max(3, math.ceil(len(tracks) * max(frame.elapsed_s, PAUSE_S) / REFRESH_S)) :
+        ]
         due[oldest[ages_s[oldest] > REFRESH_S / 2]] = True
     if len(rows := np.flatnonzero(whole & (due | np.isfinite(tracks["covered_s"])))):
         due[rows] = _mind_cover(tracks, rows, due[rows], frame, surface)
@@ -51,7 +54,7 @@ def _mind_cover(
     covered = surface.is_covered_beside(frame.image, tracks["outline"][rows])
     since_s, confirmed = tracks["covered_s"][rows], tracks["confirmed"][rows]
     freed = np.isfinite(since_s) & ~covered & ~confirmed
-    tracks["evidence"][rows[freed]] = None
+    tracks["tainted"][rows[freed]] = True
     since_s = tracks["covered_s"][rows] = np.where(covered, np.minimum(since_s, frame.time_s), np.inf)
     return (due | freed) & ~(covered & confirmed & (frame.time_s - since_s < MEMORY_S))
 
@@ -59,7 +62,7 @@ def _mind_cover(
 def _weigh(track: np.void, look: Look, frame: Frame) -> Evidence:
     """Add the look to the track's evidence, or start over from it if the part was moved or swapped."""
     evidence = track["evidence"]
-    if evidence and look.part.whole and evidence.part.whole:
+    if not track["tainted"] and look.part.whole and evidence.part.whole:
         relabelled = track["confirmed"] and track["doubted"] and not evidence.has_label_of(look.part)
         if not evidence.has_shape_of(look.part):
             if track["confirmed"]:
@@ -67,7 +70,7 @@ def _weigh(track: np.void, look: Look, frame: Frame) -> Evidence:
         elif not relabelled and evidence.has_pose_of(look, SHIFTED_GRAINS * frame.view.grain):
             evidence.add(look)
             return evidence
-    track["confirmed"] = False
+    track["confirmed"] = track["tainted"] = False
     track["covered_s"] = max(track["covered_s"], look.time_s)
     return Evidence(look)
 

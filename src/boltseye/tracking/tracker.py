@@ -17,9 +17,9 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.scene import Part
 from boltseye.tracking.belt import Belt
 from boltseye.tracking.cover import Surface
-from boltseye.tracking.following import admit, associate, follow
+from boltseye.tracking.following import Follower, admit, associate
 from boltseye.tracking.frame import Frame, Limits
-from boltseye.tracking.looking import due_rows, take_looks
+from boltseye.tracking.looking import PAUSE_S, due_rows, take_looks
 from boltseye.tracking.tracks import MEMORY_S, TRACK, as_parts, mark_neighbours
 from boltseye.tracking.view import View, as_points
 
@@ -42,6 +42,7 @@ class Tracker:
         self.looking_s = 0.0  # what the last frame's second looks took
         self._measurer, self._ids = measurer, ids or itertools.count(1)
         self._belt, self._surface = Belt(self.view.grain), Surface(self.view)
+        self._follower, self._looked_s = Follower(), -math.inf
         self._tracks = np.zeros(0, TRACK)
         self._layout: tuple = ()  # for which the neighbours were last marked
 
@@ -55,10 +56,10 @@ class Tracker:
         frame = Frame(image, time_s, elapsed_s, found, points, limits, self.view, self._belt)
         self._belt.advance(elapsed_s)
         associate(self._tracks, frame)
-        follow(self._tracks, frame)
-        self._tracks = admit(self._tracks, frame)
-        self._surface.learn(image, self._tracks, time_s)
-        self._look(frame)
+        self._follower.follow(self._tracks, frame)
+        self.looking_s = 0.0
+        if time_s - self._looked_s >= PAUSE_S:
+            self._look(frame)
 
         points = self._tracks["place"] + self._belt.travel
         pixels = self.view.to_pixels(points, self._tracks["height"])
@@ -67,18 +68,19 @@ class Tracker:
         return self._report(frame, points, pixels)
 
     def _look(self, frame: Frame) -> None:
-        self.looking_s = 0.0
+        self._tracks = admit(self._tracks, frame)
+        self._surface.learn(frame.image, self._tracks, frame.time_s)
         if len(rows := due_rows(self._tracks, frame, self._surface)):
             start_s = time.perf_counter()
             parts = self._measurer.measure(frame.image, frame.detections[self._tracks["row"][rows]])
-            self.looking_s = time.perf_counter() - start_s
+            self.looking_s, self._looked_s = time.perf_counter() - start_s, frame.time_s
             take_looks(self._tracks, rows, parts, frame)
 
     def _gone(self, frame: Frame, pixels: np.ndarray) -> np.ndarray:
         """A confirmed part that is not seen is hidden, unless the bare surface shows in its place."""
         tracks = self._tracks
         unseen = tracks["row"] < 0
-        if not (missing := unseen | tracks["doubted"]).any():
+        if not (missing := unseen | (tracks["doubted"] & np.isfinite(tracks["covered_s"]))).any():
             tracks["bare_frames"] = 0
             return missing
         if len(rows := np.flatnonzero(bare := missing & tracks["confirmed"])):
@@ -98,8 +100,8 @@ class Tracker:
         # What has lain against a catalogue part for so long is a pattern of the surface.
         lasting = tracks["sized"] & (frame.time_s - tracks["covered_s"] >= MEMORY_S)
         clear = np.isinf(tracks["covered_s"]) | lasting
-        tracks["confirmed"] = real & (tracks["confirmed"] | (tracks["settled"] & clear))
-        if self._layout != (layout := (tracks["place"].tobytes(), limits)):
+        tracks["confirmed"] = real & (tracks["confirmed"] | (tracks["settled"] & clear & ~tracks["doubted"]))
+        if self._layout != (layout := (self._looked_s, len(tracks), limits)):
             mark_neighbours(tracks, real, limits.gripper_radius_mm, limits.max_overlap)
             self._layout = layout
 

@@ -32,6 +32,7 @@ TRACK = np.dtype(
         ("doubted", bool),  # something has happened since
         # From the second looks.
         ("evidence", object),
+        ("tainted", bool),  # to be thrown away at the next look
         ("place", complex),  # where on the belt it truly is
         ("height", float),
         ("sides", float, 2),
@@ -67,9 +68,8 @@ def mark_neighbours(tracks: np.ndarray, real: np.ndarray, clearance: float, max_
 
 
 def _rank(track: np.void) -> tuple[bool, bool, int]:
-    """Of two tracks in one place, the lesser is the part: in the open, then confirmed, then older."""
-    in_the_open = track["row"] >= 0 and np.isinf(track["covered_s"])
-    return not in_the_open, not track["confirmed"], track["id"] or 2**62
+    """Of two tracks in one place, the lesser is the part: confirmed, then in sight, then older."""
+    return not track["confirmed"], track["row"] < 0, track["id"] or 2**62
 
 
 def as_parts(shown: np.ndarray, *columns: np.ndarray) -> tuple[Part, ...]:

@@ -1,0 +1,33 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+
+def test_the_demo_sorts_with_the_real_model_and_leaves_its_pictures(boltseye, tmp_path):
+    done = boltseye("demo", "--parts", 6, "--fps", 3, "--json", "-o", tmp_path / "演示 1")
+    summary = json.loads(done.stdout)
+    assert summary["parts"] == summary["sorted"] + summary["rejected"] == 6
+    assert summary["sorted"] >= 5 and summary["wrong_bin"] == summary["empty_picks"] == 0
+    assert summary["parts_per_minute"] > 20
+    assert json.loads((tmp_path / "演示 1/demo.json").read_text(encoding="utf-8")) == summary
+    with (
+        Image.open(tmp_path / "演示 1/demo.gif") as movie,
+        Image.open(tmp_path / "演示 1/demo.png") as poster,
+    ):
+        assert movie.n_frames > 10 and np.asarray(poster).std() > 20
+
+
+def test_the_demo_reports_in_words(boltseye, tmp_path):
+    done = boltseye("demo", "--parts", 2, "--fps", 1, "--perception", "ideal", cwd=tmp_path)
+    assert "Sorted 2 of 2 parts" in done.stdout and (tmp_path / "boltseye-demo/demo.gif").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["--parts", 10**9], "parts must be"), (["--dashboard", "--perception", "ideal"], "real pipeline")],
+)
+def test_a_mistake_gets_one_line_and_writes_nothing(boltseye, tmp_path, arguments, cause):
+    done = boltseye("demo", *arguments, check=False, cwd=tmp_path)
+    assert done.returncode == 1 and cause in done.stderr and not list(tmp_path.iterdir())

@@ -1,0 +1,134 @@
+"""The closed loop, with ideal perception. The last tests break it on purpose, to show that the referee sees."""
+
+from dataclasses import replace
+
+import pytest
+
+from boltseye.errors import UserError
+from boltseye.link.messages import PickResult, Start
+from boltseye.link.session import Session
+from boltseye.link.wire import State
+from boltseye.simulation.ideal import IdealPipeline
+from boltseye.simulation.options import Perception, RigOptions
+from boltseye.simulation.rig import Rig, run_rig
+
+FAULTS = {"bit_error_rate": 1e-4, "cuts": 2, "camera_restarts": 1, "controller_restarts": 1}
+
+
+def ideal(**changes):
+    return RigOptions(perception=Perception.IDEAL, **changes)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ideal(parts=8),
+        ideal(parts=20, frames_per_s=1),
+        ideal(parts=45, frames_per_s=1, seed=1),  # more than the tray holds
+        ideal(parts=5, belt_mm_per_s=50),
+        ideal(parts=4, baud=19200, frames_per_s=5),
+    ],
+    ids=["tray", "slow camera", "refilled", "belt", "slow line"],
+)
+def test_every_part_ends_in_its_bin(options):
+    summary = run_rig(options)
+    assert summary.sorted == summary.reported_placed == options.parts
+    assert summary.empty_picks == summary.violations == 0
+    assert summary.drop_heading_p95_deg < 2
+    assert options.belt_mm_per_s or options.parts < 5 or summary.parts_per_minute >= 30
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sorting_resumes_after_faults_and_no_rule_is_broken(seed):
+    summary = run_rig(ideal(parts=10, frames_per_s=2, seed=seed, **FAULTS))
+    assert (summary.cuts, summary.restarts) == (2, 2) and summary.damaged_packets > 0
+    assert summary.violations == 0 and summary.sorted >= 8
+
+
+def test_a_belt_waits_for_no_one_but_no_pick_starts_on_a_stale_scene():
+    summary = run_rig(ideal(parts=6, belt_mm_per_s=50, **FAULTS))
+    assert summary.violations == 0 and summary.sorted >= 3 and summary.oldest_claim_ms <= 250
+    late = run_rig(ideal(parts=1, belt_mm_per_s=100, latency_ms=300))
+    assert (late.lost, late.oldest_claim_ms) == (1, None)
+
+
+def test_nothing_moves_on_a_dead_line():
+    rig = Rig(ideal(parts=2, frames_per_s=2, bit_error_rate=0.5))
+    assert rig.run().left == 2 and rig.controller.pulses == 0
+
+
+def test_the_same_options_give_the_same_summary():
+    options = ideal(parts=4, frames_per_s=1, **FAULTS)
+    assert run_rig(options) == run_rig(options) != run_rig(replace(options, seed=1))
+
+
+@pytest.mark.parametrize("wrong", [{"parts": 0}, {"belt_mm_per_s": 1}, {"bit_error_rate": float("nan")}])
+def test_impossible_options_are_refused(wrong):
+    with pytest.raises(UserError):
+        RigOptions(**wrong)
+
+
+def falsify(monkeypatch, change):
+    """Pass every scene through `change` on its way out of the pipeline."""
+    step = IdealPipeline.step
+
+    def lie(self, shot, time_s):
+        image, scene = step(self, shot, time_s)
+        return image, change(scene)
+
+    monkeypatch.setattr(IdealPipeline, "step", lie)
+
+
+def falsify_parts(monkeypatch, change):
+    falsify(monkeypatch, lambda scene: replace(scene, parts=tuple(map(change, scene.parts))))
+
+
+def test_a_grip_holds_only_within_a_millimetre(monkeypatch):
+    falsify_parts(monkeypatch, lambda part: replace(part, x_mm=part.x_mm + 1.3))
+    summary = run_rig(ideal(parts=2, frames_per_s=2))
+    assert (summary.sorted, summary.left, summary.empty_picks) == (0, 2, 4)
+
+
+def test_a_mistaken_part_is_counted_in_the_wrong_bin(monkeypatch):
+    rig = Rig(ideal(parts=12, frames_per_s=1))
+    first = rig.world.stock[0]
+    label = {"kind": first.kind, "size": first.size, "length_mm": first.length_mm}
+    falsify_parts(monkeypatch, lambda part: replace(part, **label))
+    summary = rig.run()
+    assert (summary.sorted, summary.wrong_bin) == (1, 11)
+
+
+def test_the_referee_sees_a_claim_of_nothing(monkeypatch):
+    falsify_parts(monkeypatch, lambda part: replace(part, y_mm=part.y_mm + 4))
+    assert run_rig(ideal(parts=1, frames_per_s=2)).phantom_claims > 0
+
+
+def test_the_referee_sees_a_scene_that_lies_about_its_age(monkeypatch):
+    offer = Session.offer
+    monkeypatch.setattr(
+        Session, "offer", lambda self, scene: offer(self, replace(scene, time_s=scene.time_s + 3))
+    )
+    summary = run_rig(ideal(parts=3, frames_per_s=2, latency_ms=3200))
+    assert summary.stale_picks > 0 and summary.double_claims > 0
+
+
+def test_the_referee_sees_a_result_counted_twice(monkeypatch):
+    receive = Session.receive
+
+    def stutter(self, data, now_s):
+        events = receive(self, data, now_s)
+        return events + [event for event in events if isinstance(event, PickResult)]
+
+    monkeypatch.setattr(Session, "receive", stutter)
+    assert run_rig(ideal(parts=2, frames_per_s=2)).double_results == 2
+
+
+def test_the_referee_sees_a_move_that_no_one_ordered_after_a_restart():
+    rig = Rig(ideal(parts=2, frames_per_s=5))
+    while rig.controller.state != State.SORTING:
+        rig.step()
+    rig.restart_controller()
+    while rig.station.session.counters.handshakes < 2:
+        rig.step()
+    rig.station.session.send(Start(), rig.time_s)  # behind the referee's back
+    assert rig.run().unbidden_moves > 0
