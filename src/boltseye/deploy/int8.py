@@ -13,21 +13,29 @@ import numpy as np
 import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
-from boltseye.deploy.plain_onnx import picture_input, plain
-from boltseye.deploy.range_pictures import range_pictures, rendered_scenes
+from boltseye.deploy.plain_onnx import opset_of, picture_input, plain
+from boltseye.deploy.range_pictures import range_pictures
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import as_tensor
 from boltseye.files import write_atomically
 
+PER_CHANNEL_OPSET = 13
+
 
 def write_stand_ins(
-    folder: Path, detector: Path = SHIPPED["detector"], gauge: Path = SHIPPED["gauge"]
+    folder: Path,
+    detector: Path = SHIPPED["detector"],
+    gauge: Path = SHIPPED["gauge"],
+    pictures: dict[str, list[np.ndarray]] | None = None,
 ) -> dict[str, Path]:
-    """Both networks in int8, by role, as files that `Pipeline` takes. Ranges come from rendered scenes."""
-    pictures = range_pictures(detector, gauge, rendered_scenes())
+    """Both networks in int8, by role, as files that `Pipeline` takes. By default, with rendered ranges."""
+    pictures = pictures or range_pictures(detector, gauge)
     paths = {role: folder / f"{role}.int8.onnx" for role in pictures}
     for role, source in {"detector": detector, "gauge": gauge}.items():
-        write_atomically(paths[role], quantise(onnx.load(source), pictures[role]).SerializeToString())
+        write_atomically(
+            paths[role],
+            quantise(onnx.load_from_string(source.read_bytes()), pictures[role]).SerializeToString(),
+        )
     return paths
 
 
@@ -36,6 +44,8 @@ def quantise(model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.Mod
 
     The pictures are BGR, and ready for the network: letterboxed, or cropped. Free shapes stay free.
     """
+    if opset_of(model) < PER_CHANNEL_OPSET:
+        model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
     logging.disable(logging.WARNING)  # onnxruntime advises, on the root logger, to do what `plain` does
     try:
         with tempfile.TemporaryDirectory() as folder:

@@ -36,6 +36,10 @@ def picture_input(model: onnx.ModelProto) -> onnx.ValueInfoProto:
     return next(tensor for tensor in model.graph.input if tensor.name not in weights)
 
 
+def opset_of(model: onnx.ModelProto) -> int:
+    return next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
+
+
 def shapes_of(model: onnx.ModelProto) -> dict[str, tuple[int, ...]]:
     """Of every tensor that is computed; 0 where a side is not fixed."""
     tensors = (*model.graph.input, *model.graph.value_info, *model.graph.output)

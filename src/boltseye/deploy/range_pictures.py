@@ -1,37 +1,55 @@
 """The pictures from which int8 conversion learns each tensor's range. Pulsar2 calls them calibration data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from boltseye.datasets.rendering.scenes import SceneMaker
+from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
+from boltseye.errors import UserError
+from boltseye.images import read_image
 from boltseye.pipeline import Pipeline
 
+INPUT_SIZE = (640, 384)  # holds the camera's 16:9 frame
 SCENES = 24
-MOST_CROPS = 256
+MOST_PHOTOS = 64
+FEWEST_CROPS, MOST_CROPS = 64, 256
+
+Item = TypeVar("Item")
 
 
-def rendered_scenes(count: int = SCENES) -> Iterator[np.ndarray]:
-    """Parts of every kind, on any surface and in any light, so that no bench falls outside the ranges."""
+def range_pictures(detector: Path, gauge: Path, photos: Sequence[Path] = ()) -> dict[str, list[np.ndarray]]:
+    """By role: exactly what the pipeline shows each network, letterboxed scenes and crops of their parts.
+
+    Rendered scenes go in beside the photos, so that another part or lamp does not fall outside the ranges.
+    """
+    scenes, crops = _Watched(detector), _Watched(gauge)
+    scenes.input_size = scenes.input_size or INPUT_SIZE
+    pipeline = Pipeline(model=scenes, gauge=crops)
+    scenes.seen.clear()  # a stock YOLO is first probed with a blank
+    if not photos and (own := [kind.name for kind in pipeline.detector.kinds if not kind.family]):
+        raise UserError(
+            f"the detector knows {own[0]}, which cannot be rendered, and int8 must see every class: "
+            "give --photos with some twenty pictures of your parts"
+        )
+    for path in _spread(photos, MOST_PHOTOS):
+        pipeline.detect(read_image(path))
     maker = SceneMaker((640, 360), shank_px=(6, 24), empty_share=0)
-    return (maker.scene(np.random.default_rng([8, number])).image for number in range(count))
+    renders = [maker.scene(np.random.default_rng([8, number])).image for number in range(SCENES)]
+    for image in renders:
+        pipeline.detect(image)
+    if len(crops.seen) < FEWEST_CROPS:  # a detector for other things finds nothing in renders
+        shipped = Pipeline(model=SHIPPED["detector"], gauge=crops)
+        for image in renders:
+            shipped.detect(image)
+    return {"detector": scenes.seen, "gauge": _spread(crops.seen, MOST_CROPS)}
 
 
-def range_pictures(
-    detector: Path, gauge: Path, scenes: Iterable[np.ndarray], input_size: tuple[int, int] = (640, 384)
-) -> dict[str, list[np.ndarray]]:
-    """By role: exactly what the pipeline shows each network, letterboxed scenes and crops of their parts."""
-    watched = {"detector": _Watched(detector), "gauge": _Watched(gauge)}
-    watched["detector"].input_size = watched["detector"].input_size or input_size
-    pipeline = Pipeline(model=watched["detector"], gauge=watched["gauge"])
-    watched["detector"].seen.clear()  # a stock YOLO is first probed with a blank
-    for scene in scenes:
-        pipeline.detect(scene)
-    crops = watched["gauge"].seen
-    chosen = np.linspace(0, len(crops) - 1, min(len(crops), MOST_CROPS), dtype=int)
-    return {"detector": watched["detector"].seen, "gauge": [crops[number] for number in chosen]}
+def _spread(items: Sequence[Item], most: int) -> list[Item]:
+    return [items[at] for at in np.linspace(0, len(items) - 1, min(len(items), most), dtype=int)]
 
 
 class _Watched(OnnxNetwork):
@@ -40,5 +58,6 @@ class _Watched(OnnxNetwork):
         self.seen: list[np.ndarray] = []
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
+        outputs = super().run(images)
         self.seen.extend(images)
-        return super().run(images)
+        return outputs
