@@ -1,0 +1,149 @@
+"""Scoring a model on labelled pictures."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from boltseye.datasets.samples import Dataset, Sample
+from boltseye.detection.model_format import is_ours
+from boltseye.errors import UserError
+from boltseye.files import write_atomically
+from boltseye.images import read_image
+from boltseye.lab import plots
+from boltseye.lab.gallery import gallery
+from boltseye.lab.intervals import Estimate, bootstrap
+from boltseye.lab.matching import MATCH_IOU, Outcome, coarse_families
+from boltseye.lab.metrics import METRICS, Outcomes, ratio
+from boltseye.lab.provenance import name_in
+from boltseye.lab.report import Cell, Report, Section, Table, write_csv
+from boltseye.pipeline import Pipeline
+from boltseye.scene import Part
+
+VERSION = 1
+RESAMPLES = 500
+FLOOR = 0.01  # the detector's score down to which the curves are followed
+NOTHING = "(nothing)"
+
+
+def choose_split(dataset: Dataset, split: str | None) -> list[Sample]:
+    """By default, the pictures that are held out from training; all, where none are."""
+    held_out = [sample for sample in dataset.samples if sample.split in ("val", "test")]
+    if split is None:
+        return held_out or list(dataset.samples)
+    if not (chosen := [sample for sample in dataset.samples if split in ("all", sample.split)]):
+        there = sorted({sample.split for sample in dataset.samples if sample.split})
+        raise UserError(
+            f"{dataset.root}: no pictures in split {split!r}; choose from {', '.join([*there, 'all'])}"
+        )
+    return chosen
+
+
+def candidates(pipeline: Pipeline, image: np.ndarray) -> tuple[Part, ...]:
+    """What `detect` reports, followed by what it would with a far lower threshold."""
+    settings = pipeline.settings
+    floor = math.sqrt(FLOOR) if is_ours(pipeline.networks[0].metadata) else FLOOR  # ours is a geometric mean
+    pipeline.settings = replace(settings, min_score=min(floor, settings.min_score))
+    try:
+        return tuple(pipeline.detect(image))
+    finally:
+        pipeline.settings = settings
+
+
+def evaluate(pipeline: Pipeline, dataset: Dataset, samples: Iterable[Sample]) -> "Evaluation":
+    """>>> evaluate(Pipeline(), dataset, dataset.samples).estimates["recall"]"""
+    families = coarse_families({label.kind for label in dataset.labels})
+    outcomes = []
+    for sample in samples:
+        image, name = read_image(sample.path), name_in(sample.path, dataset.root)
+        try:
+            parts = candidates(pipeline, image)
+        except UserError as error:
+            raise UserError(f"{sample.path}: {error}") from None
+        outcomes.append(Outcome(name, sample.labels, parts, pipeline.settings.min_score, families))
+    return Evaluation(dataset.root, Outcomes(outcomes))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    root: Path
+    outcomes: Outcomes
+
+    @cached_property
+    def estimates(self) -> dict[str, Estimate]:
+        """Those that the labels allow."""
+        estimates = bootstrap(self.outcomes, Outcomes, METRICS, RESAMPLES)
+        return {name: estimate for name, estimate in estimates.items() if not math.isnan(estimate.value)}
+
+    @cached_property
+    def confusion(self) -> tuple[list[str], np.ndarray]:
+        """Class names, and counts by labelled class and found class. The last of each is "nothing"."""
+        cases = []
+        for one in self.outcomes:
+            cases += [(one.class_of(pair.label.kind), one.class_of(pair.part.kind)) for pair in one.pairs]
+            cases += [(one.class_of(label.kind), NOTHING) for label in one.missed]
+            cases += [(NOTHING, one.class_of(part.kind)) for part in one.false_alarms]
+        names = [*sorted({name for case in cases for name in case} - {NOTHING}), NOTHING]
+        counts = np.zeros((len(names), len(names)), int)
+        for labelled, found in cases:
+            counts[names.index(labelled), names.index(found)] += 1
+        return names, counts
+
+    def record(self) -> dict[str, object]:
+        names, counts = self.confusion
+        return {
+            "version": VERSION,
+            "images": len(self.outcomes),
+            "labels": self.outcomes.labelled,
+            **{name: estimate.value for name, estimate in self.estimates.items()},
+            "intervals": {name: one[1:] for name, one in self.estimates.items() if not math.isnan(one.low)},
+            "confusion": {"classes": names, "counts": counts.tolist()},
+        }
+
+    def summary(self) -> Table:
+        rows = [(METRICS[name].caption, estimate) for name, estimate in self.estimates.items()]
+        return Table(("Metric", "Value (95% interval)"), rows)
+
+    def write(self, folder: Path, title: str, warnings: list[str], facts: Mapping[str, str]) -> Path:
+        record = json.dumps(self.record() | {"made_with": facts}, indent=1)
+        write_atomically(folder / "results.json", record.encode())
+        rows = ((name, *estimate) for name, estimate in self.estimates.items())
+        write_csv(folder / "results.csv", ("metric", "value", "low", "high"), rows)
+        lines = ({"image": one.name, "parts": [p.record() for p in one.candidates]} for one in self.outcomes)
+        write_atomically(folder / "candidates.jsonl", "".join(f"{json.dumps(x)}\n" for x in lines).encode())
+        note = (
+            f"{len(self.outcomes)} pictures with {self.outcomes.labelled} labelled parts. A part counts from a "
+            f"score of {self.outcomes[0].min_score:g}, and is found if the upright boxes have an IoU of {MATCH_IOU}. "
+            f"Intervals are 95%, from {RESAMPLES} resamplings of the pictures."
+        )
+        return Report(title, [note], warnings, self._sections(), facts).write(folder)
+
+    def _sections(self) -> list[Section]:
+        outcomes, sections = self.outcomes, [Section("summary", "Summary", table=self.summary())]
+        if outcomes.upright:
+            panels = {"Upright boxes, IoU 0.5": outcomes.upright, "Rotated boxes, IoU 0.5": outcomes.rotated}
+            figure = plots.precision_curves({title: curves for title, curves in panels.items() if curves})
+            sections.append(Section("classes", "By class", table=self._classes(), figure=figure))
+        sections.append(Section("confusion", "Confusion", figure=plots.confusion(*self.confusion)))
+        in_mm = [pair.position_mm for pair in outcomes.pairs if pair.position_mm is not None]
+        errors = {
+            f"Position error ({'mm' if in_mm else 'px'})": in_mm or [p.position_px for p in outcomes.pairs],
+            "Screw heading error (deg)": [pair.heading_deg or 0 for pair in outcomes.directed],
+            "Nut heading error (deg)": [pair.heading_deg or 0 for pair in outcomes.symmetric],
+        }
+        if errors := {caption: values for caption, values in errors.items() if values}:
+            sections.append(Section("errors", "Errors", figure=plots.error_shares(errors)))
+        return [*sections, gallery(outcomes, self.root)]
+
+    def _classes(self) -> Table:
+        (names, counts), rows = self.confusion, list[list[Cell]]()
+        for name, curve in self.outcomes.upright.items():
+            at = names.index(name)
+            right, labelled, reported = counts[at, at], int(counts[at].sum()), counts[:, at].sum()
+            values = ratio(right, reported), right / labelled, curve[0].mean(), curve.mean()
+            rows.append([name, labelled, *map(Estimate, values)])
+        return Table(("Class", "Labelled", "Precision", "Recall", "AP50", "AP50-95"), rows)
