@@ -116,9 +116,9 @@ class Evaluation:
         lines = ({"image": one.name, "parts": [p.record() for p in one.candidates]} for one in self.outcomes)
         write_atomically(folder / "candidates.jsonl", "".join(f"{json.dumps(x)}\n" for x in lines).encode())
         note = (
-            f"{len(self.outcomes)} pictures with {self.outcomes.labelled} labelled parts. A part counts from a "
-            f"score of {self.outcomes[0].min_score:g}, and is found if the upright boxes have an IoU of {MATCH_IOU}. "
-            f"Intervals are 95%, from {RESAMPLES} resamplings of the pictures."
+            f"{len(self.outcomes)} pictures with {self.outcomes.labelled} labelled parts. A part counts "
+            f"from a score of {self.outcomes[0].min_score:g}, and is found if the upright boxes have an IoU "
+            f"of {MATCH_IOU}. Intervals are 95%, from {RESAMPLES} resamplings of the pictures."
         )
         return Report(title, [note], warnings, self._sections(), facts).write(folder)
 

@@ -1,4 +1,4 @@
-"""From a study's trials to estimates, tables and figures. Metrics are computed here, so a new one reruns nothing."""
+"""From trials to estimates, tables and figures. Metrics are computed here, so a new one reruns nothing."""
 
 import hashlib
 import json

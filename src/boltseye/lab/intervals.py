@@ -1,4 +1,4 @@
-"""95% confidence intervals. Parts in one picture share its light and lens, so whole pictures are resampled."""
+"""95% confidence intervals. Parts in one picture share its light, so whole pictures are resampled."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

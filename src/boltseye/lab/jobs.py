@@ -54,7 +54,7 @@ class Job:
 
 
 def run_locally(jobs: Sequence[Job], workers: int) -> Iterator[tuple[int, Answer]]:
-    """Each job's number and answer, as they come. A worker is a process, and one that dies fails only its job."""
+    """Each job's number and answer, as they come. A worker that dies fails only the job that it had."""
     os.environ.update(ONE_THREAD)
     waiting = list(enumerate(jobs))[::-1]
     idle = [_worker() for _ in range(min(workers, len(jobs)))]

@@ -34,7 +34,7 @@ Arguments = ParamSpec("Arguments")
 
 
 def saved(draw: Callable[Arguments, Figure]) -> Callable[Arguments, dict[str, bytes]]:
-    """Draws in our style, and gives the files by format. They hold no date, so equal data give equal files."""
+    """Draws in our style, and gives the files by format. With no date, equal data give equal files."""
 
     @wraps(draw)
     def save(*args: Arguments.args, **kwargs: Arguments.kwargs) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from boltseye import __version__
 from boltseye.datasets.samples import Sample
-from boltseye.deploy.firmware import FIRMWARE
+from boltseye.deploy.firmware_header import FIRMWARE
 from boltseye.detection.model_format import SHIPPED
 
 PACKAGE = Path(__file__).parents[1]

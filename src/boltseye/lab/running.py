@@ -1,4 +1,4 @@
-"""Running a study into its folder. Every finished trial is kept there, so a second run does only what is new."""
+"""Running a study. Its folder keeps every finished trial, so a second run does only what is new."""
 
 import hashlib
 import json

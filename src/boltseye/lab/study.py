@@ -98,16 +98,16 @@ class Study:
         fixed |= _Reader(trial.setup, extensions, Path()).settings(overrides)
         known = {name: Metric(name, function, -math.inf) for name, function in extensions.functions.items()}
         known |= trial.metrics
+        metrics = [_one_of(name, known, "metric") for name in table.get("metrics") or trial.usual_metrics]
+        if "curves" in fixed and any(name.startswith("map50") for name in metrics):
+            fixed["curves"] = True
         study = cls(
             table.get("title", path.stem),
             table.get("question", ""),
             name,
             _one_of(table.get("design", "grid"), ("grid", "sweep"), "design") == "sweep",
             _seeds(table.get("seeds", 1 if trial.shared_pictures else 10)),
-            {
-                _one_of(name, known, "metric"): known[name]
-                for name in table.get("metrics") or trial.usual_metrics
-            },
+            {name: known[name] for name in metrics},
             fixed,
             {factor: reader.levels(factor, levels) for factor, levels in table.get("factors", {}).items()},
             extensions,

@@ -41,6 +41,7 @@ class Seeing:
     lens_model: bool = True
     height_correction: bool = True
     second_look: bool = True
+    curves: bool = False  # keep the low scores too, at several times the cost; mAP switches it on
     filters: tuple[Filter, ...] = ()
 
     def filtered(self, change: Filter) -> Self:
@@ -60,10 +61,11 @@ class Seeing:
         """`truth`, with what the pipeline finds."""
         for change in self.filters:
             image = change(image.copy(), rng)
-        parts = candidates(pipeline, image)  # this also warms the networks up
         start_s = time.process_time()
-        pipeline.detect(image)
+        parts = tuple(pipeline.detect(image))
         cpu_ms = 1000 * (time.process_time() - start_s)
+        if self.curves:
+            parts = candidates(pipeline, image)
         if not (self.lens_model and self.height_correction and self.second_look):
             parts = simpler_poses(
                 pipeline, image, parts, self.lens_model, self.height_correction, self.second_look
