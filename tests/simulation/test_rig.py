@@ -1,4 +1,4 @@
-"""The closed loop, with ideal perception. The last tests break it on purpose, to show that the referee sees."""
+"""The closed loop, with ideal perception. The last tests break it on purpose, to try the referee."""
 
 from dataclasses import replace
 

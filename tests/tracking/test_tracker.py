@@ -126,9 +126,7 @@ def test_parts_that_stream_past_get_one_id_each_and_leave_nothing_behind():
         parts = stream.show(queue, belt=100)
         pickable |= ids(part for part in parts if part.pickable)
         most = max(most, len(stream.pipeline.tracker))
-        assert all(
-            15 < part.box[0] + 12 and part.box[0] + part.box[2] < 1283 for part in parts if part.pickable
-        )
+        assert all(0 < part.box[0] < 1280 - part.box[2] for part in parts if part.pickable)
     assert len(pickable) == 16 and most <= 10 and len(stream.pipeline.tracker) == 0
 
 

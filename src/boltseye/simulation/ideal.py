@@ -68,11 +68,9 @@ class IdealMeasurer:
         boxes = np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)])
         chances = np.eye(len(KINDS))[[KINDS.index(one.spec.kind) for one in sightings]]
         headings_deg = outlines[:, 4] % np.array([one.spec.kind.period_deg or np.nan for one in sightings])
-        self._sightings = {
-            row.tobytes(): truth for row, *truth in zip(outlines, sightings, exact, strict=True)
-        }
+        self._sightings = dict(zip(map(bytes, outlines), zip(sightings, exact, strict=True), strict=True))
         found = Detections(KINDS, np.full(len(boxes), 0.9), chances, boxes, outlines, headings_deg)
-        return image, found[(boxes[:, 2:] > 0).all(axis=1)]
+        return image, found[boxes[:, 2:].min(axis=1) > 0]
 
     def rough_positions(self, detections: Detections) -> np.ndarray:
         centres_px = detections.outlines[:, :2]
@@ -81,7 +79,7 @@ class IdealMeasurer:
     def measure(self, image: np.ndarray, detections: Detections) -> list[Part]:
         self.looks += len(detections)
         return [
-            self._measure(*self._sightings[outline.tobytes()], box)
+            self._measure(*self._sightings[bytes(outline)], box)
             for outline, box in zip(detections.outlines, detections.boxes, strict=True)
         ]
 
@@ -116,7 +114,7 @@ class IdealMeasurer:
         wholes = [_whole(placement) for placement in placements]
         axes_mm = np.array([_axis_mm(whole) for whole in wholes]).reshape(-1, len(_ALONG), 3)
         axes_px = self._camera.project(axes_mm)
-        visible = ((axes_px >= 0) & (axes_px < self._camera.image_size)).all(axis=2)
+        visible: np.ndarray = np.all((axes_px >= 0) & (axes_px < self._camera.image_size), axis=2)
         for cover in covers:
             edges, reaches = np.roll(cover, -1, axis=0) - cover, axes_px[:, :, None] - cover
             visible &= (edges[:, 0] * reaches[..., 1] < edges[:, 1] * reaches[..., 0]).any(axis=2)

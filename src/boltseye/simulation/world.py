@@ -57,13 +57,13 @@ def choose_stock(count: int, rng: np.random.Generator) -> list[Spec]:
     catalogue, stock = Catalogue.standard(), list[Spec]()
     while len(stock) < count:
         kind, size = KINDS[len(stock) % len(KINDS)], STOCK_SIZES[rng.integers(len(STOCK_SIZES))]
-        lengths_mm = [
-            spec.length_mm
+        specs = [
+            catalogue.find(kind.name, size, spec.length_mm)
             for spec in catalogue.specs
             if (spec.kind, spec.size) == (kind, size)
             and (spec.length_mm is None or 2 * spec.diameter_mm < spec.length_mm <= LONGEST_MM)
         ]
-        if lengths_mm and (spec := catalogue.find(kind.name, size, rng.choice(lengths_mm))) not in stock:
+        if specs and (spec := specs[rng.integers(len(specs))]) not in stock:
             stock.append(spec)
     return stock
 

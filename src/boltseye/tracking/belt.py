@@ -60,7 +60,7 @@ class Belt:
         return jolted
 
     def coast(self) -> None:
-        """With no part to learn from. The next ones are placed by the travel as it stands, which makes it right."""
+        """No part to learn from. The next ones are placed by the travel as it stands, so it is right."""
         self._travel_variance, self._covariance = self.scatter.usual**2 / 2, 0.0
 
     def _restart(self) -> None:

@@ -66,7 +66,7 @@ class Follower:
         _ease(tracks, misses, riding & ~disturbed)
 
     def _changes(self, tracks: np.ndarray, frame: Frame, riding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Whether the shape, and whether heading or kind, differ from the detector's at the last second look."""
+        """Whether the detector's shape, and its heading or kind, have changed since the last second look."""
         found, rows, sides_px, period_deg = (
             frame.detections,
             tracks["row"],
@@ -102,7 +102,7 @@ def admit(tracks: np.ndarray, frame: Frame) -> np.ndarray:
 
 def _ride(tracks: np.ndarray, frame: Frame, riding: np.ndarray) -> tuple[np.ndarray, bool]:
     """Correct the belt by these tracks. What each track then misses by, and whether the belt was jolted."""
-    confirmed = np.count_nonzero(tracks["confirmed"])
+    confirmed = int(np.count_nonzero(tracks["confirmed"]))
     places = frame.view.under(frame.points[tracks["row"]], tracks["height"]) - tracks["anchor"]
     misses = places - frame.travel_at(tracks)
     jolted = frame.belt.correct(misses[riding], quorum=max(WITNESSES, confirmed // 3) if confirmed else 1)

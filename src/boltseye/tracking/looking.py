@@ -1,6 +1,7 @@
 """Which tracks get a second look, and what is made of it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,8 @@ from boltseye.tracking.cover import Surface
 from boltseye.tracking.evidence import Evidence, Look
 from boltseye.tracking.frame import Frame
 from boltseye.tracking.tracks import MEMORY_S
+
+Row = Any  # of the table of tracks; writing to it writes to the table
 
 PAUSE_S = 0.09  # between two rounds of looks: they are far cheaper together than one by one
 REFRESH_S = 1.5  # between looks at a part to which nothing seems to happen
@@ -59,7 +62,7 @@ def _mind_cover(
     return (due | freed) & ~(covered & confirmed & (frame.time_s - since_s < MEMORY_S))
 
 
-def _weigh(track: np.void, look: Look, frame: Frame) -> Evidence:
+def _weigh(track: Row, look: Look, frame: Frame) -> Evidence:
     """Add the look to the track's evidence, or start over from it if the part was moved or swapped."""
     evidence = track["evidence"]
     if not track["tainted"] and look.part.whole and evidence.part.whole:
@@ -75,7 +78,7 @@ def _weigh(track: np.void, look: Look, frame: Frame) -> Evidence:
     return Evidence(look)
 
 
-def _take_verdict(track: np.void, evidence: Evidence) -> None:
+def _take_verdict(track: Row, evidence: Evidence) -> None:
     part = evidence.part
     track["evidence"], track["place"], track["score"] = evidence, evidence.place, part.score
     track["settled"], track["sized"], track["doubted"] = evidence.settled, part.size is not None, False

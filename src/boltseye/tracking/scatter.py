@@ -17,7 +17,7 @@ class Scatter:
         return 3.2 * self.usual
 
     def learn(self, errors: np.ndarray) -> None:
-        """From sizes of errors. An outlier counts as barely tolerable, so that a real change teaches little."""
+        """An outlier counts as barely tolerable, so that a real change teaches little."""
         if count := len(errors):
             held = np.minimum(errors, self.tolerance)
             usual = self.usual + min(0.02 * count, 0.3) * (math.sqrt(held @ held / count) - self.usual)

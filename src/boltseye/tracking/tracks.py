@@ -87,7 +87,7 @@ def as_parts(shown: np.ndarray, *columns: np.ndarray) -> tuple[Part, ...]:
                 outline=(x, y, *outline[2:]),
                 x_mm=point.real if metric else None,
                 y_mm=point.imag if metric else None,
-                whole=whole,
+                whole=whole and part.whole,
                 track_id=track_id,
                 velocity=(velocity.real, velocity.imag),
                 pickable=pickable and metric,
