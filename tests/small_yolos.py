@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-SIZE = (96, 64)
+SIZE = (128, 96)
 STRIDES = (8, 16, 32)
 ANCHORS = np.arange(11.0, 47, 2).reshape(3, 3, 2)  # not the defaults
 

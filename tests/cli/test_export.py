@@ -66,7 +66,8 @@ def pictures_in(kit, role):
 def test_plain_onnx_is_folded_fixed_and_finds_the_same_parts(tmp_path):
     (trained := tmp_path / "run").mkdir()
     shutil.copy(SHIPPED["gauge"], trained)
-    assert str(trained / "gauge.onnx") in run("export", trained, "-o", out := tmp_path / "out")
+    out = tmp_path / "out"
+    assert str(trained / "gauge.onnx") in run("export", trained, "-o", out)
     for role, size in {"detector": (640, 384), "gauge": (80, 48)}.items():
         model = onnx.load(out / f"{role}.onnx")
         onnx.checker.check_model(model, full_check=True)
@@ -148,7 +149,7 @@ def test_a_stock_yolo_is_cut_measured_on_a_data_set_and_converted(tmp_path):
     (data / "a.txt").write_text("0 0.55 0.43 0.16 0.2\n")
     (data / "classes.txt").write_text("bolt\n")
     arguments = "export", model, "--target", "maixcam2", "--data", data, "-o", tmp_path / "kit"
-    with pytest.raises(UserError, match="knows clip.*give --photos"):
+    with pytest.raises(UserError, match=r"knows clip.*give --photos"):
         run(*arguments)
     printed = run(*arguments, "--photos", data)
     assert f"1 pictures of {data}" in printed and "Converted" in printed
@@ -160,7 +161,7 @@ def test_a_stock_yolo_is_cut_measured_on_a_data_set_and_converted(tmp_path):
     ("arguments", "message"),
     [
         ("odd.onnx --target maixcam2", "the NPU has no Softsign"),
-        ("v5.onnx --input-size 640x384", "fixed at 96x64"),
+        ("v5.onnx --input-size 640x384", "fixed at 128x96"),
         ("v5.onnx odd.onnx", "both detectors"),
         ("--input-size 640x360", "multiples of 32"),
         ("best.pt", "Export it to ONNX"),

@@ -11,15 +11,15 @@ from boltseye.detection.stock import StockDetector
 
 PICTURE = np.random.default_rng(1).integers(0, 256, (*SIZE[::-1], 3), np.uint8)
 MODELS = {
-    "v5": (classic, [(1, 21, 8, 12), (1, 21, 4, 6), (1, 21, 2, 3)]),
-    "v8": (anchor_free, [(1, 66, 8, 12), (1, 66, 4, 6), (1, 66, 2, 3)]),
+    "v5": (classic, [(1, 21, 12, 16), (1, 21, 6, 8), (1, 21, 3, 4)]),
+    "v8": (anchor_free, [(1, 66, 12, 16), (1, 66, 6, 8), (1, 66, 3, 4)]),
     "as many classes as box channels": (
         lambda: anchor_free([f"thing {number}" for number in range(64)]),
-        [(1, 128, 8, 12), (1, 128, 4, 6), (1, 128, 2, 3)],
+        [(1, 128, 12, 16), (1, 128, 6, 8), (1, 128, 3, 4)],
     ),
     "one class and one angle": (
         lambda: anchor_free(["螺栓"], "obb"),
-        [(1, 65, 8, 12), (1, 65, 4, 6), (1, 65, 2, 3), (1, 1, 126)],
+        [(1, 65, 12, 16), (1, 65, 6, 8), (1, 65, 3, 4), (1, 1, 252)],
     ),
 }
 
@@ -64,7 +64,7 @@ def test_a_model_that_picks_its_own_boxes_is_refused():
 
 
 def test_operators_that_the_chip_lacks_are_named():
-    with pytest.raises(ValueError, match="has no Cos, Neg$"):
+    with pytest.raises(ValueError, match=r"has no Cos, Neg$"):
         check_operators(anchor_free(task="obb"))
     padded = classic()
     padded.graph.node[0].attribute.append(onnx.helper.make_attribute("auto_pad", "SAME_UPPER"))
