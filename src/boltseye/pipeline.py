@@ -89,7 +89,8 @@ class Pipeline:
             np.array([part.outline for part in parts]),
             np.array([part.score for part in parts]),
         )
-        return [parts[row] for row in suppress(outlines, scores, self.settings.max_overlap)]
+        kept = suppress(outlines, scores, self.settings.max_overlap, fragments=self._measurer.judges)
+        return [parts[row] for row in kept]
 
     def step(self, image: np.ndarray, time_s: float) -> Scene:
         """The next frame of a stream. `time_s` is when its middle row was exposed.

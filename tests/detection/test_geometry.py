@@ -66,3 +66,8 @@ def test_parallel_screws_stay_two_and_one_part_stays_one():
     assert len(suppress(np.array([(0, 0, 100, 12, 45), (11, 11, 100, 12, 45.0)]), scores, 0.4)) == 2
     assert suppress(np.array([(0, 0, 100, 50, 156), (0, 0, 50, 100, 66.0)]), scores, 0.4).tolist() == [1]
     assert suppress(np.array([(7, 7, 30, 30, 0.0)] * 2), scores, 0.4).tolist() == [1]
+
+
+def test_a_head_inside_a_better_screw_is_a_fragment_but_a_nut_beside_it_is_not():
+    outlines = np.array([(0, 0, 200, 24, 0), (-88, 0, 22, 22, 0), (30, 16, 22, 22, 0.0)])
+    assert suppress(outlines, np.array([0.9, 0.6, 0.6]), 0.4, fragments=True).tolist() == [0, 2]

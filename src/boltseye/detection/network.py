@@ -46,12 +46,16 @@ class OnnxNetwork:
             raise UserError(f"{path}: expected one input of shape (N, 3, H, W), found {shapes}")
         self._input = inputs[0].name
         self._dtype = np.float16 if inputs[0].type == "tensor(float16)" else np.float32
+        self._one_at_a_time = shapes[0][0] == 1
         height, width = shapes[0][2:]
         self.input_size = (width, height) if width and height else None
         self.output_shapes = {tensor.name: _fixed(tensor.shape) for tensor in self._session.get_outputs()}
         self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
+        if self._one_at_a_time and len(images) > 1:
+            runs = [self.run(image[None]) for image in images]
+            return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         start_s = time.perf_counter()
         outputs = self._session.run(None, {self._input: as_tensor(images).astype(self._dtype, copy=False)})
         self.busy_s += time.perf_counter() - start_s

@@ -17,7 +17,7 @@ class YoloDetector:
     def __init__(self, network: Network, input_px: int = 640) -> None:
         self.network, self.input_px = network, input_px
         self.kinds = read_kinds(network.name, network.metadata, "detector")
-        self._periods_deg = np.array([kind.period_deg or np.nan for kind in self.kinds])
+        self._periods_deg = np.array([kind.period_deg or np.nan for kind in self.kinds], float)
         self._harmonics = np.array([HARMONICS.index(360 // (kind.period_deg or 360)) for kind in self.kinds])
 
     def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
@@ -28,7 +28,7 @@ class YoloDetector:
             {name: out[:, rows, columns].T for name, out in outputs.items()}, rows, columns, letterbox
         )
         found = found[found.boxes[:, 2:].min(axis=1) > 0]  # not those in the padding
-        return found[suppress(found.outlines, found.scores, max_overlap)]
+        return found[suppress(found.outlines, found.scores, max_overlap, fragments=True)]
 
     def _decode(
         self, cells: dict[str, np.ndarray], rows: np.ndarray, columns: np.ndarray, letterbox: Letterbox

@@ -23,6 +23,7 @@ CROP_SIZE = (80, 48)
 PART_WIDTH_PX = 35  # of the crop
 PART_LENGTH_PX = 60  # what a longer part is shortened to
 LONGEST_PX = 220  # before shortening; a more slender part is shown smaller, lest its ends fall outside
+CONTRAST, FAINTEST = 38, 5  # standard deviations in grey levels: of a levelled crop, and of mere noise
 
 
 @dataclass(frozen=True)
@@ -86,4 +87,15 @@ def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
             if samples > 1:
                 piece = cv2.resize(piece, (stop - start, height), interpolation=cv2.INTER_AREA)
             crop[:, start:stop] = piece
+    return crops
+
+
+def level(crops: np.ndarray) -> np.ndarray:
+    """Give each crop one brightness and contrast, in place: black on black then looks like any other part."""
+    for crop in crops:
+        means, spreads = cv2.meanStdDev(crop)
+        gain = CONTRAST / math.sqrt((spreads**2).mean() + FAINTEST**2)
+        # Some of the colour cast is kept, since it tells brass from a shadow.
+        offsets = 128 - gain * means + 0.25 * (means - means.mean())
+        cv2.transform(crop, np.hstack([gain * np.eye(3), offsets]), dst=crop)
     return crops

@@ -10,7 +10,7 @@ from boltseye.detection.model_format import POINT_UNIT_PX, SIZE_UNIT_PX, read_ki
 from boltseye.detection.network import Network
 from boltseye.detection.outlines import angle_of
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.crops import PART_LENGTH_PX, PART_WIDTH_PX, Aims, cut_crops, stretches_at
+from boltseye.metrology.crops import PART_LENGTH_PX, PART_WIDTH_PX, Aims, cut_crops, level, stretches_at
 
 BATCH = 64
 SIGMA_PER_SPREAD = 1.25  # a normal distribution's standard deviation over its mean absolute error
@@ -85,7 +85,7 @@ class Gauge:
 
     def _look(self, image: np.ndarray, outlines: np.ndarray) -> Readings:
         aims = Aims.at(outlines, stretches_at(self.camera, outlines[:, :2]) if self.camera else None)
-        crops = cut_crops(image, aims)
+        crops = level(cut_crops(image, aims))
         runs = [self.network.run(crops[start : start + BATCH]) for start in range(0, len(crops), BATCH)]
         out = {
             name: np.concatenate([run[name] for run in runs])[:, :, 0, 0].astype(float) for name in runs[0]

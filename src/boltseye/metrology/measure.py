@@ -61,7 +61,7 @@ class Measurer:
             indices, fields = self._ruler.measure(readings, log_kinds, lying, whole)
 
         kinds = [self._gauge.kinds[index] for index in indices]
-        periods_deg = np.array([kind.period_deg or np.nan for kind in kinds])
+        periods_deg = np.array([kind.period_deg or np.nan for kind in kinds], float)
         corners_px = np.where(
             periods_deg[:, None] == 90, readings.corners_px[:, 1], readings.corners_px[:, 0]
         )

@@ -63,7 +63,7 @@ class Ruler:
         lying: np.ndarray,
     ) -> list[Fields]:
         ends_mm = sightlines.ends_mm(heights_mm)
-        periods_deg = np.array([kind.period_deg or np.nan for kind in kinds])
+        periods_deg = np.array([kind.period_deg or np.nan for kind in kinds], float)
         periods_deg[readings.upended] = np.nan
         corners = np.where(periods_deg[:, None] == 90, sightlines.corners[:, 1], sightlines.corners[:, 0])
         along_x, along_y, _ = np.where(lying[:, None], ends_mm[:, 1] - ends_mm[:, 0], corners).T

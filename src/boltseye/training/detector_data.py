@@ -127,7 +127,7 @@ def cell_targets(lesson: Lesson) -> tuple[np.ndarray, np.ndarray, Batch]:
     nearest = distances.min(axis=0)
     cells = np.flatnonzero(nearest < 1)
     owners = distances[:, cells].argmin(axis=0)
-    shares = np.bincount(owners)[owners] ** -0.7  # a large part has more cells, but is no more important
+    shares = np.bincount(owners)[owners] ** -0.55  # a large part has more cells, but is no more important
     scores, weights = np.zeros(len(cells_px), np.float32), np.where(nearest < 1.7, 0.15, 1).astype(np.float32)
     weights[(apart_px < shapes[:, 2:4, None] / 2 + 3).all(axis=1)[lesson.ignored].any(axis=0)] = 0
     scores[cells], weights[cells] = 1 - 0.25 * (nearest[cells] - distances.min(axis=1)[owners]), 2.5 * shares

@@ -18,7 +18,7 @@ from boltseye.detection.outlines import Outline, angle_of, axes_of, outline_of
 from boltseye.detection.yolo import YoloDetector
 from boltseye.images import read_image
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.crops import Aims, cut_crops, stretches_at
+from boltseye.metrology.crops import Aims, cut_crops, level, stretches_at
 from boltseye.parts.kinds import KINDS
 from boltseye.training.detector_data import allowed_kinds
 from boltseye.training.stream import Batch, Pool, recolour
@@ -72,7 +72,7 @@ def _subject(part: Drawn, image: np.ndarray, camera: Camera) -> Subject:
 
 def _wanted(part: Drawn) -> float:
     """Whole screws are the scarcest in a small scene, and have the most to teach."""
-    return (1 if part.whole else 0.3) * (1 if part.placement.lying else 0.65)
+    return (1 if part.whole else 0.3) * (1 if part.placement.lying else 0.8)
 
 
 def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -96,7 +96,7 @@ class GaugeData:
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
         rendered = self._rendered(rng)
-        scenes = Pool(lambda: next(rendered), 40_000, 8, rng)
+        scenes = Pool(lambda: next(rendered), 40_000, 10, rng)
         photographed = list(self._photographed()) if self.photo_share else []
         while True:
             real = rng.random(self.batch_size) < self.photo_share * bool(photographed)
@@ -104,21 +104,23 @@ class GaugeData:
             yield _batch(subjects, rng)
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
-        close_up = replace(self.scenes, size=(384, 384), shank_px=(13, 30), variety=0.55, empty_share=0)
+        """Mostly what a good rig sees, since that is where precision can be learnt; the rest is anything."""
+        close_up = replace(self.scenes, size=(384, 384), shank_px=(15, 30), variety=0.45, empty_share=0)
+        makers = close_up, replace(close_up, surfaces=()), self.scenes
         while True:
-            scene = (close_up if rng.random() < 0.72 else self.scenes).scene(rng)
+            scene = makers[rng.choice(3, p=(0.4, 0.35, 0.25))].scene(rng)
             for part in scene.parts:
                 if part.visible > 0.4 and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
-                    yield _subject(part, scene.image, scene.camera)
-            for outline in self._false_alarms(scene, rng):
-                yield Subject(scene.image, outline)
+                    yield _cut_out(_subject(part, scene.image, scene.camera))
+            for outline in self._false_alarms(scene, rng)[: rng.integers(1, 3)]:
+                yield _cut_out(Subject(scene.image, outline))
 
     def _false_alarms(self, scene: RenderedScene, rng: np.random.Generator) -> list[Outline]:
         taken = np.array([part.box for part in scene.parts] + [(-9, -9, 1, 1)])
-        if rng.random() < 0.5:
+        if rng.random() < 0.4:
             found = self.detector.detect(scene.image, 0.15, 0.4)
             wrong = _overlaps(found.boxes, taken).max(axis=1) < 0.15
-            return [tuple(outline) for outline in found.outlines[wrong][:5].tolist()]
+            return [tuple(outline) for outline in found.outlines[wrong].tolist()]
         alarms = [
             outline_of(thing.hull_px, thing.placement.heading_deg) if thing.placement.lying
             else _squared(outline_of(thing.hull_px, 0))
@@ -142,19 +144,19 @@ class GaugeData:
                 overlaps = _overlaps(np.array([label.box for label in labels]), found.boxes)
                 for label, row in zip(labels, overlaps, strict=True):
                     if row.max() > 0.45:
-                        yield Subject(
-                            *_patch(image, found.outlines[row.argmax()]), allowed_kinds(label.kind, KINDS)
-                        )
+                        outline = tuple(found.outlines[row.argmax()].tolist())
+                        yield _cut_out(Subject(image, outline, allowed_kinds(label.kind, KINDS)))
 
 
-def _patch(image: np.ndarray, outline: np.ndarray) -> tuple[np.ndarray, Outline]:
-    """The part's surroundings alone, as whole photos would fill the memory."""
-    x, y, length, width, angle_deg = outline.tolist()
-    reach_px = length / 2 + 1.5 * width
-    left, top = max(int(x - reach_px), 0), max(int(y - reach_px), 0)
-    patch = image[top : int(y + reach_px) + 1, left : int(x + reach_px) + 1].copy()
-    moved = x - left, y - top, length, width, angle_deg
-    return patch, moved if angle_deg else _squared(moved)
+def _cut_out(subject: Subject) -> Subject:
+    """Keep only its surroundings, as whole pictures would fill the memory."""
+    x, y, length, width, angle_deg = subject.outline
+    reach_px = np.maximum(np.abs(axes_of(angle_deg)).T @ (0.6 * length + width, 1.3 * width), 1.9 * width)
+    left, top = np.clip((x, y) - reach_px, 0, np.subtract(subject.image.shape[1::-1], 1)).astype(int)
+    patch = subject.image[top : top + int(2 * reach_px[1]) + 1, left : left + int(2 * reach_px[0]) + 1].copy()
+    outline = x - left, y - top, length, width, angle_deg
+    ends_px = np.subtract(subject.ends_px, (left, top))
+    return replace(subject, image=patch, outline=outline if angle_deg else _squared(outline), ends_px=ends_px)
 
 
 def _careless(outlines: np.ndarray, lying: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -164,7 +166,7 @@ def _careless(outlines: np.ndarray, lying: np.ndarray, rng: np.random.Generator)
     )
     length, width = outlines[:, 2], outlines[:, 3]
     shifts_px = errors[:, :2] * np.column_stack([0.04 * width + 0.012 * length + 0.3, 0.05 * width + 0.3])
-    grown = np.exp(0.075 * errors[:, 3])
+    grown = np.exp(0.06 * errors[:, 3])
     square = length == width
     turns_deg = np.where(square, rng.uniform(0, 360, count), errors[:, 4] * (1 + 7 * width / length))
     turns_deg += 180 * rng.integers(2, size=count) + ~lying * ~square * rng.normal(0, 3, count)
@@ -198,7 +200,7 @@ def _batch(subjects: list[Subject], rng: np.random.Generator) -> Batch:
     turns = np.where(column("period_deg")[:, None] == (60, 90), corner[:, None] * (6, 4), np.nan)
     sizes = column("sizes_px") / np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None] / SIZE_UNIT_PX
     return {
-        "images": crops,
+        "images": level(crops),
         "state": np.column_stack([kinds.any(axis=1), column("upended"), (head_left + 1) / 2]),
         "kind": kinds,
         "middle": ends.mean(axis=1) / POINT_UNIT_PX,

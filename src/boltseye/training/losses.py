@@ -58,7 +58,7 @@ def gauge_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> T
     known[:, 3] = ~batch["corner"].isnan().all(dim=1)
     # A Laplace likelihood. The spread learns the error's size; the estimate learns most from clear crops.
     spreads = outputs["spread"].clamp(-6, 3)
-    weights = misses.new_tensor([2.4, 0.9, 1.5, 0.5, 1.6, 1.2, 0.25]) * (-0.5 * spreads.detach()).exp()
+    weights = misses.new_tensor([2.4, 0.9, 1.2, 0.6, 2.4, 1.6, 0.3]) * (-0.5 * spreads.detach()).exp()
     estimates = (misses * weights * known).mean(0)
     return {
         "state": (state * ~batch["state"].isnan()).mean(0) @ state.new_tensor([1.5, 0.7, 1]),

@@ -24,7 +24,7 @@ from boltseye.training.weights import save_onnx
 
 CHECKPOINT = "checkpoint.ckpt"
 SAVE_EVERY_STEPS = 200
-FIXED_STATISTICS_SHARE = 0.1  # after this, a batch's own statistics would only jitter the gauge's answers
+FIXED_STATISTICS_SHARE = 0.6  # after this, a batch's own statistics would only jitter the gauge's answers
 COOLING_SHARE = 0.6  # the learning rate is steady, then falls to nothing over this share of the steps
 
 

@@ -37,11 +37,11 @@ Batches = Callable[[np.random.Generator], Iterator[Batch]]
 
 def recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Another white balance, saturation, contrast and black level."""
-    saturation = rng.uniform(0.6, 1.35) * (rng.random() > 0.04)
+    saturation = rng.uniform(0.6, 1.5) * (rng.random() > 0.04)
     gains = rng.lognormal(0, 0.15) * rng.lognormal(0, 0.04, 3)
-    if rng.random() < 0.2:  # a hazy lens
-        gains *= rng.uniform(0.45, 0.9)
+    if rng.random() < 0.3:  # a hazy lens
+        gains *= rng.uniform(0.35, 0.9)
     mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * gains[:, None]
     return cv2.transform(
-        image, np.column_stack([mixing, np.full(3, rng.normal(0, 10) + 90 * (1 - gains.mean()))])
+        image, np.column_stack([mixing, np.full(3, rng.normal(0, 10) + 110 * (1 - gains.mean()))])
     )

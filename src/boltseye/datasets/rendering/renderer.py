@@ -108,7 +108,7 @@ def render(
         total += count
 
     light = cv2.GaussianBlur(
-        raster.light_left(blocked, shares), (0, 0), 0.5 + 2 * lighting.lamps[:, 4].mean()
+        raster.light_left(blocked, shares * lighting.shadow), (0, 0), 0.5 + 2 * lighting.lamps[:, 4].mean()
     )
     light = cv2.resize(light, None, fx=SHADOW_STEP_PX, fy=SHADOW_STEP_PX)[:height, :width]
     picture = cv2.multiply(cv2.LUT(ground, LINEAR_FROM_BYTE), cv2.cvtColor(light, cv2.COLOR_GRAY2BGR))

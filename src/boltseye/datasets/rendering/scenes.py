@@ -44,19 +44,20 @@ class SceneMaker:
     shank_px: tuple[float, float] = (4.5, 21.0)  # the range of a scene's typical thread diameter
     variety: float = 1.0  # 0: standard parts, apart from each other, on a clean surface; 1: anything
     most_parts: int = 20
-    empty_share: float = 0.06
+    empty_share: float = 0.1
 
     def scene(self, rng: np.random.Generator) -> RenderedScene:
         thread_mm = math.exp(rng.uniform(math.log(3), math.log(8)))
         camera = self.camera or self._random_camera(thread_mm, rng)
         placements = self._scatter(camera, thread_mm, rng)
-        ground = random_surface(camera.image_size, self.surfaces, rng, self.variety)
-        light, drawn = render(camera, placements, ground, Lighting.random(rng))
+        # Tiny parts in a busy texture or a poor picture cannot be seen, and would only teach false alarms.
         thread_px = thread_mm * camera.matrix[0, 0] / camera.translation_mm[2]
-        harshness = self.variety * min(
-            thread_px / 10, 1
-        )  # tiny parts and a poor camera leave nothing to learn
-        image = develop(light, Sensor.random(rng, harshness), rng)
+        clarity = min(thread_px / 11, 1) if placements else 1
+        ground = random_surface(camera.image_size, self.surfaces, rng, self.variety, clarity**1.3)
+        light, drawn = render(
+            camera, placements, ground, Lighting.random(rng, (-camera.rotation[2]).tolist())
+        )
+        image = develop(light, Sensor.random(rng, self.variety * clarity), rng)
         drawn = [thing for thing in drawn if len(thing.hull_px) > 2]
         parts = [thing for thing in drawn if thing.placement.spec]
         return RenderedScene(image, camera, parts, [thing for thing in drawn if not thing.placement.spec])
@@ -65,7 +66,7 @@ class SceneMaker:
         px_per_mm = math.exp(rng.uniform(*np.log(self.shank_px))) / thread_mm
         focal_px = max(max(self.size) * rng.uniform(2, 5), 110 * px_per_mm)
         # The edge of a wide picture is seen as obliquely as the middle of a tilted one.
-        tilt_deg = math.sqrt(rng.random()) * (42 if rng.random() > 0.3 * self.variety else 68)
+        tilt_deg = math.sqrt(rng.random()) * (42 if rng.random() > 0.3 * self.variety**2 else 68)
         return Camera.looking_at(
             self.size, focal_px, focal_px / px_per_mm, (0, 0), tilt_deg, rng.uniform(0, 360)
         )
@@ -185,7 +186,7 @@ def _discs(placement: Placement) -> np.ndarray:
 def _clutter(spot_mm: np.ndarray, thread_mm: float, rng: np.random.Generator) -> Placement:
     body, lying = make_clutter(thread_mm, rng)
     colour = np.multiply(SKIN, rng.uniform(0.3, 1.4)) if rng.random() < 0.25 else rng.random(3) ** 2
-    finish = Finish.random(rng) if rng.random() < 0.35 else Finish(tuple(colour), rng.uniform(0.1, 0.6), 0.0)
+    finish = Finish.random(rng) if rng.random() < 0.15 else Finish(tuple(colour), rng.uniform(0.1, 0.6), 0.0)
     return Placement(None, spot_mm[0], spot_mm[1], rng.uniform(0, 360), finish, body, lying)
 
 

@@ -16,16 +16,18 @@ class Sensor:
     noise: float = 2.0  # grey levels
     sharpening: float = 0.0
     jpeg_quality: int | None = None
+    colour_blur_px: int = 1  # noise reduction smears colour much further than brightness
 
     @classmethod
     def random(cls, rng: np.random.Generator, harshness: float = 1.0) -> Self:
         return cls(
             rng.lognormal(0.05, 0.35),
-            rng.uniform(0.3, 0.8) + harshness * rng.uniform(0, 1.8) * (rng.random() < 0.35),
+            rng.uniform(0.3, 0.8) + harshness * rng.uniform(0, 1.8) * (rng.random() < 0.35 * harshness),
             tuple(rng.normal(0, 2 * harshness, 2) * (rng.random() < 0.1)),
             rng.uniform(0.5, 3) + harshness * rng.exponential(3) * (rng.random() < 0.3),
             rng.uniform(0, 1.2) * (rng.random() < 0.35),
             int(rng.uniform(85 - 50 * harshness, 98)) if rng.random() < 0.7 else None,
+            int(rng.choice([1, 1, 1, 3, 5, 7])),
         )
 
 
@@ -44,6 +46,10 @@ def develop(light: np.ndarray, sensor: Sensor, rng: np.random.Generator) -> np.n
     noise = _noise(height + 64, width + 64)[top : top + height, left : left + width]
     gain = 255 * sensor.exposure**0.5
     picture = cv2.addWeighted(cv2.sqrt(np.maximum(light, 0)), gain, noise, sensor.noise, 0, dtype=cv2.CV_8U)
+    if sensor.colour_blur_px > 1:
+        smeared = cv2.blur(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb), (sensor.colour_blur_px,) * 2)
+        smeared[..., 0] = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+        picture = cv2.cvtColor(smeared, cv2.COLOR_YCrCb2BGR)
     if sensor.sharpening:
         picture = cv2.addWeighted(
             picture, 1 + sensor.sharpening, cv2.blur(picture, (3, 3)), -sensor.sharpening, 0

@@ -1,6 +1,7 @@
 """Lights and finishes, and the colour that a face takes from them. Colours are linear BGR."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -67,15 +68,20 @@ class Lighting:
     patches: np.ndarray  # (P, 5): as lamps, but bright or dark things in the room, seen only in reflections
     horizon: float = 0.8  # the walls' brightness against the ceiling's
     bounce: float = 0.0  # how much of the table's colour the room takes on
+    shadow: float = 1.0  # its depth; light off the parts and the table fills it in
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> Self:
+    def random(cls, rng: np.random.Generator, towards_eye: Sequence[float] = (0, 0, 1)) -> Self:
         count = int(rng.integers(1, 4))
-        shares = rng.dirichlet(np.ones(count)) * rng.uniform(0.1, 0.9)
+        shares = rng.dirichlet(np.ones(count)) * rng.uniform(0.1, 0.95)
         lamps = np.column_stack([_directions(rng, count, 0.45), shares, rng.uniform(0.05, 0.45, count)])
+        if rng.random() < 0.25:  # a fill light beside the lens
+            lamps[shares.argmax(), :3] = towards_eye if towards_eye[2] > 0.8 else (0, 0, 1)
         contrast = rng.choice([-1, -1, -0.8, 1, 2.5], 5) * rng.random() ** 0.6
         patches = np.column_stack([_directions(rng, 5, 0), contrast, rng.uniform(0.15, 0.6, 5)])
-        return cls(lamps, patches, rng.uniform(0.2, 1.1), 0.7 * rng.random() ** 3)
+        return cls(
+            lamps, patches, rng.uniform(0.2, 1.1), 0.7 * rng.random() ** 3, min(rng.uniform(0.1, 1.5), 1)
+        )
 
     @classmethod
     def soft(cls) -> Self:

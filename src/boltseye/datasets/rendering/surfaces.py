@@ -25,7 +25,11 @@ def read_surfaces(paths: Sequence[Path]) -> list[np.ndarray]:
 
 
 def random_surface(
-    size: tuple[int, int], photos: Sequence[np.ndarray], rng: Generator, marks: float = 1.0
+    size: tuple[int, int],
+    photos: Sequence[np.ndarray],
+    rng: Generator,
+    marks: float = 1.0,
+    contrast: float = 1.0,
 ) -> np.ndarray:
     ground = _material(size, photos, rng)
     while rng.random() < 0.22 * marks:  # a sheet, a tray's edge or a belt over it
@@ -38,6 +42,8 @@ def random_surface(
             cv2.polylines(
                 ground, [corners.astype(np.int32)], True, _ink(rng), int(rng.integers(1, 6)), cv2.LINE_AA
             )
+    if contrast < 1:
+        ground = cv2.addWeighted(ground, contrast, cv2.blur(ground, (21, 21)), 1 - contrast, 0)
     while rng.random() < 0.5 * marks:
         marked = ground.copy()
         MARKS[rng.integers(len(MARKS))](marked, rng)
@@ -48,7 +54,7 @@ def random_surface(
 
 
 def _material(size: tuple[int, int], photos: Sequence[np.ndarray], rng: Generator) -> np.ndarray:
-    if photos and rng.random() < 0.62:
+    if photos and rng.random() < 0.58:
         return _photographed(size, photos[int(rng.integers(len(photos)))], rng)
     colour = np.array(_paint(rng))
     grain = rng.choice([2, 8, 40, 120], 2) if rng.random() < 0.6 else (size[1] // 2, size[0] // 2)
