@@ -1,6 +1,6 @@
 #include "claims.h"
 
-/* A track outlives its part for a while. One that lingers this long, never pickable, is taken to be gone. */
+/* A track may outlive its part, and a part may be back under a new track. After this long, neither is expected. */
 #define LONGEST_DOUBT_MS 5000
 
 void claims_init(claim_table *self) {
@@ -77,18 +77,19 @@ static const be_part *occupant(const claim *self, const view *seen) {
 static void review(claim *self, const view *seen, be_session *link) {
     const be_part *part = occupant(self, seen);
     bool still_there = part && part->pickable && is_after(self, part->exposed_ms);
+    bool long_ago = is_after(self, seen->table->exposed_ms - LONGEST_DOUBT_MS);
     if (still_there) {
         self->place = spot_of(part);
     }
     if (self->stage == CLAIM_LEFT) {
-        self->stage = part ? CLAIM_LEFT : CLAIM_FREE;
+        self->stage = !part && long_ago ? CLAIM_FREE : CLAIM_LEFT;
         self->result.track_id = still_there ? part->track_id : self->result.track_id;
     } else if (still_there) {
         if (report(self, link, BE_OUTCOME_MISSED)) {
             self->stage = CLAIM_LEFT;
             self->misses++;
         }
-    } else if (!part || is_after(self, seen->table->exposed_ms - LONGEST_DOUBT_MS)) {
+    } else if (!part || long_ago) {
         if (report(self, link, BE_OUTCOME_PLACED)) {
             self->stage = CLAIM_FREE;
         }

@@ -66,6 +66,9 @@ void pick_take_scene(pick *self) {
     bool vanished = !part && !view_is_moving(seen);
     bool jumped = part && part->pickable && !view_same_place(seen, self->target->place, spot_of(part));
     if (!seen->live || vanished || jumped) {
+        if (seen->live) {
+            self->target->misses++; /* or a part that vanishes under every approach would be chased for ever */
+        }
         pick_withdraw(self);
         return;
     }

@@ -176,6 +176,18 @@ def test_a_part_that_is_taken_away_is_not_picked():
     assert world.sorter.head[:2] == pytest.approx(world.sorter.machine.bins_mm[0], abs=0.1)  # out of view
 
 
+def test_a_part_that_vanishes_whenever_the_head_comes_is_given_up():
+    thing = Thing(120, 60)
+    world = World([thing]).start()
+    while world.now_s < 15:
+        world.step()
+        if world.sorter.head.x_mm > 30:
+            world.things, thing.track_id = [], None
+        else:
+            world.things = [thing]
+    assert outcomes(world) == [Outcome.ABORTED] * world.sorter.machine.tries
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_parts_are_caught_on_a_belt(seed):
     world = World(feed(15, seed, first_x_mm=-100, mean_gap_mm=100), belt=(50, 0)).start()
