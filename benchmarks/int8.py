@@ -34,9 +34,18 @@ def main():
         calibrate = ["calibrate", rig / "board", "--plane", rig / "plane.jpg", "-o", calibration]
         subprocess.run([sys.executable, "-m", "boltseye", *calibrate], check=True, capture_output=True)
         both = {"float32": SHIPPED, "int8": write_stand_ins(Path(scratch))}
-        f1 = [score(*pair, mvtec, "images")["f1"] for pair in both.items()]
-        p95_mm = [score(*pair, rig, "scenes", calibration)["position_p95_mm"] for pair in both.items()]
-    lost, added_mm = round(f1[0] - f1[1], 3), round(p95_mm[1] - p95_mm[0], 3)
+        photos = [score(*pair, mvtec, "images") for pair in both.items()]
+        scenes = [score(*pair, rig, "scenes", calibration) for pair in both.items()]
+    print("\n| Test set | Figure | float32 | int8 |\n|---|---|---|---|")
+    for caption, (before, after), name in (
+        ("MVTec Screws: 10 real photos, 162 parts | f1", photos, "f1"),
+        ("Test rig: 32 path-traced scenes, 644 parts | Position, 95% (mm)", scenes, "position_p95_mm"),
+        ("| Screw heading, 95% (deg)", scenes, "screw_p95_deg"),
+        ("| Right size", scenes, "size"),
+    ):
+        print(f"| {caption} | {before[name]:.3f} | {after[name]:.3f} |")
+    lost = round(photos[0]["f1"] - photos[1]["f1"], 3)
+    added_mm = round(scenes[1]["position_p95_mm"] - scenes[0]["position_p95_mm"], 3)
     print(
         f"int8 loses {lost:.3f} f1 (at most {MOST_F1_LOST}), adds {added_mm:.3f} mm (at most {MOST_MM_ADDED})"
     )

@@ -10,6 +10,7 @@ import mock_docker
 import numpy as np
 import onnx
 import pytest
+from camera_app import STAND_IN
 from onnx.reference import ReferenceEvaluator
 from PIL import Image
 from small_yolos import anchor_free, classic
@@ -63,6 +64,12 @@ def pictures_in(kit, role):
         return [np.asarray(Image.open(archive.extractfile(entry)))[..., ::-1] for entry in archive]
 
 
+def assert_finds_what_is_shipped(pipeline):
+    found, shipped = (one.detect(read_image(PICTURE)) for one in (pipeline, Pipeline()))
+    assert len(shipped) > 8 and [part.kind for part in found] == [part.kind for part in shipped]
+    assert np.array([p.box for p in found]) == pytest.approx(np.array([p.box for p in shipped]), abs=0.05)
+
+
 def test_plain_onnx_is_folded_fixed_and_finds_the_same_parts(tmp_path):
     (trained := tmp_path / "run").mkdir()
     shutil.copy(SHIPPED["gauge"], trained)
@@ -81,10 +88,7 @@ def test_plain_onnx_is_folded_fixed_and_finds_the_same_parts(tmp_path):
     elsewhere = ReferenceEvaluator(str(out / "gauge.onnx")).run(None, {"images": as_tensor(crop)})
     for theirs, ours in zip(elsewhere, OnnxNetwork(SHIPPED["gauge"], 1).run(crop).values(), strict=True):
         assert theirs == pytest.approx(ours, abs=1e-3)
-    exported = Pipeline(model=out / "detector.onnx", gauge=out / "gauge.onnx").detect(image)
-    shipped = Pipeline().detect(image)
-    assert len(shipped) > 8
-    assert np.array([p.box for p in exported]) == pytest.approx(np.array([p.box for p in shipped]), abs=0.05)
+    assert_finds_what_is_shipped(Pipeline(model=out / "detector.onnx", gauge=out / "gauge.onnx"))
 
 
 def test_the_cost_is_reported_as_a_stand_in_and_the_next_step_is_named(written):
@@ -114,6 +118,17 @@ def test_a_converted_kit_goes_into_the_app(kit, tmp_path, capsys):
         for name, mode in (("gauge/npu", "NPU2"), ("gauge/vnpu", "NPU1"), ("detector/vnpu", "NPU1")):
             built = json.loads(app.open(f"boltseye/{name}.axmodel").readline())
             assert (built["mode"], built["dtype"], built["divisor"], built["nchw"]) == (mode, "UINT8", 255, 0)
+
+
+@needs_shell
+def test_the_app_reads_a_converted_kit_as_a_pc_reads_the_models(kit, tmp_path, monkeypatch):
+    run("export", "--convert", kit)
+    monkeypatch.syspath_prepend(STAND_IN)
+    monkeypatch.setenv("MAIX_WORLD", str(tmp_path))
+    from boltseye.device.npu import NpuNetwork
+
+    on_npu = Pipeline(model=NpuNetwork(kit / "detector.mud"), gauge=NpuNetwork(kit / "gauge.mud"))
+    assert_finds_what_is_shipped(on_npu)
 
 
 @needs_shell
