@@ -21,7 +21,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import mean, median
 
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", ORT_DISABLE_TELEMETRY="1")
 
 import cv2
 import numpy as np

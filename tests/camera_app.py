@@ -26,7 +26,7 @@ from boltseye.live import reference
 
 STAND_IN = Path(__file__).with_name("maix_stand_in")
 SLOTS = {"Start": 0, "Stop": 1, "Photo": 2, "Calibrate": 3, "Browser": 4, "Doctor": 5}
-SLOTS |= {"Finish": 2, "Use": 2, "Cancel": 3, "Back": 4}
+SLOTS |= {"Finish": 2, "Use": 2, "Cancel": 3, "Back": 4, "Bench": 2}
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 

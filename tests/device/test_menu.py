@@ -32,7 +32,12 @@ def test_only_a_clean_tap_on_a_visible_start_moves_the_machine(tmp_path, rounds,
     )  # made before it was up
     panel = SimpleNamespace(taps=lambda: [waiting.pop(0) for _ in waiting[:]], show=lambda _: None)
     menu = Menu(
-        panel, controls, urls=lambda: ["http://127.0.0.1:8765/token/"], doctor=list, thickness_mm=float
+        panel,
+        controls,
+        urls=lambda: ["http://127.0.0.1:8765/token/"],
+        doctor=list,
+        bench=list,
+        thickness_mm=float,
     )
     for taps, _ in zip(rounds, controls.loop.run(blank_frame() for _ in rounds), strict=True):
         waiting += [(spot(began), spot(ended)) for began, ended in taps]
@@ -43,7 +48,7 @@ def test_only_a_clean_tap_on_a_visible_start_moves_the_machine(tmp_path, rounds,
 def test_calibrating_by_touch_allows_for_the_boards_thickness(tmp_path):
     controls, waiting = connected_controls(tmp_path, calibration=None), []
     panel = SimpleNamespace(taps=lambda: [waiting.pop(0) for _ in waiting[:]], show=lambda _: None)
-    menu = Menu(panel, controls, urls=list, doctor=list, thickness_mm=lambda: 3)
+    menu = Menu(panel, controls, urls=list, doctor=list, bench=list, thickness_mm=lambda: 3)
     controls.loop.publish(blank_frame(), None)
     for label in ("Calibrate", "Finish", "Use"):
         if label == "Finish":

@@ -63,7 +63,7 @@ def test_upright_map_is_that_of_pycocotools(seed, pictures, most):
                 "id": n,
                 "image_id": image,
                 "category_id": x.kind.id,
-                "bbox": x.box,
+                "bbox": list(x.box),
                 "area": 1,
                 "iscrowd": x.ignore,
             }

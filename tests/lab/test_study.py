@@ -109,7 +109,7 @@ def test_a_killed_study_resumes_and_a_change_of_data_does_not(write, tmp_path):
 @pytest.mark.skipif(not find_spec("ray"), reason="needs Ray")
 def test_ray_gives_the_same_results(boltseye, write, tmp_path):
     path = write("gain = [0, 1]\nmin_score = [0.3, 0.9]")
-    boltseye("study", path, "-o", tmp_path / "ray", "--ray", "local")
+    boltseye("study", path, "-o", tmp_path / "ray", "--ray", "local", env={"HOME": str(tmp_path)})
     study = Study.load(path)
     Findings(study, run_study(study, tmp_path / "here")).write(tmp_path / "here")
     for name in ("results.csv", "trials.csv"):

@@ -29,7 +29,7 @@ SHIPPED = sorted(Path(__file__).parents[2].glob("studies/*.toml"))
 def test_every_condition_of_a_shipped_study_can_be_set_up(path, tmp_path):
     study = Study.load(path, {"data": str(tmp_path)} if "training" in path.name else {})
     setups = [load_trial(study.trial).setup(**condition.settings) for condition in study.conditions]
-    assert len(setups) >= 3 and len(study.seeds) >= 3
+    assert len(setups) >= 3 and study.question
 
 
 def test_a_scene_is_found_where_its_truth_says_and_survives_storage():

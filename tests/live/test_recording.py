@@ -99,3 +99,10 @@ def test_a_full_recording_ends_and_the_run_goes_on(tmp_path):
     assert again.same and 0 < again.frames < 8
     with pytest.raises(UserError, match="never overwrites"):
         recording_loop(tmp_path)
+
+
+def test_run_records(boltseye, tmp_path):
+    options = "--no-dashboard", "--input-size=256", "--mm-per-px=0.145", "--port=loop://", "--link=one-way"
+    boltseye("run", "--source", reference.PICTURE, "--record", tmp_path, *options)
+    again = replay(tmp_path)
+    assert again.same and again.frames == 1

@@ -24,6 +24,7 @@ from boltseye.live import frames
 from boltseye.live.controls import Controls
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight
+from boltseye.live.recording import Recording
 from boltseye.live.store import Store
 from boltseye.live.words import describe_event, link_state
 from boltseye.parts.catalogue import Catalogue
@@ -53,6 +54,9 @@ def command(
     folder: Annotated[Path, Option(help="Where the dashboard saves photos and calibrations.")] = Path(
         "boltseye-data"
     ),
+    record: Annotated[
+        Path | None, Option(help="A new folder for frames, scenes and bytes; see `bench --replay`.")
+    ] = None,
 ) -> None:
     """Find parts in a stream of pictures and send them to an STM32. Ctrl+C stops."""
     if calibration and mm_per_px:
@@ -67,7 +71,10 @@ def command(
     with contextlib.ExitStack() as stack:
         stream = stack.enter_context(contextlib.closing(_open_source(source, pipeline)))
         line = stack.enter_context(_open_line(port, baud, link)) if port else None
-        loop = Loop(pipeline, line, catalogue=catalogue, mm_per_px=mm_per_px)
+        recorder = Recording(record, lambda: loop.pipeline, baud, parts) if record else None
+        if recorder:
+            stack.callback(recorder.close)
+        loop: Loop = Loop(pipeline, line, catalogue=catalogue, mm_per_px=mm_per_px, recorder=recorder)
         if not line:
             print("No --port, so nothing is sent.", file=sys.stderr)
         if dashboard:

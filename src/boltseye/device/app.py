@@ -20,10 +20,13 @@ from boltseye.device.hardware import Panel, Sensor, Uart
 from boltseye.device.menu import Menu
 from boltseye.device.npu import NpuNetwork, open_network
 from boltseye.errors import UserError
+from boltseye.files import write_atomically
 from boltseye.link.session import Mode, Session
+from boltseye.live.bench import Bench
 from boltseye.live.controls import Controls, Knob
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop
+from boltseye.live.recording import Recording
 from boltseye.live.store import Store
 from boltseye.live.words import describe_event
 from boltseye.metrology.calibration import Calibration
@@ -82,8 +85,11 @@ def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) 
     port = stack.enter_context(contextlib.closing(Uart(config.uart, config.baud)))
     line = Line(port, Session(Mode(config.link), config.baud), lambda event: log.info(describe_event(event)))
     stack.callback(line.halt)
+    if recorded := config.record == "on":  # for this run only, or it would fill the card
+        config = replace(config, record="off")
+        config.save(store.settings)
     sensor = stack.enter_context(contextlib.closing(Sensor(config)))
-    loop, notices = _make_loop(bundle, store, config, line)
+    loop, notices = _make_loop(bundle, store, config, line, recorded)
     controls = CameraControls(loop, store, sensor)
     controls.notices = notices
     dashboard = stack.enter_context(Dashboard(controls, config.dashboard_host))
@@ -98,8 +104,16 @@ def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) 
         line.halt()
         return examine(bundle, store, loop.pipeline, sensor, line)
 
+    def bench() -> list[str]:
+        line.halt()
+        lines = Bench.run(
+            loop.pipeline, baud=config.baud, sensor_delay_ms=sensor.config.sensor_delay_ms
+        ).lines()
+        write_atomically(store.bench_report, "\n".join([*lines, ""]).encode())
+        return lines
+
     print("Dashboard:", *urls(), flush=True)  # not in the log, which users pass around
-    menu = Menu(panel, controls, urls, doctor, lambda: sensor.config.board_thickness_mm)
+    menu = Menu(panel, controls, urls, doctor, bench, lambda: sensor.config.board_thickness_mm)
     last_miss = None
     for _ in loop.run(sensor.frames()):
         if loop.miss and loop.miss != last_miss:  # once for a run of them: the log is on flash
@@ -108,7 +122,9 @@ def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) 
         menu.update()
 
 
-def _make_loop(bundle: Path, store: Store, config: Config, line: Line) -> tuple[Loop, list[str]]:
+def _make_loop(
+    bundle: Path, store: Store, config: Config, line: Line, recorded: bool
+) -> tuple[Loop, list[str]]:
     networks = detector, gauge = [open_network(bundle / role) for role in ("detector", "gauge")]
     notices = [] if all(isinstance(network, NpuNetwork) for network in networks) else [SLOW]
     try:
@@ -118,11 +134,16 @@ def _make_loop(bundle: Path, store: Store, config: Config, line: Line) -> tuple[
         notices.append(f"Pixels only: {error}")
     for notice in notices:
         log.warning(notice)
-    catalogue = Catalogue.load(bundle / "parts.toml") if (bundle / "parts.toml").exists() else None
+    parts = bundle / "parts.toml" if (bundle / "parts.toml").exists() else None
+    catalogue = Catalogue.load(parts) if parts else None
     pipeline = Pipeline(
         calibration, model=detector, gauge=gauge, catalogue=catalogue, settings=config.pipeline_settings
     )
-    return Loop(pipeline, line, catalogue=catalogue, survives=True), notices
+    recorder = None
+    if recorded:
+        recorder = Recording(store.new_recording(), lambda: loop.pipeline, config.baud, parts, log.warning)
+    loop: Loop = Loop(pipeline, line, catalogue=catalogue, recorder=recorder, survives=True)
+    return loop, notices
 
 
 def _keep_log(path: Path) -> None:

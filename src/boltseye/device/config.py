@@ -33,6 +33,7 @@ KNOBS = (
     Knob("link", "Link mode (at the next start)", choices=tuple(mode.value for mode in Mode)),
     Knob("baud", "Baud rate (at the next start)", choices=(9600, 57600, BAUD, 230400, 460800, 921600)),
     Knob("uart", "UART (at the next start)", choices=tuple(UART_PINS)),
+    Knob("record", "Record one run (at the next start)", choices=("off", "on")),
 )
 # Only in the file: changing it from a browser would lock that browser out.
 FILE_ONLY = (Knob("dashboard_host", "", choices=("0.0.0.0", "127.0.0.1")),)
@@ -53,6 +54,7 @@ class Config:
     link: str = Mode.TURNS.value
     baud: int = BAUD
     uart: int = 4
+    record: str = "off"
     dashboard_host: str = "0.0.0.0"
 
     @property

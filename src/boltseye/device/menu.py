@@ -31,10 +31,11 @@ class Menu:
         controls: Controls,
         urls: Callable[[], list[str]],
         doctor: Callable[[], list[str]],
+        bench: Callable[[], list[str]],
         thickness_mm: Callable[[], float],
     ) -> None:
         self._panel, self._controls = panel, controls
-        self._urls, self._doctor, self._thickness_mm = urls, doctor, thickness_mm
+        self._urls, self._doctor, self._bench, self._thickness_mm = urls, doctor, bench, thickness_mm
         self._page: np.ndarray | None = None  # shown in place of the picture
         self._url_number = -1
         self._message, self._message_s = "", 0.0
@@ -61,7 +62,7 @@ class Menu:
         stop = "Stop", lambda: controls.command(Stop())
         browser = "Browser", self._show_next_address
         if self._page is not None:
-            more = ("Next", self._show_next_address) if self._url_number >= 0 else None
+            more = ("Next", self._show_next_address) if self._url_number >= 0 else ("Bench", self._show_bench)
             return [None, stop, more, None, ("Back", self._close_page), None]
         if guide:
             go_on = ("Use", controls.use_calibration) if guide.solution else ("Finish", self._finish)
@@ -101,6 +102,10 @@ class Menu:
     def _show_doctor(self) -> None:
         self._show_busy("Checking. The machine is stopped, and the light will flash.")
         self._page = screen.text_page(self._doctor())
+
+    def _show_bench(self) -> None:
+        self._show_busy("Timing. The machine is stopped. Without the NPU this takes minutes.")
+        self._page = screen.text_page(self._bench())
 
     def _close_page(self) -> None:
         self._page, self._url_number = None, -1

@@ -8,7 +8,7 @@ from unittest import mock
 
 from boltseye.errors import UserError
 from boltseye.lab import provenance
-from boltseye.lab.jobs import ONE_THREAD, Answer, Job
+from boltseye.lab.jobs import WORKER_ENVIRONMENT, Answer, Job
 
 LOCAL = "local"
 OBJECT_STORE_BYTES = 200_000_000  # by default Ray would take a third of the memory
@@ -36,27 +36,19 @@ def run_on_ray(jobs: Sequence[Job], address: str, workers: int) -> Iterator[tupl
 
 
 def _connect(address: str, workers: int) -> None:
-    os.environ.update(ONE_THREAD, RAY_USAGE_STATS_ENABLED="0")
+    os.environ.update(WORKER_ENVIRONMENT, RAY_USAGE_STATS_ENABLED="0")
     if address == LOCAL:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on Linux too, this keeps it to loopback
     import ray
 
-    if address != LOCAL:
-        try:
-            ray.init(address, logging_level=logging.ERROR)
-        except (ConnectionError, ValueError, RuntimeError) as error:
-            raise UserError(f"cannot join the Ray cluster at {address}: {error}") from None
-        return
-    # With the dashboard and usage statistics off, Ray still starts this server, and it then asks the cloud
-    # providers' metadata addresses where it is running. Tasks do not need it.
+    own = {"num_cpus": workers, "include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES}
+    # With the dashboard and usage statistics off, a new Ray still starts this server, which then asks the
+    # cloud providers' metadata addresses where it is running. Tasks do not need it.
     with mock.patch("ray._private.node.Node.start_api_server"):
-        ray.init(
-            LOCAL,
-            num_cpus=workers,
-            include_dashboard=False,
-            object_store_memory=OBJECT_STORE_BYTES,
-            logging_level=logging.ERROR,
-        )
+        try:
+            ray.init(address, logging_level=logging.ERROR, **own if address == LOCAL else {})
+        except Exception as error:  # Ray raises plain ones too
+            raise UserError(f"--ray {address}: {error}") from None
 
 
 def _run_if_alike(job: Job, software: dict[str, str]) -> Answer:

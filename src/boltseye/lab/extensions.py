@@ -29,7 +29,7 @@ class Extensions:
 
     @property
     def functions(self) -> dict[str, Callable[..., Any]]:
-        return _functions(self)
+        return _functions(self) if self.name else {}
 
     def explain(self, error: BaseException) -> str:
         """One line, with the place in the user's file if the error passed through it."""

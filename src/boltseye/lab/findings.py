@@ -48,7 +48,7 @@ class Findings:
 
     def write(self, folder: Path) -> Path:
         study, trial = self.study, load_trial(self.study.trial)
-        unit = "pictures" if trial.shared_pictures else "seeds"
+        unit = "pictures; they leave out how runs differ" if self._over_pictures else "seeds"
         notes = [study.question, f"{trial.origin} Intervals are 95%, by the jackknife over {unit}."]
         facts = {
             "trial": study.trial,
@@ -73,13 +73,17 @@ class Findings:
             groups[tuple(condition.levels)].append(number)
         return groups
 
+    @property
+    def _over_pictures(self) -> bool:
+        return load_trial(self.study.trial).shared_pictures or len(self.study.seeds) == 1
+
     def _runs(self, number: int) -> list[list[Any]]:
         found = self.results.observations
         return [found[number, seed] for seed in self.study.seeds if (number, seed) in found]
 
     def _units(self, number: int) -> list[Any]:
         runs = self._runs(number)
-        return list(zip(*runs, strict=True)) if load_trial(self.study.trial).shared_pictures else runs
+        return list(zip(*runs, strict=True)) if self._over_pictures else runs
 
     def _estimate(self, units: list[Any]) -> dict[str, Estimate]:
         estimates = {}

@@ -49,7 +49,7 @@ def jackknife(units: Sequence[Sequence[Any]], pool: Pooling, metric: Metric) -> 
         kept = [one for at, unit in enumerate(units) if at % MOST_GROUPS != group for one in unit]
         return float(metric.measure(pool(kept)))
 
-    value, groups = without(None) if units else math.nan, min(len(units), MOST_GROUPS)
+    value, groups = without(None) if len(units) else math.nan, min(len(units), MOST_GROUPS)
     if groups < 2 or math.isnan(value):
         return Estimate(value)
     reach = stdtrit(groups - 1, 0.975) * math.sqrt((groups - 1) * np.var([*map(without, range(groups))]))

@@ -16,7 +16,9 @@ import cv2
 from boltseye.lab.extensions import Extensions
 from boltseye.lab.trials import load_trial
 
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+WORKER_ENVIRONMENT = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "ORT_DISABLE_TELEMETRY"), "1"
+)
 
 
 class Answer(NamedTuple):
@@ -55,7 +57,7 @@ class Job:
 
 def run_locally(jobs: Sequence[Job], workers: int) -> Iterator[tuple[int, Answer]]:
     """Each job's number and answer, as they come. A worker that dies fails only the job that it had."""
-    os.environ.update(ONE_THREAD)
+    os.environ.update(WORKER_ENVIRONMENT)
     waiting = list(enumerate(jobs))[::-1]
     idle = [_worker() for _ in range(min(workers, len(jobs)))]
     busy: dict[Future[Answer], tuple[int, ProcessPoolExecutor]] = {}

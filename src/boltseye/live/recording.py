@@ -57,7 +57,7 @@ class Recording:
         if self._log.closed:
             return
         if (pipeline := self._pipeline()) is not self._noted:
-            calibration = pipeline.calibration and pipeline.calibration.to_json()
+            calibration = json.loads(pipeline.calibration.to_json()) if pipeline.calibration else None
             self._note({"event": "pipeline", "calibration": calibration, "models": fingerprints(pipeline)})
             self._noted, self._settings = pipeline, None
         if (settings := pipeline.settings) != self._settings:

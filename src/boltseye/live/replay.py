@@ -47,9 +47,8 @@ class Replay:
         first = f" (first: frame {self.differing_frames[0]})" if self.differing_frames else ""
         return [
             f"{self.frames} frames, {len(self.differing_frames)} with another result{first}",
-            f"{self.records} parts in the bytes sent, {self.differing_records} that the replay would not send",
-            *["these are not the recorded models; see --model and --gauge"]
-            * (not self.same_models),
+            f"{self.records} parts in the bytes sent, {self.differing_records} unlike the replay's",
+            *["these are not the recorded models; see --model and --gauge"] * (not self.same_models),
             *spread_lines("as recorded, ms", self.spreads()),
         ]
 
@@ -99,8 +98,8 @@ class _Player:
             return self._begin(event)
         match event["event"]:
             case "pipeline":
-                text = event["calibration"]
-                self._calibration, self._stale = text and Calibration._from_fields(json.loads(text)), True
+                fields = event["calibration"]
+                self._calibration, self._stale = fields and Calibration._from_fields(fields), True
                 self.result.same_models &= event["models"] == recording.fingerprints(self._pipeline)
             case "settings":
                 self._configure(Settings(**event["settings"]))

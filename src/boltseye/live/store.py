@@ -6,7 +6,7 @@ import threading
 import time
 import zipfile
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 
 import cv2
@@ -31,6 +31,7 @@ class Store:
         self.calibration_report = folder / "calibration.report.png"
         self.settings = folder / "settings.json"
         self.doctor_report = folder / "doctor.txt"
+        self.bench_report = folder / "bench.txt"
         self.log = folder / "boltseye.log"
         self.photo_count = len(self.photos())
         self._lock = threading.Lock()
@@ -71,9 +72,12 @@ class Store:
                 path.unlink()
             self.photo_count = 0
 
+    def new_recording(self) -> Path:
+        return next(path for n in count(1) if not (path := self.folder / f"recording-{n}").exists())
+
     def zipped(self) -> Iterator[bytes]:
         """Everything, a file at a time: the camera has no room for a second copy."""
-        records = self.calibration, *self.earlier_calibrations, self.calibration_report
+        records = self.calibration, *self.earlier_calibrations, self.calibration_report, self.bench_report
         pipe = _Pipe()
         with zipfile.ZipFile(pipe, "w", strict_timestamps=False) as archive:
             for path in (*records, self.settings, self.doctor_report, self.log, *self.photos()):
