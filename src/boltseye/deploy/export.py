@@ -57,7 +57,11 @@ def write_plain(models: Models, folder: Path, size: Size | None = None) -> dict[
         raise UserError("{}: its input is fixed at {}x{}".format(models["detector"], *own_size))
     sizes = {"detector": own_size or size or INPUT_SIZE, "gauge": CROP_SIZE}
     for role, path in models.items():
-        onnx.save(plain(onnx.load_from_string(path.read_bytes()), sizes[role]), folder / f"{role}.onnx")
+        try:
+            model = plain(onnx.load_from_string(path.read_bytes()), sizes[role])
+        except Exception as error:  # onnxruntime's errors share no other base class
+            raise UserError("{}: cannot be fixed at {}x{} ({})".format(path, *sizes[role], error)) from None
+        onnx.save(model, folder / f"{role}.onnx")
     return sizes
 
 
