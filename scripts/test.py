@@ -7,9 +7,9 @@ import sys
 
 from environment import ROOT, install, run
 
-# Program: its Debian package, and its Homebrew one.
+# Program: its Debian packages, and its Homebrew one.
 TOOLS = {
-    "gcc": ("gcc", "gcc"),
+    "clang": ("clang libclang-rt-dev", "llvm"),
     "qemu-system-arm": ("qemu-system-arm", "qemu"),
     "arm-none-eabi-gcc": ("gcc-arm-none-eabi", "arm-none-eabi-gcc"),
     "chromium": ("chromium", None),
@@ -22,7 +22,10 @@ def install_tools():
     if missing and shutil.which("apt-get"):
         apt = [*["sudo"] * bool(os.geteuid()), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
         subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "install", "--no-install-recommends", *(deb for deb, _ in missing)], check=True)
+        subprocess.run(
+            [*apt, "install", "--no-install-recommends", *" ".join(debs for debs, _ in missing).split()],
+            check=True,
+        )
     elif shutil.which("brew") and (formulas := [formula for _, formula in missing if formula]):
         subprocess.run(["brew", "install", *formulas], check=True)
     if absent := [program for program in TOOLS if not shutil.which(program)]:

@@ -27,7 +27,7 @@ def suppress(
     classes: np.ndarray | None = None,
     fragments: bool = False,
 ) -> np.ndarray:
-    """The rows to keep, best first. Class is ignored unless `classes` is given; `fragments` drops those too."""
+    """The rows to keep, best first. Class is ignored unless `classes` is given. `fragments` drops those."""
     order = np.argsort(-scores, kind="stable")
     if len(order) < 2:
         return order

@@ -10,7 +10,7 @@ from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.datasets.samples import Label, Sample
 from boltseye.detection.letterbox import GREY, Letterbox
 from boltseye.detection.model_format import CELL_PX, HARMONICS, SIZE_UNIT_PX
-from boltseye.detection.outlines import angle_of, axes_of
+from boltseye.detection.outlines import angle_of, axes_of, corners_of
 from boltseye.images import read_image
 from boltseye.parts.kinds import Kind
 from boltseye.training.stream import Batch, Pool, recolour
@@ -94,10 +94,15 @@ def _cut_from(photo: Lesson, rng: np.random.Generator) -> Lesson:
         )
     margin_px = np.minimum(SIDE_PX / 2 / scale, size / 2)
     middle_px = np.clip(middle_px, margin_px, size - margin_px)
-    shift_px = SIDE_PX / 2 - scale * middle_px
-    transform = np.column_stack([scale * np.eye(2), shift_px + (scale - 1) / 2])
+    # An upright box says too little about its part to be turned; an outline can be.
+    turning = bool(np.isfinite(photo.outlines).all())
+    linear = scale * axes_of(rng.uniform(0, 360) * turning)
+    shift_px = SIDE_PX / 2 - linear @ middle_px
+    transform = np.column_stack([linear, shift_px + (linear.sum(axis=1) - 1) / 2])
     image = cv2.warpAffine(photo.image, transform, (SIDE_PX, SIDE_PX), borderValue=GREY)
-    lesson = moved(photo, scale * np.eye(2), shift_px, image)
+    lesson = moved(photo, linear, shift_px, image)
+    if turning:
+        lesson.boxes[:, 2:] = np.ptp(corners_of(lesson.outlines), axis=1)
     centres, sides = lesson.boxes[:, :2], lesson.boxes[:, 2:]
     inside = np.clip(centres + sides / 2, 0, SIDE_PX) - np.clip(centres - sides / 2, 0, SIDE_PX)
     return replace(lesson, ignored=lesson.ignored | (inside.prod(axis=1) < 0.85 * sides.prod(axis=1)))

@@ -161,18 +161,17 @@ def _cut_out(subject: Subject) -> Subject:
 
 def _careless(outlines: np.ndarray, lying: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     count = len(outlines)
-    errors = rng.normal(size=(count, 5)) * np.where(
-        rng.random((count, 1)) < 0.12, 2.6, rng.uniform(0.4, 1.1, (count, 1))
-    )
+    # As a detector aims, for a first look; as the gauge itself does, for another.
+    errors = rng.normal(size=(count, 5)) * np.where(rng.random((count, 1)) < 0.4, 2.1, 0.8)
     length, width = outlines[:, 2], outlines[:, 3]
     shifts_px = errors[:, :2] * np.column_stack([0.04 * width + 0.012 * length + 0.3, 0.05 * width + 0.3])
     grown = np.exp(0.06 * errors[:, 3])
     square = length == width
-    turns_deg = np.where(square, rng.uniform(0, 360, count), errors[:, 4] * (1 + 7 * width / length))
+    turns_deg = np.where(square, rng.uniform(0, 360, count), errors[:, 4] * (0.7 + 5 * width / length))
     turns_deg += 180 * rng.integers(2, size=count) + ~lying * ~square * rng.normal(0, 3, count)
     return np.column_stack([
         outlines[:, :2] + (shifts_px[:, None] @ axes_of(outlines[:, 4]))[:, 0],
-        np.where(square, length * grown, length + errors[:, 2] * (0.025 * length + 0.05 * width)),
+        np.where(square, length * grown, length + errors[:, 2] * (0.022 * length + 0.04 * width)),
         width * grown,
         outlines[:, 4] + turns_deg,
     ])  # fmt: skip
