@@ -1,14 +1,17 @@
 """Running a neural network, whatever does the arithmetic."""
 
+import os
 import time
 from pathlib import Path
 from typing import Protocol
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from boltseye.errors import UserError
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or importing it starts reporting to its maker
+import onnxruntime
 
 
 class Network(Protocol):

@@ -164,8 +164,10 @@ class DetectorData:
     batch_size: int = 16
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
+        makers = self.scenes, replace(self.scenes, variety=0.65, most_parts=14)
+
         def rendered() -> Lesson:
-            scene = self.scenes.scene(rng)
+            scene = makers[rng.integers(2)].scene(rng)
             lesson = lesson_of(scene.image, scene.labels(), self.kinds, complete=True)
             if scene.image.shape[:2] == (SIDE_PX, SIDE_PX):
                 return lesson

@@ -75,6 +75,10 @@ def _wanted(part: Drawn) -> float:
     return (1 if part.whole else 0.3) * (1 if part.placement.lying else 0.8)
 
 
+def _taken(scene: RenderedScene) -> np.ndarray:
+    return np.array([part.box for part in scene.parts] + [(-9, -9, 1, 1)])
+
+
 def _overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     low = np.maximum(boxes[:, None, :2], others[:, :2])
     high = np.minimum(boxes[:, None, :2] + boxes[:, None, 2:], others[:, :2] + others[:, 2:])
@@ -106,33 +110,38 @@ class GaugeData:
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
         """Mostly what a good rig sees, since that is where precision can be learnt; the rest is anything."""
         close_up = replace(self.scenes, size=(384, 384), shank_px=(15, 30), variety=0.45, empty_share=0)
-        makers = close_up, replace(close_up, surfaces=()), self.scenes
+        empty = replace(self.scenes, empty_share=1)
+        makers = close_up, replace(close_up, surfaces=()), self.scenes, empty
         while True:
-            scene = makers[rng.choice(3, p=(0.4, 0.35, 0.25))].scene(rng)
+            maker = makers[rng.choice(4, p=(0.27, 0.27, 0.18, 0.28))]
+            scene = maker.scene(rng)
             for part in scene.parts:
                 if part.visible > 0.4 and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
                     yield _cut_out(_subject(part, scene.image, scene.camera))
-            for outline in self._false_alarms(scene, rng)[: rng.integers(1, 3)]:
+            mined = maker is empty or maker is self.scenes
+            for outline in self._false_alarms(scene)[:4] if mined else self._other_things(scene, rng)[:1]:
                 yield _cut_out(Subject(scene.image, outline))
 
-    def _false_alarms(self, scene: RenderedScene, rng: np.random.Generator) -> list[Outline]:
-        taken = np.array([part.box for part in scene.parts] + [(-9, -9, 1, 1)])
-        if rng.random() < 0.4:
-            found = self.detector.detect(scene.image, 0.15, 0.4)
-            wrong = _overlaps(found.boxes, taken).max(axis=1) < 0.15
-            return [tuple(outline) for outline in found.outlines[wrong].tolist()]
-        alarms = [
+    def _false_alarms(self, scene: RenderedScene) -> list[Outline]:
+        found = self.detector.detect(scene.image, 0.15, 0.4)
+        wrong = _overlaps(found.boxes, _taken(scene)).max(axis=1) < 0.2
+        return [tuple(outline) for outline in found.outlines[wrong].tolist()]
+
+    def _other_things(self, scene: RenderedScene, rng: np.random.Generator) -> list[Outline]:
+        things = [
             outline_of(thing.hull_px, thing.placement.heading_deg) if thing.placement.lying
             else _squared(outline_of(thing.hull_px, 0))
             for thing in scene.clutter if thing.visible > 0.5
         ]  # fmt: skip
         (x, y), width_px = rng.uniform(0, scene.camera.image_size), rng.lognormal(2.8, 0.5)
         if (
-            _overlaps(np.array([(x - width_px, y - width_px, 2 * width_px, 2 * width_px)]), taken).max()
+            _overlaps(
+                np.array([(x - width_px, y - width_px, 2 * width_px, 2 * width_px)]), _taken(scene)
+            ).max()
             < 0.02
         ):
-            alarms.append((x, y, width_px * rng.choice([1, 1, 2, 4]), width_px, rng.uniform(0, 180)))
-        return alarms
+            things.append((x, y, width_px * rng.choice([1, 1, 2, 4]), width_px, rng.uniform(0, 180)))
+        return things
 
     def _photographed(self) -> Iterator[Subject]:
         """The labels tell only the kind or the family, and the detector supplies the aim."""

@@ -76,10 +76,10 @@ def _screw(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
 
     tip = tip_profile(spec.axis_mm, shank_mm, pointed)
     start_mm = head[-1][0] + rng.uniform(0, 1.5) * spec.pitch_mm
-    if spec.axis_mm > 5 * shank_mm and rng.random() < 0.4 * variety:
+    if spec.axis_mm > 5 * shank_mm and rng.random() < 0.5 * variety:
         start_mm += rng.uniform(0.1, 0.65) * (spec.axis_mm - start_mm)
     if pointed:
-        pitch_mm, depth_mm = shank_mm * rng.uniform(0.33, 0.7), shank_mm * rng.uniform(0.13, 0.21)
+        pitch_mm, depth_mm = shank_mm * rng.uniform(0.33, 0.85), shank_mm * rng.uniform(0.09, 0.21)
         plain_mm = shank_mm / 2 - depth_mm * rng.uniform(0.2, 1)
         rings[-1] = rings[-1]._replace(radius_mm=plain_mm)
     else:

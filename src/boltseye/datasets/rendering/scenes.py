@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from boltseye.datasets.rendering.bodies import make_body, make_clutter
@@ -18,6 +19,7 @@ from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue, Spec
 
 MIN_VISIBLE = 0.3  # a part showing less counts neither way
+MIN_SALIENCE = 32  # nor does one so faint: taught to find it, a network would see parts in every texture
 COMMON_KINDS = ("wood_screw", "wood_screw", "hex_bolt", "hex_nut", "flat_washer")  # drawn more often
 SKIN = (0.2, 0.3, 0.55)
 
@@ -41,7 +43,7 @@ class SceneMaker:
     catalogue: Catalogue = field(default_factory=Catalogue.standard)
     surfaces: Sequence[np.ndarray] = ()  # photos of empty surfaces
     camera: Camera | None = None  # a user's own, instead of a random one; it then sets the size
-    shank_px: tuple[float, float] = (4.5, 21.0)  # the range of a scene's typical thread diameter
+    shank_px: tuple[float, float] = (5.5, 21.0)  # the range of a scene's typical thread diameter
     variety: float = 1.0  # 0: standard parts, apart from each other, on a clean surface; 1: anything
     most_parts: int = 20
     empty_share: float = 0.1
@@ -57,9 +59,13 @@ class SceneMaker:
         light, drawn = render(
             camera, placements, ground, Lighting.random(rng, (-camera.rotation[2]).tolist())
         )
-        image = develop(light, Sensor.random(rng, self.variety * clarity), rng)
+        image = develop(light, sensor := Sensor.random(rng, self.variety * clarity), rng)
         drawn = [thing for thing in drawn if len(thing.hull_px) > 2]
-        parts = [thing for thing in drawn if thing.placement.spec]
+        parts = [
+            thing if _salience(thing, light, ground, sensor) > MIN_SALIENCE else replace(thing, visible=0.0)
+            for thing in drawn
+            if thing.placement.spec
+        ]
         return RenderedScene(image, camera, parts, [thing for thing in drawn if not thing.placement.spec])
 
     def _random_camera(self, thread_mm: float, rng: np.random.Generator) -> Camera:
@@ -86,7 +92,7 @@ class SceneMaker:
     def _random_spec(self, shelf: int, thread_mm: float, rng: np.random.Generator) -> Spec:
         specs, log_threads, log_lengths = self._shelves[shelf]
         slender = 9.0 if specs[0].kind.name == "wood_screw" else 3.5
-        misfit = ((log_threads - math.log(thread_mm)) / 0.35) ** 2 + (
+        misfit = ((log_threads - math.log(thread_mm)) / 0.3) ** 2 + (
             (log_lengths - math.log(slender)) / 0.6
         ) ** 2
         spec = specs[np.argmax(rng.gumbel(size=len(specs)) - misfit / 2)]
@@ -94,6 +100,8 @@ class SceneMaker:
         width, height, diameter, length = rng.lognormal(
             0, self.variety * np.array([0.045, 0.1, 0.03, 0.08])
         ).tolist()
+        if spec.kind.name == "wood_screw":  # their heads follow no standard
+            width *= rng.lognormal(0, 0.12 * self.variety)
         return replace(
             spec,
             width_mm=max(spec.width_mm * width, 1.3 * spec.diameter_mm * diameter),
@@ -114,7 +122,7 @@ class SceneMaker:
         size = np.array(camera.image_size)
         spots_mm = camera.to_plane(rng.uniform(0.02, 0.98, (8 * count + 8, 2)) * size)
         floor = _Floor()
-        while rng.random() < 0.3 * self.variety:
+        while rng.random() < 0.22 * self.variety:
             floor.put(_clutter(spots_mm[rng.integers(len(spots_mm))], thread_mm, rng), may_stack=False)
         specs = [self._random_spec(shelf, thread_mm, rng) for shelf in rng.choice(shelves, count)]
         if not heaped:
@@ -181,6 +189,17 @@ def _discs(placement: Placement) -> np.ndarray:
     at_mm -= body.axis_mm / 2
     x_mm, y_mm = placement.x_mm + at_mm * math.cos(turn), placement.y_mm + at_mm * math.sin(turn)
     return np.column_stack([x_mm, y_mm, radii_mm, 2 * radii_mm])
+
+
+def _salience(part: Drawn, light: np.ndarray, ground: np.ndarray, sensor: Sensor) -> float:
+    """The part's signal over the noise of the surface and the sensor."""
+    x, y, width, height = (int(value) for value in part.box)
+    window = np.s_[max(y - 3, 0) : y + height + 4, max(x - 3, 0) : x + width + 4]
+    gain = sensor.exposure**0.5
+    bare = cv2.convertScaleAbs(ground[window], alpha=gain)
+    shown = cv2.convertScaleAbs(cv2.sqrt(np.maximum(light[window], 0)), alpha=255 * gain)
+    noise = math.hypot(cv2.meanStdDev(bare)[1].mean(), sensor.noise, 4)
+    return cv2.norm(shown, bare) / math.sqrt(3) / noise / max(sensor.blur_px, 1)
 
 
 def _clutter(spot_mm: np.ndarray, thread_mm: float, rng: np.random.Generator) -> Placement:

@@ -67,14 +67,14 @@ def _photographed(
 ) -> np.ndarray:
     middle = tuple(rng.uniform(0, photo.shape[1::-1]))
     transform = cv2.getRotationMatrix2D(
-        middle, rng.uniform(0, 360) * (rng.random() < 0.8), rng.lognormal(0.1, 0.35)
+        middle, rng.uniform(0, 360) * (rng.random() < 0.8), rng.lognormal(0.1, 0.45)
     )
     transform[:, 2] += np.divide(size, 2) - middle
     ground = cv2.warpAffine(photo, transform, size, borderMode=cv2.BORDER_REFLECT)
     if not recolour:
         return ground
     mean = np.array(cv2.mean(ground)[:3])
-    contrast = rng.lognormal(0, 0.35)
+    contrast = rng.lognormal(0, 0.35) * (1 if rng.random() < 0.8 else -1)  # a negative is a new texture
     wanted = mean * rng.lognormal(0.05, 0.25) if rng.random() < 0.7 else np.array(_paint(rng))
     return cv2.transform(ground, np.column_stack([np.eye(3) * contrast, wanted - mean * contrast]))
 
@@ -121,7 +121,7 @@ def _print(ground: np.ndarray, rng: Generator) -> None:
 
 
 def _scratches(ground: np.ndarray, rng: Generator) -> None:
-    ink, width_px = _ink(rng), rng.choice([1, 1, 2, 3, 5, 8])
+    ink, width_px = _ink(rng), rng.choice([1, 1, 1, 2, 3, 5])
     for _ in range(rng.integers(1, 10)):
         angles = rng.uniform(0, 7) + rng.normal(0, rng.uniform(0, 0.3), 8).cumsum()
         steps = rng.lognormal(1.8, 0.9) * np.column_stack([np.cos(angles), np.sin(angles)])
