@@ -119,6 +119,7 @@ def test_code_pointers_resolve(page):
     for code in re.findall(r"^```python\n(.*?)^```", manual.text_of(page), re.M | re.S):
         imports = (node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.ImportFrom))
         names += [f"{node.module}.{alias.name}" for node in imports for alias in node.names]
+        names += re.findall(r"\bboltseye(?:\.\w+)+", code)
     for name in names:
         if name.startswith("boltseye.") and not name.endswith((".log", ".zip")):
             pkgutil.resolve_name(name)
