@@ -30,7 +30,10 @@ class OneThread(onnxruntime.InferenceSession):
 
 
 def open_model(path, frame):
-    """The weights are random, so the threshold is set to let as many boxes through as there are parts."""
+    """The weights are random, so the threshold is set to pass no more boxes than there are parts.
+
+    Where scores tie it passes none. That spares the peer its suppression, and so errs in its favour.
+    """
     model = YOLO(path, task="obb")
     scores = model(frame, imgsz=SHAPE, conf=0.01)[0].obb.conf
     return model, float(scores[: BOXES + 1][-1])

@@ -153,6 +153,15 @@ def test_a_mistake_is_named_before_anything_runs(write, text, words):
         Study.load(write(text, head=""))
 
 
+@pytest.mark.parametrize(
+    ("code", "words"), [("def recall(o): ...", "built in"), ("\n1 / 0", "mine.py:2: Zero")]
+)
+def test_a_mistake_in_the_users_code_is_named(write, tmp_path, code, words):
+    (tmp_path / "mine.py").write_text(code, encoding="utf-8")
+    with pytest.raises(UserError, match=words):
+        Study.load(write("input_px = [64]"))
+
+
 def test_only_a_studys_own_folder_is_written_to(write, tmp_path):
     study = Study.load(write("gain = [1]"))
     with pytest.raises(UserError, match="in use"):

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
+from typing import Any
 from unittest import mock
 
 from boltseye.errors import UserError
@@ -41,7 +42,11 @@ def _connect(address: str, workers: int) -> None:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on Linux too, this keeps it to loopback
     import ray
 
-    own = {"num_cpus": workers, "include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES}
+    own: dict[str, Any] = {
+        "num_cpus": workers,
+        "include_dashboard": False,
+        "object_store_memory": OBJECT_STORE_BYTES,
+    }
     # With the dashboard and usage statistics off, a new Ray still starts this server, which then asks the
     # cloud providers' metadata addresses where it is running. Tasks do not need it.
     with mock.patch("ray._private.node.Node.start_api_server"):

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -84,6 +85,7 @@ def _worker() -> ProcessPoolExecutor:
 
 def _end_with_parent() -> None:
     """Else a study that is killed would leave its workers behind."""
+    signal.signal(signal.SIGINT, lambda *_: os._exit(1))  # Ctrl+C reaches them too; no need for a traceback
 
     def watch() -> None:
         if parent := multiprocessing.parent_process():

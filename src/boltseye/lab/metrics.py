@@ -107,9 +107,10 @@ def _areas(suffix: str, words: str, of: Callable[[Outcomes], dict[str, np.ndarra
 
 
 def _errors(name: str, words: str, unit: str, of: Callable[[Outcomes], list]) -> dict[str, Metric]:
+    high = 180 if unit == "deg" else math.inf
     return {
-        f"{name}_p50_{unit}": Metric(f"{words}, median ({unit})", lambda o: percentile(of(o), 50)),
-        f"{name}_p95_{unit}": Metric(f"{words}, 95% ({unit})", lambda o: percentile(of(o), 95)),
+        f"{name}_p50_{unit}": Metric(f"{words}, median ({unit})", lambda o: percentile(of(o), 50), high=high),
+        f"{name}_p95_{unit}": Metric(f"{words}, 95% ({unit})", lambda o: percentile(of(o), 95), high=high),
     }
 
 

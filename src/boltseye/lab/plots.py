@@ -6,7 +6,7 @@ import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -18,7 +18,7 @@ from boltseye.lab.intervals import Estimate
 from boltseye.lab.precision import RECALLS
 
 CHINESE_FONTS = ("Microsoft YaHei", "PingFang SC", "Hiragino Sans GB", "Noto Sans CJK SC", "Noto Sans CJK JP")
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -41,7 +41,7 @@ def saved(draw: Callable[Arguments, Figure]) -> Callable[Arguments, dict[str, by
         installed = font_manager.get_font_names()
         fonts = ["DejaVu Sans", *(font for font in CHINESE_FONTS if font in installed)]
         logging.getLogger("fontTools").setLevel(logging.ERROR)
-        with matplotlib.rc_context({**STYLE, "font.family": fonts}), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+        with matplotlib.rc_context({**STYLE, "font.family": fonts}), warnings.catch_warnings(action="ignore"):
             figure, files = draw(*args, **kwargs), {}
             for suffix, date in (("svg", "Date"), ("pdf", "CreationDate")):
                 figure.savefig(file := io.BytesIO(), format=suffix, metadata={date: None})

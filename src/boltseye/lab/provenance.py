@@ -51,7 +51,7 @@ def software() -> dict[str, str]:
         "firmware's source (SHA-256)": digest_all(FIRMWARE.rglob("*.[ch]"), FIRMWARE),
     }
     facts |= {f"shipped {role} (SHA-256)": digest(path) for role, path in SHIPPED.items()}
-    installed = {name: next(metadata.distributions(name=name), None) for name in LIBRARIES}
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES}
     return facts | {name: found.version for name, found in installed.items() if found}
 
 

@@ -23,11 +23,11 @@ from boltseye.lab.metrics import Metric
 VERSION = 1
 MAX_FILE_BYTES = 100_000
 MAX_TRIALS = 100_000
-KEYS = {
+KEYS: dict[str, Any] = {
     "version": int, "title": str, "question": str, "trial": str, "design": str, "seeds": int | list,
     "metrics": list, "code": str, "fixed": dict, "factors": dict,
 }  # fmt: skip
-WORDS = {
+WORDS: dict[Any, str] = {
     bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes",
     Path: "a path in quotes", list: "a [list]", dict: "a table", int | list: "a count or a [list]",
 }  # fmt: skip
@@ -89,7 +89,7 @@ class Study:
         if (version := table.get("version", VERSION)) != VERSION:
             raise UserError(f"study version {version} is not {VERSION}; upgrade boltseye")
         for key, value in table.items():
-            if not isinstance(value, wanted := KEYS[_one_of(key, KEYS, "key")]):  # type: ignore[arg-type]
+            if not isinstance(value, wanted := KEYS[_one_of(key, KEYS, "key")]):
                 raise UserError(f"{key} must be {WORDS[wanted]}")
         trial = trials.load_trial(name := _one_of(table.get("trial", "scenes"), trials.NAMES, "trial"))
         extensions = Extensions.read(path.parent / table["code"]) if "code" in table else Extensions()
@@ -97,6 +97,8 @@ class Study:
         fixed = reader.defaults | reader.settings(table.get("fixed", {}))
         fixed |= _Reader(trial.setup, extensions, Path()).settings(overrides)
         known = {name: Metric(name, function, -math.inf) for name, function in extensions.functions.items()}
+        if taken := sorted(known.keys() & {*trial.metrics, *typing.get_type_hints(trial.setup)}):
+            raise UserError(f"{taken[0]} is built in; give the function in {table['code']} another name")
         known |= trial.metrics
         metrics = [_one_of(name, known, "metric") for name in table.get("metrics") or trial.usual_metrics]
         if "curves" in fixed and any(name.startswith("map50") for name in metrics):
@@ -161,7 +163,7 @@ class _Reader:
     def _value(self, name: str, value: Any) -> Any:
         if not (wanted := self._types.get(name)):
             return value
-        if issubclass(wanted, StrEnum):
+        if wanted not in WORDS:  # one of an enumeration
             return wanted(_one_of(value, tuple(wanted), name))
         if type(value) not in {float: (int, float), Path: (str,)}.get(wanted, (wanted,)):
             raise UserError(f"{name} must be {WORDS[wanted]}, not {value!r}")
@@ -172,7 +174,7 @@ class _Reader:
         return path.resolve()
 
 
-def _plain(hint: Any) -> type:
+def _plain(hint: Any) -> Any:
     """`Path | None` is Path, and `dict[str, str]` is dict."""
     if isinstance(hint, UnionType):
         hint = next(member for member in typing.get_args(hint) if member is not NoneType)

@@ -32,7 +32,8 @@ class Spread(NamedTuple):
     @classmethod
     def of(cls, values: Iterable[float]) -> Self:
         values = list(values)
-        return cls(*np.percentile(values, (50, 95, 100)).tolist(), float(np.mean(values)))
+        median, p95, worst = np.percentile(values, (50, 95, 100)).tolist()
+        return cls(median, p95, worst, float(np.mean(values)))
 
 
 class Timing(NamedTuple):
@@ -68,7 +69,7 @@ def time_stream(
     stream = Stream(pipeline, conveyor, baud)
     for image, time_s in itertools.islice(stream.frames, SETTLING_FRAMES):
         stream.send(image, time_s)
-    end_s, tracked, times_ms = time.monotonic() + seconds, [], defaultdict(list)
+    end_s, tracked, times_ms = time.monotonic() + seconds, list[int](), defaultdict(list)
     while len(tracked) < FEWEST_FRAMES or time.monotonic() < end_s:
         image, time_s = next(stream.frames)
         start_s = time.perf_counter()

@@ -80,7 +80,7 @@ def revive(fields: dict[str, Any]) -> Outcome:
 
     labels = tuple(thing(Label, label) for label in fields["labels"])
     parts = tuple(thing(Part, part) for part in fields["candidates"])
-    return Outcome(**fields | {"labels": labels, "candidates": parts, "families": tuple(fields["families"])})
+    return replace(Outcome(**fields), labels=labels, candidates=parts, families=tuple(fields["families"]))
 
 
 @cache
