@@ -108,6 +108,14 @@ def test_a_belt_that_starts_under_a_single_part_is_followed():
     assert stream.at(SCREW).velocity == pytest.approx((50, 0), abs=1)
 
 
+def test_a_stray_detection_of_a_single_part_is_not_taken_for_a_jolt():
+    stream = Stream()
+    stream.show([NUT], 15, belt=50)
+    for y_mm in (31.2, 30, 30):
+        stream.show([replace(NUT, y_mm=y_mm)], belt=50)
+    assert stream.at(NUT).velocity == pytest.approx((50, 0), abs=1)
+
+
 @pytest.mark.parametrize(("told_ms", "right"), [(30, True), (0, False)])
 def test_a_rolling_shutter_is_allowed_for(told_ms, right):
     stream, parts = (
@@ -152,7 +160,7 @@ def test_a_screw_first_seen_half_covered_waits_until_it_is_seen_whole():
     (half,) = [part for part in stream.parts if part.kind == SCREW.spec.kind]
     assert half.length_mm < 25 and not any(part.pickable for part in stream.parts)
     stream.show([SCREW], 10)
-    stream.assert_found([SCREW])
+    stream.assert_found([SCREW], within_mm=0.3)
 
 
 def test_a_part_that_is_taken_goes_at_once_and_frees_its_neighbour():
@@ -224,9 +232,10 @@ def test_a_false_alarm_is_neither_reported_nor_looked_at_again_and_again(belt):
     assert len(looks) <= 4
 
 
-def test_two_boxes_on_one_part_give_one_pickable_part():
+@pytest.mark.parametrize("echo", [replace(SCREW, y_mm=50.3), Placement(find("hex_nut", "M4"), 50, 39.5)])
+def test_a_second_box_on_a_part_or_on_its_head_does_not_block_it(echo):
     stream = Stream()
-    stream.show([SCREW, replace(SCREW, y_mm=50.3), NUT], 12)
+    stream.show([echo, SCREW, NUT], 12)
     stream.assert_found([SCREW, NUT], within_mm=0.45)
 
 

@@ -67,6 +67,8 @@ def command(
     with _open_viewer(rig, output) if dashboard else nullcontext() as viewer:
         output.mkdir(parents=True, exist_ok=True)  # fail before the run, not after it
         summary = _run(rig, movie, viewer)
+    if belt and 1 / fps >= (stale_s := rig.controller.machine.stale_on_belt_s):
+        print(f"On a belt, no pick starts on a scene over {stale_s:g} s old: raise --fps.", file=sys.stderr)
     record = json.dumps(asdict(summary))
     files = [output / name for name in ("demo.gif", "demo.png", "demo.json")]
     movie.save(files[0])

@@ -68,7 +68,7 @@ class IdealMeasurer:
         boxes = np.hstack([corners.min(axis=1), np.ptp(corners, axis=1)])
         chances = np.eye(len(KINDS))[[KINDS.index(one.spec.kind) for one in sightings]]
         headings_deg = outlines[:, 4] % np.array([one.spec.kind.period_deg or np.nan for one in sightings])
-        self._sightings = dict(zip(map(bytes, outlines), zip(sightings, exact, strict=True), strict=True))
+        self._sightings = dict(zip(map(bytes, boxes), zip(sightings, exact, strict=True), strict=True))
         found = Detections(KINDS, np.full(len(boxes), 0.9), chances, boxes, outlines, headings_deg)
         return image, found[boxes[:, 2:].min(axis=1) > 0]
 
@@ -78,10 +78,7 @@ class IdealMeasurer:
 
     def measure(self, image: np.ndarray, detections: Detections) -> list[Part]:
         self.looks += len(detections)
-        return [
-            self._measure(*self._sightings[bytes(outline)], box)
-            for outline, box in zip(detections.outlines, detections.boxes, strict=True)
-        ]
+        return [self._measure(*self._sightings[bytes(box)], box) for box in detections.boxes]
 
     def _measure(self, sighting: Sighting, outline: np.ndarray, box: np.ndarray) -> Part:
         spec, period_deg = sighting.spec, sighting.spec.kind.period_deg

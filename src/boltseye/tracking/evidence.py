@@ -13,7 +13,7 @@ ENOUGH_LOOKS = 3
 ENOUGH_SPAN_S = 0.3  # looks this far apart are surer, so two will do
 PLACE_MEMORY_S = 0.7  # older looks count less, since the belt's travel drifts
 MAX_TURN_DEG = 4.0  # for a screw; a nut's corners are vaguer, so four times this
-MAX_GROWTH = 0.06
+MAX_GROWTH = 0.08
 
 
 class Look(NamedTuple):
@@ -60,10 +60,10 @@ class Evidence:
             sized and (part.size, part.length_mm) != (own.size, own.length_mm)
         )
 
-    def has_shape_of(self, part: Part) -> bool:
-        sides = zip(*(one.footprint_mm or one.outline[2:4] for one in (self.part, part)), strict=True)
-        growth = MAX_GROWTH if part.kind == self.part.kind else 4 * MAX_GROWTH  # corners count, or do not
-        same_size = all(abs(new - old) <= growth * old for old, new in sides)
+    def has_shape_of(self, part: Part, slack: float) -> bool:
+        old, new = (one.footprint_mm or one.outline[2:4] for one in (self.part, part))
+        slack = slack if part.kind == self.part.kind else 3  # a footprint has corners or not, by its kind
+        same_size = math.dist(old, new) <= slack * MAX_GROWTH * math.hypot(*old)
         return part.kind.family == self.part.kind.family and same_size
 
     def has_pose_of(self, look: Look, tolerance: float) -> bool:

@@ -67,7 +67,8 @@ def _weigh(track: Row, look: Look, frame: Frame) -> Evidence:
     evidence = track["evidence"]
     if not track["tainted"] and look.part.whole and evidence.part.whole:
         relabelled = track["confirmed"] and track["doubted"] and not evidence.has_label_of(look.part)
-        if not evidence.has_shape_of(look.part):
+        # If the detector saw nothing happen, a look that differs is more likely wrong than news.
+        if not evidence.has_shape_of(look.part, slack=1 if track["doubted"] else 3):
             if track["confirmed"]:
                 track["id"] = 0  # another part, so another id
         elif not relabelled and evidence.has_pose_of(look, SHIFTED_GRAINS * frame.view.grain):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from boltseye.detection.suppression import overlap
+from boltseye.detection.suppression import FRAGMENT_SHARE, shared_area
 from boltseye.scene import Part
 from boltseye.tracking.clearance import near_pairs
 
@@ -54,22 +54,24 @@ def mark_neighbours(tracks: np.ndarray, real: np.ndarray, clearance: float, max_
     """Set `echo` and `crowded`. Hidden parts take up room too."""
     rows = np.flatnonzero(real)
     sides = tracks["sides"][rows]
-    places = tracks["place"][rows]
-    pairs, gaps = near_pairs(places, sides, tracks["heading_deg"][rows], clearance)
+    pairs, gaps = near_pairs(tracks["place"][rows], sides, tracks["heading_deg"][rows], clearance)
     tracks["echo"] = tracks["crowded"] = False
-    for pair in pairs[gaps < -0.5 * sides[pairs, 1].min(axis=1)].tolist():
-        outlines = [
-            (places[at].real, places[at].imag, *sides[at], -tracks["heading_deg"][rows[at]]) for at in pair
-        ]
-        if overlap(*outlines) > max_overlap:
-            tracks["echo"][max(rows[pair], key=lambda row: _rank(tracks[row]))] = True
+    for pair in rows[pairs[gaps < -0.5 * sides[pairs, 1].min(axis=1)]].tolist():
+        if (echo := _echo(tracks, pair, max_overlap)) is not None:
+            tracks["echo"][echo] = True
     pairs = rows[pairs]
     tracks["crowded"][pairs[~tracks["echo"][pairs].any(axis=1)]] = True
 
 
-def _rank(track: np.void) -> tuple[bool, bool, int]:
-    """Of two tracks in one place, the lesser is the part: confirmed, then in sight, then older."""
-    return not track["confirmed"], track["row"] < 0, track["id"] or 2**62
+def _echo(tracks: np.ndarray, pair: list[int], max_overlap: float) -> int | None:
+    """Which of two overlapping tracks only repeats the other, or a piece of it such as a screw's head."""
+    places, sides, headings_deg = tracks["place"], tracks["sides"], tracks["heading_deg"]
+    shared = shared_area(*((places[at].real, places[at].imag, *sides[at], -headings_deg[at]) for at in pair))
+    (least, smaller), (most, larger) = sorted((sides[row].prod(), row) for row in pair)
+    if shared > max_overlap * (least + most - shared):
+        return max(pair, key=lambda row: (not tracks["confirmed"][row], tracks["row"][row] < 0, row))
+    is_piece = shared > FRAGMENT_SHARE * least and tracks["confirmed"][larger] >= tracks["confirmed"][smaller]
+    return smaller if is_piece else None
 
 
 def as_parts(shown: np.ndarray, *columns: np.ndarray) -> tuple[Part, ...]:
