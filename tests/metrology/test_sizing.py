@@ -10,8 +10,8 @@ SHARP_MM = np.array([0.05, 0.05, 0.15, 0.08])
 
 
 def size_of(kind_name, *measured_mm, sigmas_mm=SHARP_MM):
-    spec, _ = SIZER.fit(KINDS.index(KIND_BY_NAME[kind_name]), np.array(measured_mm), sigmas_mm)
-    return spec and (spec.size, spec.length_mm)
+    spec, _, proven = SIZER.fit(KINDS.index(KIND_BY_NAME[kind_name]), np.array(measured_mm), sigmas_mm)
+    return (spec.size, spec.length_mm) if proven else None
 
 
 @pytest.mark.parametrize("shrink", [1, 0.985])

@@ -18,7 +18,7 @@ from boltseye.live import checks, reference
 from boltseye.live.checks import Finding
 from boltseye.live.line import Line
 from boltseye.live.store import Store
-from boltseye.metrology.crops import Aims, cut_crops, level
+from boltseye.metrology.crops import Aims, cut_crops, level, mark_view
 from boltseye.pipeline import Pipeline
 
 MIN_COSINE = 0.98  # the pass mark of the NPU's maker
@@ -97,7 +97,8 @@ def _reference_inputs(network: Network, size: tuple[int, int]) -> np.ndarray:
         return Letterbox.fit(reference.CAMERA.image_size, size).apply(image)[None]
     rings = [(part.x_mm, part.y_mm, 0) for part in reference.PARTS if not part.length_mm]
     outlines = [(x, y, 80, 80, 0) for x, y in reference.CAMERA.project(rings)]
-    return level(cut_crops(image, Aims.at(np.array(outlines))))
+    aims = Aims.at(np.array(outlines))
+    return mark_view(level(cut_crops(image, aims)), aims, None)
 
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:

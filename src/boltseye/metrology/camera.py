@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+SCALE_FOCAL_RATIO = 1000.0
 LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])
 
 
@@ -46,9 +47,14 @@ class Camera:
     @classmethod
     def from_scale(cls, image_size: tuple[int, int], mm_per_px: float) -> Self:
         """A camera too far away to show perspective, with the origin at the picture's bottom-left corner."""
-        focal_px = 1000.0 * max(image_size)
+        focal_px = SCALE_FOCAL_RATIO * max(image_size)
         middle_mm = image_size[0] * mm_per_px / 2, image_size[1] * mm_per_px / 2
         return cls.looking_at(image_size, focal_px, focal_px * mm_per_px, middle_mm)
+
+    @property
+    def is_scale(self) -> bool:
+        """Made by `from_scale`, so it says nothing of how obliquely a part is really seen."""
+        return bool(self.matrix[0, 0] >= SCALE_FOCAL_RATIO * max(self.image_size))
 
     @cached_property
     def position_mm(self) -> np.ndarray:

@@ -55,15 +55,20 @@ class Aims:
         return (points_px - self.centres_px[:, None]) @ np.linalg.inv(self.axes_px)
 
 
-def stretches_at(camera: Camera, points_px: np.ndarray) -> np.ndarray:
-    """(N, 2, 2), symmetric and of unit area: how the lens deforms a small ball seen at each point."""
+def views_at(camera: Camera, points_px: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How things look at each point.
+
+    (N, 2, 2), symmetric and of unit area: how the lens deforms a small ball.
+    (N, 2): a post of unit height, standing on the plane; NaN if the camera is a mere scale.
+    """
     rays = camera.rays(points_px[:, None] + np.array([(-1.0, -0.5), (0, -0.5), (-0.5, -1), (-0.5, 0)]))
     steps = rays[:, 1::2] - rays[:, ::2]
     metric = np.linalg.inv(steps @ steps.transpose(0, 2, 1))
-    metric /= np.sqrt(np.linalg.det(metric))[:, None, None]
-    return (metric + np.eye(2)) / np.sqrt(np.trace(metric, axis1=1, axis2=2) + 2)[
-        :, None, None
-    ]  # its square root
+    areas = np.sqrt(np.linalg.det(metric))[:, None, None]
+    metric /= areas
+    posts = (metric @ steps[..., 2:] * np.sqrt(areas))[..., 0]
+    roots = (metric + np.eye(2)) / np.sqrt(np.trace(metric, axis1=1, axis2=2) + 2)[:, None, None]
+    return roots, posts * (np.nan if camera.is_scale else 1)
 
 
 def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
@@ -98,4 +103,18 @@ def level(crops: np.ndarray) -> np.ndarray:
         # Some of the colour cast is kept, since it tells brass from a shadow.
         offsets = 128 - gain * means + 0.25 * (means - means.mean())
         cv2.transform(crop, np.hstack([gain * np.eye(3), offsets]), dst=crop)
+    return crops
+
+
+def mark_view(crops: np.ndarray, aims: Aims, posts: np.ndarray | None) -> np.ndarray:
+    """Tell the network which way "up" leans in each crop, as the colour of its top and bottom rows.
+
+    That settles whether a dark band is a nut's side or its shadow. The NPU takes one picture and nothing else.
+    """
+    leans = np.full((len(crops), 2), np.nan)
+    if posts is not None:
+        scales = np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None]
+        leans = (posts[:, None] @ np.linalg.inv(aims.axes_px))[:, 0] * scales
+    colours = np.column_stack([np.nan_to_num(leans) * 150 + 128.5, np.where(np.isnan(leans[:, 0]), 32, 160)])
+    crops[:, :2] = crops[:, -2:] = colours.clip(0, 255)[:, None, None]
     return crops

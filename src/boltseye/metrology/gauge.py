@@ -6,13 +6,23 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from boltseye.detection.detections import Detections
-from boltseye.detection.model_format import POINT_UNIT_PX, SIZE_UNIT_PX, read_kinds
+from boltseye.detection.model_format import POINT_UNIT_PX, SCREW_REACH_PX, SIZE_UNIT_PX, read_kinds
 from boltseye.detection.network import Network
 from boltseye.detection.outlines import angle_of
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.crops import PART_LENGTH_PX, PART_WIDTH_PX, Aims, cut_crops, level, stretches_at
+from boltseye.metrology.crops import (
+    LONGEST_PX,
+    PART_LENGTH_PX,
+    PART_WIDTH_PX,
+    Aims,
+    cut_crops,
+    level,
+    mark_view,
+    views_at,
+)
 
 BATCH = 64
+MAX_MISS = 4.0  # crop pixels
 SIGMA_PER_SPREAD = 1.25  # a normal distribution's standard deviation over its mean absolute error
 
 
@@ -24,7 +34,8 @@ class Readings:
     upended: np.ndarray  # (N,) a screw on its head, or a nut on its side
     log_kinds: np.ndarray  # (N, K) log-probabilities
     middles_px: np.ndarray  # (N, 2) of the axis
-    reaches_px: np.ndarray  # (N, 2) from there to a screw's tip
+    tops_px: np.ndarray  # (N, 2) the centre of a flat part's top face
+    reaches_px: np.ndarray  # (N, 2) from the middle to a screw's tip
     corners_px: np.ndarray  # (N, 2, 2) towards a corner, were it a hexagon, and were it a square
     steps_px: np.ndarray  # (N, 2) one step across the part
     sizes: np.ndarray  # (N, 3) width, diameter and height, in steps
@@ -44,6 +55,7 @@ class Gauge:
         self.network, self.camera = network, camera
         self.kinds = read_kinds(network.name, network.metadata, "gauge")
         self._screws = np.array([kind.family == "screw" for kind in self.kinds])
+        self._extents = np.array([kind.corners_per_flats**0.8 for kind in self.kinds])  # turned any way
 
     def read(self, image: np.ndarray, detections: Detections) -> Readings:
         outlines = detections.outlines.copy()
@@ -63,7 +75,8 @@ class Gauge:
     def outlines(self, readings: Readings, lying: np.ndarray | None = None) -> np.ndarray:
         """Oriented boxes as the readings have them."""
         lying = self.lying(readings) if lying is None else lying
-        widths_px = np.hypot(*readings.steps_px.T) * readings.sizes[:, 0] * np.where(lying, 1.05, 1.15)
+        widths = readings.sizes[:, 0] * self._extents[readings.log_kinds.argmax(axis=1)]
+        widths_px = np.hypot(*readings.steps_px.T) * widths
         lengths_px = np.where(lying, 2 * np.hypot(*readings.reaches_px.T) + 0.15 * widths_px, widths_px)
         return np.column_stack(
             [readings.middles_px, lengths_px, widths_px, lying * angle_of(readings.reaches_px)]
@@ -84,14 +97,16 @@ class Gauge:
                 readings.put(rows, other, rows)
 
     def _look(self, image: np.ndarray, outlines: np.ndarray) -> Readings:
-        aims = Aims.at(outlines, stretches_at(self.camera, outlines[:, :2]) if self.camera else None)
-        crops = level(cut_crops(image, aims))
+        stretches, posts = views_at(self.camera, outlines[:, :2]) if self.camera else (None, None)
+        aims = Aims.at(outlines, stretches)
+        crops = mark_view(level(cut_crops(image, aims)), aims, posts)
         runs = [self.network.run(crops[start : start + BATCH]) for start in range(0, len(crops), BATCH)]
         out = {
             name: np.concatenate([run[name] for run in runs])[:, :, 0, 0].astype(float) for name in runs[0]
         }
 
-        middles, seen_reaches = out["middle"] * POINT_UNIT_PX, (out["reach"] + (3, 0)) * POINT_UNIT_PX
+        middles, to_tops = out["middle"] * POINT_UNIT_PX, out["reach"] * POINT_UNIT_PX
+        seen_reaches = to_tops + np.array([SCREW_REACH_PX, 0])
         reaches = (seen_reaches + aims.gaps[:, None] * (0.5, 0)) * np.where(out["state"][:, 2:] > 0, 1, -1)
         turns = np.arctan2(out["corner"][:, 1::2], out["corner"][:, ::2]) / (6, 4)
         sizes = np.exp(out["size"]) * SIZE_UNIT_PX
@@ -99,13 +114,18 @@ class Gauge:
 
         is_part, upended = expit(out["state"][:, 0]), out["state"][:, 1] > 0
         lying = self._screws[out["kind"].argmax(axis=1)] & ~upended
-        misaimed = (np.abs(middles).max(axis=1) > 4) | (sizes[:, 0] > 1.15 * PART_WIDTH_PX)
-        misaimed |= lying & ((np.abs(seen_reaches[:, 1]) > 5) | (seen_reaches[:, 0] > PART_LENGTH_PX / 2 + 4))
+        # The gauge leans towards its aim, so the further it has to correct that, the less it is to be trusted.
+        widths = sizes[:, 0] * self._extents[out["kind"].argmax(axis=1)] / PART_WIDTH_PX
+        misses = np.column_stack([middles, lying[:, None] * (seen_reaches - (PART_LENGTH_PX / 2 - 2.5, 0))])
+        misses[:, 2] *= (aims.gaps > 0) | (misses[:, 2] > 0)
+        narrowed = reaches[:, 0] ** 2 > (0.45 * LONGEST_PX) ** 2
+        misaimed = np.hypot(np.linalg.norm(misses, axis=1), 25 * (widths - 1) * ~narrowed) > MAX_MISS
         return Readings(
             is_part,
             upended,
             log_softmax(out["kind"], axis=1),
             aims.to_image(middles[:, None])[:, 0],
+            aims.to_image((middles + to_tops * ~lying[:, None])[:, None])[:, 0],
             (reaches[:, None] @ aims.axes_px)[:, 0],
             np.stack([np.cos(turns), -np.sin(turns)], axis=-1) @ aims.axes_px,
             aims.axes_px[:, 1],

@@ -58,7 +58,7 @@ class Measurer:
         whole = _whole(boxes, image) & _whole(detections.boxes, image)
         fields: list[Any] = [{}] * len(indices)
         if self._ruler:
-            indices, fields = self._ruler.measure(readings, log_kinds, lying, whole)
+            indices, fields = self._ruler.measure(image, readings, log_kinds, lying, whole)
 
         kinds = [self._gauge.kinds[index] for index in indices]
         periods_deg = np.array([kind.period_deg or np.nan for kind in kinds], float)

@@ -16,13 +16,14 @@ class Sightlines:
     """The rays through N parts' key points. Where along each ray the point lies follows from its height."""
 
     eye_mm: np.ndarray  # (3,)
-    ends: np.ndarray  # (N, 2, 3) head and tip; for a part that is not lying, its middle twice
+    ends: np.ndarray  # (N, 2, 3) head and tip; for a flat part, its top face's centre twice
     corners: np.ndarray  # (N, 2, 3) in the plane: towards a corner, were it a hexagon, and were it a square
     step_rad: np.ndarray  # (N, 2) the angle that a crop pixel spans, at the head and at the middle
 
     @classmethod
     def through(cls, camera: Camera, readings: Readings, lying: np.ndarray) -> Self:
-        middles_px, reaches_px = readings.middles_px - 0.5, readings.reaches_px * lying[:, None]
+        middles_px = np.where(lying[:, None], readings.middles_px, readings.tops_px) - 0.5
+        reaches_px = readings.reaches_px * lying[:, None]
         heads_px, steps_px = middles_px - reaches_px, readings.steps_px
         points_px = heads_px, middles_px + reaches_px, middles_px, heads_px + steps_px, middles_px + steps_px
         rays = camera.rays(
@@ -34,11 +35,6 @@ class Sightlines:
         towards_eye, corners = -rays[:, 2:3], rays[:, 5:] - rays[:, 2:3]
         corners -= corners[..., 2:] / (1 + towards_eye[..., 2:]) * (towards_eye + UP)
         return cls(camera.position_mm, rays[:, :2], corners, step_rad)
-
-    @property
-    def obliquity(self) -> np.ndarray:
-        """How far a point seems to move for each millimetre of height, along each axis of the plane."""
-        return np.hypot(*self.ends[:, 0, :2].T) / -self.ends[:, 0, 2] / np.sqrt(2)
 
     def ranges_mm(self, heights_mm: np.ndarray) -> np.ndarray:
         return (heights_mm - self.eye_mm[2]) / self.ends[..., 2]

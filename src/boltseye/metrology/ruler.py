@@ -8,16 +8,25 @@ import numpy as np
 
 from boltseye.detection.outlines import axes_of
 from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.edge_fit import fit_edges
 from boltseye.metrology.gauge import Readings
 from boltseye.metrology.poses import Sightlines
-from boltseye.metrology.sizing import Sizer
+from boltseye.metrology.sizing import MAX_MISFIT, Sizer
+from boltseye.metrology.solids import AXIS, TURN, WIDTH, Edges, Solids, flat_edges, screw_edges
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm
 from boltseye.scene import Part
 
-HEIGHT_SIGMA = 0.05  # of a part's middle, relative
-CORNERS_PER_FLATS = {"hex_bolt": 1.15, "hex_nut": 1.15, "lock_nut": 1.15, "square_nut": 1.41}
+HEIGHT_SIGMA = 0.03  # relative
+# How high the top edge of a flat part's outside is, over its height. A lock nut's flats end under its
+# collar. A spring washer is twice as high as it is thick (DIN 127), and rises evenly.
+RIM_HEIGHTS = {"lock_nut": 0.66, "spring_washer": 1.5}
+SPACING = 0.4  # of the fit's samples, in crop pixels
+PRIOR = np.array(
+    [1, 1, 1, 1, 0.6, 0.15]
+)  # the gauge's sigmas are widened by this, since its errors have long tails
+KEPT_DOUBT = 0.3  # of the gauge's sigma: a real part is not quite the solid that was fitted
 
 Fields = dict[str, float | str | tuple[float, float] | None]  # of a Part
 
@@ -25,66 +34,128 @@ Fields = dict[str, float | str | tuple[float, float] | None]  # of a Part
 class Ruler:
     def __init__(self, calibration: Calibration, catalogue: Catalogue, kinds: Sequence[Kind]) -> None:
         self.calibration, self.kinds = calibration, kinds
+        self._names = np.array([kind.name for kind in kinds])
         self._sizer = Sizer(catalogue, kinds)
 
     def measure(
-        self, readings: Readings, log_kinds: np.ndarray, lying: np.ndarray, whole: np.ndarray
+        self,
+        image: np.ndarray,
+        readings: Readings,
+        log_kinds: np.ndarray,
+        lying: np.ndarray,
+        whole: np.ndarray,
     ) -> tuple[np.ndarray, list[Fields]]:
         """Each part's kind, now that its dimensions have had their say, and its fields in millimetres."""
-        sightlines = Sightlines.through(self.calibration.camera, readings, lying)
-        heights_mm, steps_mm = sightlines.scale(readings.rests, lying)
-        axes_mm = np.linalg.norm(np.diff(sightlines.ends_mm(heights_mm), axis=1)[:, 0], axis=1)
-        sizes_mm = readings.sizes * steps_mm[:, [0, 1, 0]]
-        measured_mm = np.column_stack([sizes_mm, axes_mm])
-        sigmas_mm = np.column_stack(
-            [sizes_mm * readings.sigmas[:, 4:], 2 * readings.sigmas[:, 1] * steps_mm[:, 1]]
-        )
+        indices, resting = log_kinds.argmax(axis=1), whole & ~readings.upended
+        solids, sigmas, steps_mm = self._as_gauged(readings, self._names[indices], lying)
+        fitted = resting & (solids.names != "wood_screw") & (readings.is_part > 0.1)
+        solids, sigmas = self._fitted(image, solids, sigmas, steps_mm, lying, fitted)
 
-        indices = log_kinds.argmax(axis=1)
+        measured_mm = np.column_stack([solids.sizes_mm, solids.axes_mm])
+        head_sigmas_mm = np.where(lying, solids.sizes_mm[:, 2] * readings.sigmas[:, 6], sigmas[:, AXIS])
+        sigmas_mm = np.column_stack([sigmas[:, WIDTH:AXIS], head_sigmas_mm, sigmas[:, AXIS]])
+        heights_mm = solids.ends_mm[..., 2].copy()
         specs: list[Spec | None] = [None] * len(indices)
-        for row in np.flatnonzero(whole & ~readings.upended):
-            indices[row], spec = self._sizer.identify(log_kinds[row], measured_mm[row], sigmas_mm[row])
-            specs[row] = spec
+        for row in np.flatnonzero(resting):
+            indices[row], fit = self._sizer.identify(log_kinds[row], measured_mm[row], sigmas_mm[row])
+            specs[row] = fit.nearest if fit.proven else None
+            spec = fit.nearest if fit.misfit < MAX_MISFIT else None  # the rivals in a tie rest much alike
             if spec and lying[row]:
                 heights_mm[row] = resting_heights_mm(spec)
+            elif spec and _same_height(spec, solids.names[row], measured_mm[row, 2], sigmas_mm[row, 2]):
+                heights_mm[row] = spec.height_mm * RIM_HEIGHTS.get(spec.kind.name, 1)
 
         kinds = [self.kinds[index] for index in indices]
-        poses = self._poses(readings, sightlines, heights_mm, steps_mm[:, 1], kinds, lying)
+        poses = self._poses(readings, solids, heights_mm, sigmas, kinds, lying)
         rows = zip(kinds, specs, measured_mm.tolist(), lying.tolist(), whole.tolist(), strict=True)
         return indices, [pose | _dimensions(*row) for pose, row in zip(poses, rows, strict=True)]
+
+    def _as_gauged(
+        self, readings: Readings, names: np.ndarray, lying: np.ndarray
+    ) -> tuple[Solids, np.ndarray, np.ndarray]:
+        """The solids that the gauge describes, the sigmas of what a fit may change, and a crop pixel in mm."""
+        sightlines = Sightlines.through(self.calibration.camera, readings, lying)
+        heights_mm, steps_mm = sightlines.scale(readings.rests, lying)
+        sizes_mm, step_mm = readings.sizes * steps_mm[:, [0, 1, 0]], steps_mm[:, 1]
+        flat = ~lying & ~readings.upended
+        heights_mm[flat] = np.where(names == "spring_washer", 2 * heights_mm[:, 0], sizes_mm[:, 2])[
+            flat, None
+        ]
+        ends_mm = sightlines.ends_mm(heights_mm)
+        rims = np.array([RIM_HEIGHTS.get(name, 1) for name in names])
+        ends_mm[flat, :, 2] = (sizes_mm[:, 2] * rims)[flat, None]
+        corners = np.where(
+            (names == "square_nut")[:, None], sightlines.corners[:, 1], sightlines.corners[:, 0]
+        )
+        along_x, along_y, _ = np.where(lying[:, None], ends_mm[:, 1] - ends_mm[:, 0], corners).T
+        solids = Solids(names, ends_mm, np.arctan2(along_y, along_x), sizes_mm)
+
+        middle, reach_x, reach_y = (readings.sigmas[:, :3] * step_mm[:, None]).T
+        width, diameter, height = (readings.sigmas[:, 4:] * sizes_mm).T
+        corner = readings.sigmas[:, 3] / np.where(names == "square_nut", 4, 6)
+        turn = np.where(lying, 2 * reach_y / np.maximum(solids.axes_mm, 1e-9), corner)
+        sigmas = np.column_stack(
+            [middle, middle, turn, width, diameter, np.where(lying, 2 * reach_x, height)]
+        )
+        return solids, sigmas, step_mm
+
+    def _fitted(
+        self,
+        image: np.ndarray,
+        solids: Solids,
+        sigmas: np.ndarray,
+        steps_mm: np.ndarray,
+        lying: np.ndarray,
+        wanted: np.ndarray,
+    ) -> tuple[Solids, np.ndarray]:
+        camera, changes, sigmas = self.calibration.camera, np.zeros_like(sigmas), sigmas.copy()
+        groups = [
+            (np.flatnonzero(wanted & lying), screw_edges),
+            (np.flatnonzero(wanted & ~lying), flat_edges),
+        ]
+        edges = [
+            vars(edges_of(solids[rows], camera.position_mm)).values()
+            for rows, edges_of in groups
+            if len(rows)
+        ]
+        if edges:
+            rows = np.concatenate([rows for rows, _ in groups])
+            joined = Edges(*map(np.concatenate, zip(*edges, strict=True)))
+            changes[rows], after = fit_edges(
+                image, camera, joined, PRIOR * sigmas[rows], SPACING * steps_mm[rows]
+            )
+            sigmas[rows] = np.hypot(np.minimum(after, sigmas[rows]), KEPT_DOUBT * sigmas[rows])
+        return solids.changed(changes, lying), sigmas
 
     def _poses(
         self,
         readings: Readings,
-        sightlines: Sightlines,
+        solids: Solids,
         heights_mm: np.ndarray,
-        steps_mm: np.ndarray,
+        sigmas: np.ndarray,
         kinds: list[Kind],
         lying: np.ndarray,
     ) -> list[Fields]:
-        ends_mm = sightlines.ends_mm(heights_mm)
-        periods_deg = np.array([kind.period_deg or np.nan for kind in kinds], float)
-        periods_deg[readings.upended] = np.nan
-        corners = np.where(periods_deg[:, None] == 90, sightlines.corners[:, 1], sightlines.corners[:, 0])
-        along_x, along_y, _ = np.where(lying[:, None], ends_mm[:, 1] - ends_mm[:, 0], corners).T
-        headings_deg = (
-            self.calibration.heading_to_machine(np.degrees(np.arctan2(along_y, along_x))) % periods_deg
-        )
+        """With each end slid along its line of sight to its final height."""
+        eye_mm = self.calibration.camera.position_mm
+        leans = (solids.ends_mm - eye_mm)[..., :2] / (solids.ends_mm - eye_mm)[..., 2:]
+        ends_mm = eye_mm[:2] + leans * (heights_mm - eye_mm[2])[..., None]
+        along_x, along_y = (ends_mm[:, 1] - ends_mm[:, 0]).T
+        turns_deg = np.degrees(np.where(lying, np.arctan2(along_y, along_x), solids.turns_rad))
+        periods_deg = np.where(readings.upended, np.nan, [kind.period_deg or np.nan for kind in kinds])
 
-        parallax_mm = HEIGHT_SIGMA * heights_mm.mean(axis=1) * sightlines.obliquity
-        seen_mm = np.hypot(readings.sigmas[:, 0] * steps_mm, parallax_mm)
-        turns_rad = np.hypot(2 * readings.sigmas[:, 2] * steps_mm, parallax_mm / 2) / np.hypot(
-            along_x, along_y
-        )
+        parallax_mm = HEIGHT_SIGMA * heights_mm.mean(axis=1) * np.hypot(*leans[:, 0].T)
+        seen_mm = np.hypot(sigmas[:, :TURN].mean(axis=1), parallax_mm)
+        turn_sigmas = np.hypot(sigmas[:, TURN], lying * parallax_mm / np.maximum(solids.axes_mm, 1e-9))
         columns = {
-            "heading_deg": headings_deg,
-            "height_mm": heights_mm.mean(axis=1),
+            "heading_deg": self.calibration.heading_to_machine(turns_deg) % periods_deg,
+            "height_mm": np.where(
+                lying | readings.upended, heights_mm.mean(axis=1), solids.sizes_mm[:, 2] / 2
+            ),
             "position_sigma_mm": np.hypot(seen_mm, self.calibration.sigma_mm_at(readings.middles_px)),
-            "heading_sigma_deg": np.degrees(np.where(lying, turns_rad, readings.sigmas[:, 3]))
-            * periods_deg
-            / 360,
+            "heading_sigma_deg": np.degrees(turn_sigmas) + 0 * periods_deg,
         }
-        columns["x_mm"], columns["y_mm"] = self.calibration.to_machine(ends_mm.mean(axis=1)[:, :2]).T
+        columns["x_mm"], columns["y_mm"] = self.calibration.to_machine(ends_mm.mean(axis=1)).T
         return [
             {name: None if math.isnan(value) else value for name, value in zip(columns, row, strict=True)}
             for row in np.column_stack(list(columns.values())).tolist()
@@ -111,9 +182,14 @@ class Ruler:
         return replace(part, heading_deg=float(heading_deg) % part.kind.period_deg)
 
 
+def _same_height(spec: Spec, name: str, measured_mm: float, sigma_mm: float) -> bool:
+    """Whether the catalogue knows better than the picture how high a flat part's rim is."""
+    return name == spec.kind.name != "lock_nut" and abs(spec.height_mm - measured_mm) < 3 * sigma_mm + 0.1
+
+
 def _dimensions(kind: Kind, spec: Spec | None, measured_mm: list[float], lying: bool, whole: bool) -> Fields:
     width_mm, diameter_mm, head_mm, axis_mm = measured_mm
-    across_mm = width_mm * CORNERS_PER_FLATS.get(kind.name, 1)
+    across_mm = width_mm * kind.corners_per_flats
     fields: Fields = {"footprint_mm": (axis_mm if lying else across_mm, across_mm)}
     if whole:
         fields |= {"measured_width_mm": width_mm, "measured_diameter_mm": diameter_mm}

@@ -1,6 +1,7 @@
 """From measured dimensions to a catalogue size, or to none: a wrong size ends in the wrong bin."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,13 @@ MAX_MISFIT = 5.0  # beyond this the part is none of the catalogue's
 MIN_LEAD = 2.0  # over the next size, or it is a near tie
 MAX_WIDTH_SIGMA = 0.05  # relative; anything fits a blur
 SIGMA_FLOORS_MM = np.array([0.04, 0.05, 0.15, 0.06])  # what rendered training scenes do not show
+SIGMA_FLOORS = np.array([0.005, 0.02, 0.03, 0.003])  # the same, in proportion
+
+
+class Fit(NamedTuple):
+    nearest: Spec | None
+    misfit: float
+    proven: bool
 
 
 def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
@@ -45,23 +53,25 @@ class Sizer:
 
     def identify(
         self, log_kinds: np.ndarray, measured_mm: np.ndarray, sigmas_mm: np.ndarray
-    ) -> tuple[int, Spec | None]:
+    ) -> tuple[int, Fit]:
         """Among kinds that look nearly as likely, prefer one that is made in these dimensions."""
         rivals = np.flatnonzero(log_kinds > log_kinds.max() - MAX_MISFIT).tolist()
         fits = {kind: self.fit(kind, measured_mm, sigmas_mm) for kind in rivals}
-        best = max(rivals, key=lambda kind: log_kinds[kind] - min(fits[kind][1], MAX_MISFIT))
-        return best, fits[best][0]
+        best = max(rivals, key=lambda kind: log_kinds[kind] - min(fits[kind].misfit, MAX_MISFIT))
+        return best, fits[best]
 
-    def fit(self, kind: int, measured_mm: np.ndarray, sigmas_mm: np.ndarray) -> tuple[Spec | None, float]:
-        """The part of this kind that the four dimensions prove, if any, and the least misfit."""
+    def fit(self, kind: int, measured_mm: np.ndarray, sigmas_mm: np.ndarray) -> Fit:
+        """The part of this kind that is nearest in width, diameter, height and overall length."""
         if not self._specs[kind]:
-            return None, np.inf
+            return Fit(None, np.inf, False)
         (low_mm, high_mm), names = self._bands[kind], self._names[kind]
         outside_mm = np.maximum(np.maximum(low_mm - measured_mm[:, None], measured_mm[:, None] - high_mm), 0)
-        misfits = 1 / np.hypot(sigmas_mm, SIGMA_FLOORS_MM) @ outside_mm
-        best = misfits.argmin()
+        sigmas_mm = np.hypot(sigmas_mm, SIGMA_FLOORS_MM + SIGMA_FLOORS * measured_mm)
+        misfits = 1 / sigmas_mm @ outside_mm
+        # Standards of one size often differ in height alone: of those that fit, take the nearest.
+        best = (misfits + 0.3 * np.abs((low_mm[2] + high_mm[2]) / 2 - measured_mm[2]) / sigmas_mm[2]).argmin()
         lead = misfits.min(initial=np.inf, where=names != names[best]) - misfits[best]
         proven = (
             misfits[best] < MAX_MISFIT and lead > MIN_LEAD and sigmas_mm[0] < MAX_WIDTH_SIGMA * measured_mm[0]
         )
-        return self._specs[kind][best] if proven else None, float(misfits[best])
+        return Fit(self._specs[kind][best], float(misfits[best]), bool(proven))

@@ -23,6 +23,11 @@ class Kind:
         """Countersunk screws are sold by their overall length, the others without the head."""
         return self.name not in ("countersunk_screw", "wood_screw")
 
+    @property
+    def corners_per_flats(self) -> float:
+        """Its greatest width over the width that a spanner takes."""
+        return {"hex_bolt": 1.15, "hex_nut": 1.15, "lock_nut": 1.15, "square_nut": 1.41}.get(self.name, 1.0)
+
     def covers(self, other: "Kind") -> bool:
         """Whether a part labelled as this may be that: "nut" covers "lock_nut"."""
         return self.name == other.name or self.name == other.family

@@ -53,7 +53,7 @@ def lying_heights_mm(profile: Profile) -> tuple[float, float]:
 def resting_heights_mm(spec: Spec) -> tuple[float, float]:
     """Heights of the two ends of the axis: a screw's head and tip, or the two faces of a part lying flat."""
     if spec.kind.family != "screw":
-        return 0.0, spec.height_mm * (1.8 if spec.kind.name == "spring_washer" else 1)  # its ends stand apart
+        return 0.0, spec.height_mm * (2 if spec.kind.name == "spring_washer" else 1)  # its ends stand apart
     head = head_profile(spec.kind.name, spec.width_mm, spec.height_mm, spec.diameter_mm)
     return lying_heights_mm(
         head + tip_profile(spec.axis_mm, spec.diameter_mm, spec.kind.name == "wood_screw")

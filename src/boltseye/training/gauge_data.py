@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike
 from boltseye.datasets.rendering.renderer import Drawn
 from boltseye.datasets.rendering.scenes import RenderedScene, SceneMaker, image_heading_deg
 from boltseye.datasets.samples import Sample
-from boltseye.detection.model_format import POINT_UNIT_PX, SIZE_UNIT_PX
+from boltseye.detection.model_format import POINT_UNIT_PX, SCREW_REACH_PX, SIZE_UNIT_PX
 from boltseye.detection.network import OnnxNetwork
 from boltseye.detection.outlines import Outline, angle_of, axes_of, outline_of
 from boltseye.detection.yolo import YoloDetector
 from boltseye.images import read_image
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.crops import Aims, cut_crops, level, stretches_at
+from boltseye.metrology.crops import Aims, cut_crops, level, mark_view, views_at
 from boltseye.parts.kinds import KINDS
 from boltseye.training.detector_data import allowed_kinds
 from boltseye.training.stream import Batch, Pool, recolour
@@ -32,6 +32,7 @@ class Subject:
     outline: Outline
     kinds: Sequence[bool] = (False,) * len(KINDS)  # none: it is not a part
     stretch: ArrayLike = ((1.0, 0.0), (0.0, 1.0))
+    post: ArrayLike = (math.nan,) * 2
     upended: float = math.nan
     lying: bool = False
     ends_px: ArrayLike = ((math.nan,) * 2,) * 2
@@ -52,8 +53,10 @@ def _subject(part: Drawn, image: np.ndarray, camera: Camera) -> Subject:
     outline = (
         outline_of(part.hull_px, heading_deg or 0.0) if lying else _squared(outline_of(part.hull_px, 0.0))
     )
-    stretch = stretches_at(camera, np.array([outline[:2]]))[0]
-    subject = Subject(image, outline, allowed_kinds(spec.kind, KINDS), stretch, placement.upended, lying)
+    (stretch,), (post,) = views_at(camera, np.array([outline[:2]]))
+    subject = Subject(
+        image, outline, allowed_kinds(spec.kind, KINDS), stretch, post, placement.upended, lying
+    )
     if part.visible < 0.55:
         return subject
     middle_mm = part.ends_mm.mean(axis=0)
@@ -63,7 +66,7 @@ def _subject(part: Drawn, image: np.ndarray, camera: Camera) -> Subject:
     rest_mm = part.ends_mm[:, 2] - placement.lift_mm if not placement.lean_deg else (np.nan, np.nan)
     return replace(
         subject,
-        ends_px=camera.project(part.ends_mm if lying else [middle_mm, middle_mm]) + 0.5,
+        ends_px=camera.project([middle_mm, middle_mm] if placement.upended else part.ends_mm) + 0.5,
         corner_px=subject.corner_px if lying or heading_deg is None else axes_of(heading_deg)[0],
         period_deg=spec.kind.period_deg or 0,
         sizes_px=px_per_mm * (spec.width_mm, spec.diameter_mm, spec.height_mm, *rest_mm),
@@ -120,7 +123,8 @@ class GaugeData:
                     yield _cut_out(_subject(part, scene.image, scene.camera))
             mined = maker is empty or maker is self.scenes
             for outline in self._false_alarms(scene)[:4] if mined else self._other_things(scene, rng)[:1]:
-                yield _cut_out(Subject(scene.image, outline))
+                post = views_at(scene.camera, np.array([outline[:2]]))[1][0]
+                yield _cut_out(Subject(scene.image, outline, post=post))
 
     def _false_alarms(self, scene: RenderedScene) -> list[Outline]:
         found = self.detector.detect(scene.image, 0.15, 0.4)
@@ -201,18 +205,21 @@ def _batch(subjects: list[Subject], rng: np.random.Generator) -> Batch:
         group[:] = recolour(group.reshape(-1, *group.shape[2:]), rng).reshape(group.shape)
 
     ends = aims.from_image(column("ends_px"))
-    reach = np.where(lying[:, None], (ends[:, 1] - ends[:, 0]) / 2, np.nan)
-    head_left = np.sign(reach[:, 0])
-    reach = reach * head_left[:, None] - aims.gaps[:, None] * (0.5, 0)
+    reach = (ends[:, 1] - ends[:, 0]) / 2
+    head_left = np.where(lying, np.sign(reach[:, 0]), np.nan)
+    to_right_end = reach * head_left[:, None] - aims.gaps[:, None] * (0.5, 0) - (SCREW_REACH_PX, 0)
+    posts = column("post") + rng.normal(0, 0.015, (len(subjects), 2))
+    posts[rng.random(len(subjects)) < 0.25] = np.nan  # as without a calibration
     corner = np.radians(angle_of((column("corner_px")[:, None] @ np.linalg.inv(aims.axes_px))[:, 0]))
     turns = np.where(column("period_deg")[:, None] == (60, 90), corner[:, None] * (6, 4), np.nan)
     sizes = column("sizes_px") / np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None] / SIZE_UNIT_PX
     return {
-        "images": level(crops),
+        "images": mark_view(level(crops), aims, posts),
+        "lying": lying,
         "state": np.column_stack([kinds.any(axis=1), column("upended"), (head_left + 1) / 2]),
         "kind": kinds,
         "middle": ends.mean(axis=1) / POINT_UNIT_PX,
-        "reach": reach / POINT_UNIT_PX - (3, 0),
+        "reach": np.where(lying[:, None], to_right_end, reach) / POINT_UNIT_PX,
         "corner": np.stack([np.cos(turns), np.sin(turns)], axis=-1).reshape(-1, 4),
         "size": np.log(sizes[:, :3]),
         "rest": sizes[:, 3:],

@@ -48,6 +48,8 @@ def gauge_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> T
     errors = {
         name: _error(outputs[name], batch[name]) for name in ("middle", "reach", "corner", "size", "rest")
     }
+    # What is wanted of a flat part is its top face, the one that is plainly seen.
+    errors["reach"] = errors["reach"] + errors["middle"] * ~batch["lying"][:, None]
     corner = (errors["corner"].square().sum(1, keepdim=True) + 1e-5).sqrt()
     misses = torch.cat(
         [errors["middle"].abs().mean(1, keepdim=True), errors["reach"].abs(), corner, errors["size"].abs()], 1
@@ -58,7 +60,7 @@ def gauge_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> T
     known[:, 3] = ~batch["corner"].isnan().all(dim=1)
     # A Laplace likelihood. The spread learns the error's size; the estimate learns most from clear crops.
     spreads = outputs["spread"].clamp(-6, 3)
-    weights = misses.new_tensor([2.4, 0.9, 1.2, 0.6, 2.4, 1.6, 0.3]) * (-0.5 * spreads.detach()).exp()
+    weights = misses.new_tensor([2.0, 1.1, 1.3, 0.7, 2.2, 1.2, 0.6]) * (-0.5 * spreads.detach()).exp()
     estimates = (misses * weights * known).mean(0)
     return {
         "state": (state * ~batch["state"].isnan()).mean(0) @ state.new_tensor([1.5, 0.7, 1]),

@@ -189,7 +189,7 @@ def _washer(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     outer_mm, bore_mm, thick_mm = spec.width_mm / 2, spec.diameter_mm / 2, spec.height_mm
     split = spec.kind.name == "spring_washer"
     edge_mm = min(thick_mm, outer_mm - bore_mm) * rng.uniform(0.02, 0.3)
-    rise_mm = thick_mm * rng.uniform(0.4, 1.2) * split
+    rise_mm = thick_mm * rng.uniform(0.6, 1.4) * split
     crown_mm = (outer_mm - bore_mm) * rng.uniform(0, 0.03)
     section = [
         (0, bore_mm, 1), (0, outer_mm, 0.9), (thick_mm - edge_mm, outer_mm, 1),
