@@ -21,6 +21,7 @@ from boltseye.simulation.controller import Controller
 NUT = Part(
     KIND_BY_NAME["hex_nut"], 0.9, (10, 10, 20, 20), (20, 20, 20, 20, 0), 0, x_mm=5, y_mm=5, heading_deg=0
 )
+TAUGHT = Calibration(reference.CAMERA, np.array([(1.0, 0, 3), (0, 1, 2)]))
 
 
 class SorterPort:
@@ -47,7 +48,7 @@ def blank_frame(**fields):
     return Frame(np.full((720, 1280, 3), 120, np.uint8), time.monotonic(), **fields)
 
 
-def connected_controls(folder, calibration=Calibration(reference.CAMERA)):  # noqa: B008
+def connected_controls(folder, calibration=TAUGHT):
     line = Line(SorterPort(), Session())
     assert line.serve_until(lambda: line.session.connected, 30)
     return Controls(

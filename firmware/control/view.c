@@ -6,7 +6,7 @@
 
 void view_take_scene(view *self) {
     const be_receiver *table = self->table;
-    self->live = !table->in_pixels;
+    self->live = !table->in_pixels && !table->untaught;
     /* Only confirmed parts know the speed. An empty belt has not stopped because nothing shows it moving. */
     for (size_t i = 0; i < table->count && self->live; i++) {
         if (table->parts[i].pickable) {

@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const be_receiver *table;
     vector belt; /* its speed; zero for a still tray */
-    bool live;   /* a scene in millimetres has come lately */
+    bool live;   /* a scene in the machine's frame has come lately */
 } view;
 
 void view_take_scene(view *self);

@@ -88,10 +88,12 @@ static be_event take_scene(be_receiver *receiver, const uint8_t *body, size_t le
     const uint8_t *records = body + BE_SCENE_SIZE, *end = body + length;
     uint16_t first_id = be_get_u16(body + 9), last_id = be_get_u16(body + 11);
     bool in_pixels = (body[0] & BE_SCENE_FLAG_PIXELS) != 0;
-    if (in_pixels != receiver->in_pixels) {
-        receiver->count = 0; /* the table never mixes units */
+    bool untaught = (body[0] & BE_SCENE_FLAG_UNTAUGHT) != 0;
+    if (in_pixels != receiver->in_pixels || untaught != receiver->untaught) {
+        receiver->count = 0; /* the table never mixes frames of reference */
     }
     receiver->in_pixels = in_pixels;
+    receiver->untaught = untaught;
     receiver->has_scene = true;
     receiver->exposed_ms = sent_ms - be_get_u16(body + 1);
     receiver->velocity_x = (int16_t)be_get_u16(body + 3);

@@ -59,6 +59,7 @@ typedef struct {
     int16_t velocity_x, velocity_y; /* of the scene as a whole (the belt), in tenths of a mm or pixel a second */
     bool has_scene;
     bool in_pixels;   /* the camera has no calibration: never move on these positions */
+    bool untaught;    /* millimetres of the calibration board, as no machine's frame was taught */
     uint16_t in_view; /* how many parts the camera follows; the table may take some scenes to catch up */
     be_counters counters;
     size_t count;

@@ -34,7 +34,8 @@ enum be_type {
 
 enum be_scene_flag {
     BE_SCENE_FLAG_PIXELS = 1,
-    BE_SCENE_FLAG_LAST = 2
+    BE_SCENE_FLAG_LAST = 2,
+    BE_SCENE_FLAG_UNTAUGHT = 4
 };
 
 enum be_action {

@@ -4,16 +4,19 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from camera_app import fetch
+from live_parts import TAUGHT
 
 from boltseye.cli import run
 from boltseye.errors import UserError
 from boltseye.link.wire import State
 from boltseye.live import reference
+from boltseye.metrology.camera import Camera
 from boltseye.simulation.controller import Controller
 
 PICTURE = reference.PICTURE
@@ -37,8 +40,9 @@ def test_bad_files_are_named_and_the_rest_still_run(boltseye, tmp_path):
         ({"source": "nowhere"}, "no such folder"),
         ({"source": __file__}, "neither a picture nor a video"),
         ({"start": True}, "needs --port"),
-        ({"start": True, "port": "loop://"}, "never moves on pixels"),
-        ({"start": True, "port": "loop://", "mm_per_px": 0.2}, "never moves on still pictures"),
+        ({"start": True, "port": "loop://", "source": "a.avi"}, "never moves on pixels"),
+        ({"start": True, "port": "loop://", "source": "a.avi", "mm_per_px": 0.2}, "finish a calibration"),
+        ({"start": True, "port": "loop://"}, "never moves on still pictures"),
     ],
 )
 def test_mistakes_name_their_cause(options, cause, monkeypatch):
@@ -54,7 +58,9 @@ def test_the_machine_moves_only_when_asked_and_stops_with_the_program(tmp_path, 
         writer.write(np.zeros((48, 64, 3), np.uint8))
     writer.release()
     (wire, port), sorter = os.openpty(), Controller()
-    options = f"--source a.avi --port {os.ttyname(port)} --mm-per-px 1 --input-size 64" + " --start" * start
+    replace(TAUGHT, camera=Camera.from_scale((64, 48), 1)).save(tmp_path / "taught.json")
+    options = f"--source a.avi --port {os.ttyname(port)} --calibration taught.json --input-size 64"
+    options += " --start" * start
     command = [sys.executable, "-m", "boltseye", "run", *options.split()]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, bufsize=0) as process:
 

@@ -8,7 +8,7 @@ from live_parts import blank_frame, connected_controls
 from metrology.board_photos import exact_views, mounted, photo
 
 from boltseye.errors import UserError
-from boltseye.link.messages import Start
+from boltseye.link.messages import Home, Start
 from boltseye.link.wire import State
 from boltseye.live import reference, store
 from boltseye.live.frames import Frame
@@ -36,11 +36,15 @@ def test_calibrating_stops_the_machine_starves_it_and_refuses_to_start_it(tmp_pa
     assert not loop.line.session.scene_waiting
 
 
-def test_the_machine_is_not_started_on_pixels(tmp_path):
-    controls = connected_controls(tmp_path, calibration=None)
-    with pytest.raises(UserError, match="never moves on pixels"):
+@pytest.mark.parametrize(
+    ("calibration", "cause"), [(None, "never moves on pixels"), (Calibration(reference.CAMERA), "teach")]
+)
+def test_the_machine_is_started_only_in_its_own_frame(tmp_path, calibration, cause):
+    controls = connected_controls(tmp_path, calibration)
+    with pytest.raises(UserError, match=cause):
         controls.command(Start())
-    assert controls.loop.line.port.sorter.pulses == 0
+    assert controls.loop.line.port.sorter.state == State.UNHOMED
+    controls.command(Home())  # teaching needs it
 
 
 def test_a_taught_frame_is_only_replaced_by_a_taught_frame(tmp_path):

@@ -1,11 +1,12 @@
 import threading
 import time
+from dataclasses import replace
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
-from live_parts import blank_frame, connected_controls, nuts
+from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts
 from qemu_board import QemuBoard, receiver_elf
 
 from boltseye.errors import UserError
@@ -19,12 +20,13 @@ from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
+from boltseye.scene import Scene
 
 
 def test_each_still_arrives_whole_and_unmixed_however_many_parts(tmp_path):
     pictures = [nuts(100), nuts(30, first_x_mm=200)]
     unseen = iter(pictures)
-    pipeline = SimpleNamespace(calibration=True, detect=lambda _: next(unseen))
+    pipeline = SimpleNamespace(calibration=TAUGHT, detect=lambda _: next(unseen))
     with QemuBoard(receiver_elf(), tmp_path) as board, SerialPort(board.port, 57600) as port:
         loop = Loop(pipeline, Line(port, Session(Mode.ONE_WAY, 57600)))  # too slow for 100 parts in a burst
         for _, parts in zip(loop.run(blank_frame(still=True) for _ in pictures), pictures, strict=True):
@@ -32,6 +34,20 @@ def test_each_still_arrives_whole_and_unmixed_however_many_parts(tmp_path):
         reports = board.reports()
     assert not any(held["pickable"] for report in reports for held in report.parts)
     assert all(len({held["x"] >= 200 for held in report.parts}) <= 1 for report in reports)
+
+
+@pytest.mark.parametrize("calibration", [Calibration(reference.CAMERA), TAUGHT])
+def test_a_running_sorter_goes_for_parts_only_in_a_taught_frame(tmp_path, calibration):
+    line = connected_controls(tmp_path).loop.line
+    line.order(Start())  # as its own button would, which no check on this side can refuse
+    assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 60)
+    parts = (replace(NUT, track_id=7, pickable=True),)
+    pipeline = SimpleNamespace(calibration=calibration, step=lambda _, time_s: Scene(time_s, parts, False))
+    loop, targets = Loop(pipeline, line), set()
+    for _ in loop.run(blank_frame() for _ in range(10)):
+        loop.wait(0.03)
+        targets.add(line.session.status.track_id)
+    assert (7 in targets) == calibration.taught
 
 
 def test_a_miss_sends_no_scene_but_keeps_the_link(tmp_path):

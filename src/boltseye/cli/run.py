@@ -21,12 +21,13 @@ from boltseye.link.port import SerialPort
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import BAUD
 from boltseye.live import frames
-from boltseye.live.controls import Controls
+from boltseye.live.controls import Controls, require_taught
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight
 from boltseye.live.recording import Recording
 from boltseye.live.store import Store
 from boltseye.live.words import describe_event, link_state
+from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.pipeline import Pipeline, Settings
 
@@ -61,11 +62,11 @@ def command(
     """Find parts in a stream of pictures and send them to an STM32. Ctrl+C stops."""
     if calibration and mm_per_px:
         raise UserError("give --calibration or --mm-per-px, not both")
-    if start:
-        _require_startable(source, port, link, bool(calibration or mm_per_px))
     catalogue = Catalogue.load(parts) if parts else None
     settings = Settings(score, overlap, input_px)
     pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=catalogue, settings=settings)
+    if start:
+        _require_startable(source, port, link, pipeline.calibration)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that this too stops the machine
 
     with contextlib.ExitStack() as stack:
@@ -90,13 +91,12 @@ def _is_stills(source: str) -> bool:
     return not source.isdecimal() and (Path(source).is_dir() or Path(source).suffix.lower() in SUFFIXES)
 
 
-def _require_startable(source: str, port: str | None, link: Mode, in_mm: bool) -> None:
+def _require_startable(source: str, port: str | None, link: Mode, calibration: Calibration | None) -> None:
     if not port or link != Mode.TURNS:
         raise UserError("--start needs --port and `--link turns`; on one wire, use the machine's button")
-    if not in_mm:
-        raise UserError("--start needs a calibration: a machine never moves on pixels")
     if _is_stills(source):
         raise UserError("--start needs a camera or a video: a machine never moves on still pictures")
+    require_taught(calibration)
 
 
 def _open_source(source: str, pipeline: Pipeline) -> frames.Frames:

@@ -43,7 +43,7 @@ CReceiver = _structure(
     (c_uint8, "packet_length next_sequence"),
     (c_uint32, "byte_us stream_id exposed_ms"),
     (c_int16, "velocity_x velocity_y"),
-    (c_bool, "has_scene in_pixels"),
+    (c_bool, "has_scene in_pixels untaught"),
     (c_uint16, "in_view"),
     (CCounters, "counters"),
     (c_size_t, "count"),

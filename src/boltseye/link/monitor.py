@@ -103,6 +103,7 @@ def _describe_body(body: ScenePacket | TurnPacket | CommandPacket | StatusPacket
             yield (
                 f"scene    {len(body.records)} of {body.in_view} parts, {body.age_ms} ms old, "
                 f"moving ({body.velocity[0]:g}, {body.velocity[1]:g}) {unit}/s"
+                f"{', no machine frame taught' * body.untaught}"
             )
             yield from (_describe_record(record, unit) for record in body.records)
         case TurnPacket():

@@ -56,6 +56,7 @@ class Record:
 class ScenePacket:
     in_pixels: bool
     last: bool
+    untaught: bool
     age_ms: int
     velocity: tuple[float, float]
     in_view: int
@@ -183,8 +184,9 @@ def _unpack_scene(body: bytes) -> ScenePacket:
         )
         for track_id, kind_id, size, height, x, y, heading in RECORD.iter_unpack(body[SCENE.size :])
     )
-    in_pixels, last = bool(flags & wire.SceneFlag.PIXELS), bool(flags & wire.SceneFlag.LAST)
-    return ScenePacket(in_pixels, last, age_ms, (vx / 10, vy / 10), in_view, (first_id, last_id), records)
+    in_pixels, last, untaught = (bool(flags & flag) for flag in wire.SceneFlag)
+    velocity, id_range = (vx / 10, vy / 10), (first_id, last_id)
+    return ScenePacket(in_pixels, last, untaught, age_ms, velocity, in_view, id_range, records)
 
 
 def _unpack_command(action: Action, arguments: bytes) -> Command:

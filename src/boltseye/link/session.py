@@ -69,6 +69,7 @@ class Session:
         self._splitter = framing.Splitter()
         self._rotation = Rotation()
         self._scene: Scene | None = None
+        self._flags = 0
         self._offered_s: float | None = None
         self._intervals_s: deque[float] = deque(maxlen=8)
         self._heard_s = -math.inf
@@ -88,12 +89,16 @@ class Session:
     def commands_waiting(self) -> int:
         return len(self._commands)
 
-    def offer(self, scene: Scene) -> None:
-        """Send this scene next, in place of any that is still waiting."""
+    def offer(self, scene: Scene, *, untaught: bool = False) -> None:
+        """Send this scene next, in place of any that is still waiting.
+
+        `untaught` says that its millimetres are not the machine's. The sorter then picks nothing.
+        """
         self.counters.scenes_skipped += self._scene is not None
         if self._offered_s is not None:
             self._intervals_s.append(scene.time_s - self._offered_s)
         self._scene, self._offered_s = scene, scene.time_s
+        self._flags = scene.in_pixels * SceneFlag.PIXELS + untaught * SceneFlag.UNTAUGHT
 
     def send(self, command: Command, now_s: float) -> None:
         """Queue a command; a CommandDone event tells how it went. A bin table is sent again after a restart.
@@ -179,7 +184,7 @@ class Session:
         for batch in batches:
             body = packets.pack_scene(
                 batch.placed,
-                flags=scene.in_pixels * SceneFlag.PIXELS + (batch is batches[-1]) * SceneFlag.LAST,
+                flags=self._flags + (batch is batches[-1]) * SceneFlag.LAST,
                 age_s=start_s + len(frames) * self._byte_s - scene.time_s,
                 velocity=velocity,
                 in_view=len(placed),

@@ -40,6 +40,7 @@ class Type(IntEnum):
 class SceneFlag(IntFlag):
     PIXELS = 1
     LAST = 2  # no more packets of this scene follow
+    UNTAUGHT = 4  # millimetres, but not those of a machine
 
 
 class Action(IntEnum):

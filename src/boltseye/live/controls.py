@@ -44,6 +44,13 @@ THRESHOLDS = (
 )
 
 
+def require_taught(calibration: Calibration | None) -> None:
+    if not calibration:
+        raise UserError("finish a calibration first: a machine never moves on pixels")
+    if not calibration.taught:
+        raise UserError("teach the machine's frame first: the camera's millimetres are not yet the machine's")
+
+
 class Controls:
     """Any thread may call these. Each raises UserError with the reason when it will not act."""
 
@@ -73,8 +80,8 @@ class Controls:
     def command(self, command: Command) -> None:
         if not self.loop.line:
             raise UserError("there is no serial port; give --port")
-        if command == Start() and (self.guide or not self.loop.pipeline.calibration):
-            raise UserError("finish a calibration first: a machine never moves on pixels")
+        if command == Start():
+            require_taught(None if self.guide else self.loop.pipeline.calibration)
         self.loop.line.order(command)
 
     def take_photo(self) -> None:

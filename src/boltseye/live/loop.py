@@ -120,7 +120,7 @@ class Loop:
         pipeline = self.pipeline
         scene = pipeline.step(frame.image, frame.time_s)
         if self.line and pipeline is self.pipeline and not self.detour:  # either may have changed meanwhile
-            self.line.offer(scene, LINE_WAIT_S)
+            self.line.offer(scene, LINE_WAIT_S, untaught=_is_untaught(pipeline))
         return self.publish(frame, scene)
 
     def _take_still(self, frame: Frame) -> Sight | Miss:
@@ -135,16 +135,16 @@ class Loop:
         scene = Scene(frame.time_s, numbered, pipeline.calibration is None, stage_ms)
         sight = self.publish(frame, scene)
         if self.line:
-            self._deliver(self.line, scene)
+            self._deliver(self.line, scene, _is_untaught(pipeline))
         return sight
 
-    def _deliver(self, line: Line, scene: Scene) -> None:
+    def _deliver(self, line: Line, scene: Scene, untaught: bool) -> None:
         """Empty the STM32's table, then fill it. The pauses earn long bursts, which hold a scene whole."""
         burst_bytes = min(LONGEST_BURST_S * line.port.baud / wire.BITS_PER_BYTE, LONGEST_BURST)
         room = max(burst_bytes // MOST_BYTES_PER_PART, wire.MAX_RECORDS)
         bursts = 1 + max(math.ceil(len(scene.parts) / room), 1)  # one to spare, against a damaged packet
         for parts in [(), *[scene.parts] * bursts]:
-            line.offer(replace(scene, time_s=time.monotonic(), parts=parts), patience_s=1)
+            line.offer(replace(scene, time_s=time.monotonic(), parts=parts), patience_s=1, untaught=untaught)
             self.wait(LONGEST_BURST_S)
 
     def _rebuild(self, calibration: Calibration) -> None:
@@ -156,3 +156,7 @@ class Loop:
             catalogue=self._catalogue,
             settings=self.pipeline.settings,
         )
+
+
+def _is_untaught(pipeline: Pipeline) -> bool:
+    return pipeline.calibration is not None and not pipeline.calibration.taught
