@@ -107,6 +107,9 @@ def test_stop_reaches_a_machine_that_has_never_answered():
     line.send(Stop())
     line.run(1)
     assert line.obeyed == [Action.STOP]
+    line.send(Stop())  # its button may have started it again
+    line.run(1)
+    assert line.obeyed == [Action.STOP] * 2
 
 
 def test_a_move_does_not_wait_for_a_cut_line_to_be_mended(line):

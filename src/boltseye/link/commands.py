@@ -31,9 +31,10 @@ class Commands:
     def add(self, command: Command, now_s: float) -> None:
         if isinstance(command, Stop):
             self._give_up(lambda waiting: isinstance(waiting.command, MOVES))
+            # The machine ignores a number that is not new, and an unanswered stop may have been obeyed.
+            for waiting in self._queue:
+                waiting.number = None
             if not (self._queue and self._queue[0].command == command):
-                for waiting in self._queue:
-                    waiting.number = None  # the machine ignores a number older than the stop's
                 self._queue.appendleft(_Waiting(command))
         elif isinstance(command, Bins):
             self._bins = command

@@ -1,6 +1,7 @@
 """What a user can do to a running loop, from the browser or the camera's touch screen."""
 
 import threading
+import time
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.link.messages import Command, Start
-from boltseye.link.session import Session
+from boltseye.link.session import Mode, Session
 from boltseye.live.guide import Guide
 from boltseye.live.loop import Loop
 from boltseye.live.store import Store
@@ -16,6 +17,7 @@ from boltseye.metrology.board import Board
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.machine import MachineFit, fit_machine
 from boltseye.metrology.report import draw_report
+from boltseye.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -138,5 +140,7 @@ class Controls:
         self.cancel_calibration()
 
     def _halt(self) -> None:
-        if self.loop.line:
-            self.loop.line.halt()
+        if line := self.loop.line:
+            line.halt()
+            if line.session.mode != Mode.TURNS:  # no Stop can be sent, but an empty scene ends the picking
+                line.offer(Scene(time.perf_counter(), (), in_pixels=True), patience_s=1)

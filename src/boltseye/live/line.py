@@ -9,7 +9,7 @@ import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.link.messages import Command, CommandDone, Event, Stop
-from boltseye.link.session import Session
+from boltseye.link.session import Mode, Session
 from boltseye.link.wire import State
 from boltseye.scene import Scene
 
@@ -71,8 +71,8 @@ class Line:
 
     def halt(self) -> None:
         """Stop a machine that may be moving. Else it would carry on by itself when scenes come again."""
-        status = self.session.status
-        if self.session.counters.handshakes and not (status and status.state == State.LISTENING):
+        status = self.session.status  # None also for one whose button works and whose TX wire does not
+        if self.session.mode == Mode.TURNS and not (status and status.state == State.LISTENING):
             self.ask(Stop(), 1.0)
 
     def serve_until(self, done: Callable[[], bool], patience_s: float) -> bool:
