@@ -26,17 +26,17 @@ class SorterPort:
     baud, lost_writes, reopenings = 115200, 0, 0
 
     def __init__(self):
-        self._sorter, self._start_s = Controller(), time.monotonic()
+        self._sorter, self._start_s = Controller(), time.perf_counter()
         self.write = self._sorter.write
 
     def read(self):
-        self._sorter.run_until(time.monotonic() - self._start_s)
+        self._sorter.run_until(time.perf_counter() - self._start_s)
         return self._sorter.read()
 
 
 image = read_image(reference.PICTURE)
 loop = Loop(Pipeline(Calibration(reference.CAMERA)), Line(SorterPort(), Session()))
-for _ in loop.run(Frame(image, time.monotonic(), "rendered scene") for _ in range(30)):
+for _ in loop.run(Frame(image, time.perf_counter(), "rendered scene") for _ in range(30)):
     pass
 with Dashboard(Controls(loop, Store(Path("boltseye-data")))) as dashboard, sync_playwright() as driver:
     browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
