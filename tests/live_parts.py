@@ -45,7 +45,7 @@ def nuts(count, first_x_mm=0):
 
 
 def blank_frame(**fields):
-    return Frame(np.full((720, 1280, 3), 120, np.uint8), time.monotonic(), **fields)
+    return Frame(np.full((720, 1280, 3), 120, np.uint8), time.perf_counter(), **fields)
 
 
 def connected_controls(folder, calibration=TAUGHT):

@@ -34,7 +34,9 @@ def clock(world, monkeypatch):
 
     now_s = [1000.0]
     clock = SimpleNamespace(
-        monotonic=lambda: now_s[-1], sleep=lambda seconds: now_s.append(now_s[-1] + seconds)
+        monotonic=lambda: now_s[-1],
+        perf_counter=lambda: now_s[-1],
+        sleep=lambda seconds: now_s.append(now_s[-1] + seconds),
     )
     for module in (camera, gpio, doctor, hardware):
         monkeypatch.setattr(module, "time", clock)

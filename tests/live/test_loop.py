@@ -10,6 +10,7 @@ from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts
 from qemu_board import QemuBoard, receiver_elf
 
 from boltseye.errors import UserError
+from boltseye.link import framing, packets
 from boltseye.link.messages import Start, Stop
 from boltseye.link.port import SerialPort
 from boltseye.link.session import Mode, Session
@@ -61,6 +62,14 @@ def test_a_miss_sends_no_scene_but_keeps_the_link(tmp_path):
             break
     assert loop.line.session.counters.scenes_sent == 1
     assert 0 < loop.misses < 500 and loop.miss.reason == "no frame"
+
+
+def test_a_scenes_age_does_not_rest_on_the_clock_that_is_coarse_on_windows(monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda fine=time.monotonic: fine() // 64 * 64 - 64)
+    said = []
+    line = Line(SimpleNamespace(read=bytes, write=said.append), Session(Mode.ONE_WAY))
+    line.offer(Scene(blank_frame().time_s - 0.1, (), False), 0)
+    assert 100 <= packets.unpack(framing.unseal(said[0].strip(b"\0"))).body.age_ms < 60_000
 
 
 def test_an_error_on_one_frame_ends_a_pcs_loop_and_is_one_miss_to_the_cameras():
@@ -124,7 +133,7 @@ def test_a_slow_reader_skips_frames_of_a_video_and_the_rest_keep_their_times(cli
     taken = []
     for frame in frames.video(clip):
         taken.append((round(frame.image.mean() / 10), frame.time_s))
-        assert frame.time_s <= time.monotonic() + 0.02
+        assert frame.time_s <= time.perf_counter() + 0.02
         time.sleep(0.07)
     numbers, times_s = np.transpose(taken)
     assert len(taken) < 10 and (numbers[0], numbers[-1]) == (0, 19)

@@ -25,7 +25,7 @@ SIZE = (512, 256)
 def frames(count):
     picture = read_image(reference.PICTURE)
     for number in range(count):
-        yield Frame(picture[30 : 30 + SIZE[1], 80 - 4 * number :][:, : SIZE[0]].copy(), time.monotonic())
+        yield Frame(picture[30 : 30 + SIZE[1], 80 - 4 * number :][:, : SIZE[0]].copy(), time.perf_counter())
 
 
 def recording_loop(folder, line=None, **more):

@@ -34,4 +34,4 @@ class Viewer(Dashboard):
 
     def show(self, image: np.ndarray, scene: Scene, session: Session | None = None) -> None:
         self._controls.session = session
-        self._controls.loop.publish(Frame(image, time.monotonic()), scene)
+        self._controls.loop.publish(Frame(image, time.perf_counter()), scene)

@@ -143,7 +143,7 @@ def _flash(sensor: Sensor, threshold: float, phase_s: float) -> tuple[float, flo
     _settled_level(sensor, 0)
     time.sleep(phase_s)
     sensor.light.value(1)
-    switched_s, dark_s = time.monotonic(), 0.0
+    switched_s, dark_s = time.perf_counter(), 0.0
     while dark_s < LONGEST_DELAY_S:
         image, read_s = sensor.read()
         if _middle_level(image) > threshold:

@@ -59,7 +59,7 @@ class Sensor:
         self._apply(self.config)
         self._camera.read(block=False)
         picture = self._camera.read(block=True, block_ms=READ_TIMEOUT_MS)
-        read_s = time.monotonic()
+        read_s = time.perf_counter()
         if picture is None:
             raise RuntimeError("nothing was read")
         return image.image2cv(picture, ensure_bgr=False, copy=False), read_s
@@ -125,15 +125,15 @@ class Uart:
     def _fail(self, action: str) -> None:
         log.warning("%s: a %s failed", self.name, action)
         self.close()
-        self._failed_s = time.monotonic()
+        self._failed_s = time.perf_counter()
 
     def _is_open(self) -> bool:
-        if not self._uart and time.monotonic() > self._failed_s + REOPEN_S:
+        if not self._uart and time.perf_counter() > self._failed_s + REOPEN_S:
             try:
                 self._uart = uart.UART(self.name, self.baud)
                 self.reopenings += 1
             except RuntimeError:
-                self._failed_s = time.monotonic()
+                self._failed_s = time.perf_counter()
         return bool(self._uart)
 
 

@@ -21,7 +21,7 @@ SILENCE_S = 2.0
 @dataclass(frozen=True, eq=False)
 class Frame:
     image: np.ndarray  # 8-bit BGR; nobody writes to it afterwards
-    time_s: float  # when it was exposed, on time.monotonic
+    time_s: float  # when it was exposed, on time.perf_counter: Windows' monotonic clock ticks every 16 ms
     name: str = ""
     still: bool = False  # it has nothing to do with the frame before
 
@@ -47,7 +47,7 @@ def stills(files: Iterable[Path]) -> Frames:
         except UserError as error:
             yield Miss(str(error))
         else:
-            yield Frame(image, time.monotonic(), str(file), still=True)
+            yield Frame(image, time.perf_counter(), str(file), still=True)
 
 
 def video(path: Path) -> Frames:
@@ -58,16 +58,16 @@ def video(path: Path) -> Frames:
         if not good:
             raise UserError(f"{path}: neither a picture nor a video that can be read")
         promised, count = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
-        start_s = free_s = time.monotonic()
+        start_s = free_s = time.perf_counter()
         while good:
             played_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or count / UNSTAMPED_FRAMES_PER_S
             frame = Frame(image, start_s + played_s, path.name)
             good, image = capture.read()
             count += 1
             if frame.time_s >= free_s or not good:
-                time.sleep(max(frame.time_s - time.monotonic(), 0))
+                time.sleep(max(frame.time_s - time.perf_counter(), 0))
                 yield frame
-                free_s = time.monotonic()
+                free_s = time.perf_counter()
         if count < 0.9 * promised - 1:  # some containers only estimate their length
             yield Miss(f"{path}: cut short after {count} of {promised:.0f} frames")
     finally:
@@ -90,7 +90,7 @@ def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE) -> Frames:
             good, image = capture.read()
             if good:
                 with arrived:
-                    newest[:] = [Frame(image, time.monotonic())]
+                    newest[:] = [Frame(image, time.perf_counter())]
                     arrived.notify()
             elif not closing.wait(REOPEN_S):
                 capture.release()

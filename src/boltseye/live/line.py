@@ -29,7 +29,7 @@ class Port(Protocol):
 
 
 class Recorder(Protocol):
-    """Is told of everything that passes. Times are on time.monotonic. The loop waits for each call."""
+    """Is told of everything that passes. Times are on time.perf_counter. The loop waits for each call."""
 
     def frame(self, image: np.ndarray, time_s: float, scene: Scene) -> None: ...
     def sent(self, data: bytes, time_s: float) -> None: ...
@@ -58,7 +58,7 @@ class Line:
         """Whether the machine accepted the command; None if it has not said."""
         with self.lock:
             self._answers.pop(command, None)
-            self.session.send(command, time.monotonic())
+            self.session.send(command, time.perf_counter())
         self.serve_until(lambda: command in self._answers, patience_s)
         return self._answers.get(command)
 
@@ -76,9 +76,9 @@ class Line:
             self.ask(Stop(), 1.0)
 
     def serve_until(self, done: Callable[[], bool], patience_s: float) -> bool:
-        deadline_s = time.monotonic() + patience_s
+        deadline_s = time.perf_counter() + patience_s
         self.serve()
-        while not done() and time.monotonic() < deadline_s:
+        while not done() and time.perf_counter() < deadline_s:
             time.sleep(POLL_S)
             self.serve()
         return done()
@@ -86,7 +86,7 @@ class Line:
     def serve(self) -> None:
         with self.lock:
             heard = self.port.read()
-            now_s = time.monotonic()
+            now_s = time.perf_counter()
             events = self.session.receive(heard, now_s)
             if said := self.session.transmit(now_s):
                 self.port.write(said)

@@ -125,12 +125,12 @@ class Loop:
 
     def _take_still(self, frame: Frame) -> Sight | Miss:
         """Its parts are not tracked, and so never pickable: a photo does not say what lies there now."""
-        start_s, pipeline = time.monotonic(), self.pipeline
+        start_s, pipeline = time.perf_counter(), self.pipeline
         try:
             parts = pipeline.detect(frame.image)
         except UserError as error:
             return Miss(f"{frame.name}: {error}")
-        stage_ms = {"detect": 1000 * (time.monotonic() - start_s)}
+        stage_ms = {"detect": 1000 * (time.perf_counter() - start_s)}
         numbered = tuple(replace(part, track_id=number) for number, part in enumerate(parts, 1))
         scene = Scene(frame.time_s, numbered, pipeline.calibration is None, stage_ms)
         sight = self.publish(frame, scene)
@@ -144,7 +144,9 @@ class Loop:
         room = max(burst_bytes // MOST_BYTES_PER_PART, wire.MAX_RECORDS)
         bursts = 1 + max(math.ceil(len(scene.parts) / room), 1)  # one to spare, against a damaged packet
         for parts in [(), *[scene.parts] * bursts]:
-            line.offer(replace(scene, time_s=time.monotonic(), parts=parts), patience_s=1, untaught=untaught)
+            line.offer(
+                replace(scene, time_s=time.perf_counter(), parts=parts), patience_s=1, untaught=untaught
+            )
             self.wait(LONGEST_BURST_S)
 
     def _rebuild(self, calibration: Calibration) -> None:
