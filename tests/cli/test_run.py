@@ -39,6 +39,8 @@ def test_bad_files_are_named_and_the_rest_still_run(boltseye, tmp_path):
         ({"port": "no-such-port"}, "ports"),
         ({"source": "nowhere"}, "no such folder"),
         ({"source": __file__}, "neither a picture nor a video"),
+        ({"readout_ms": 500}, "readout_ms must be"),
+        ({"bins": PICTURE}, "--bins needs --port"),
         ({"start": True}, "needs --port"),
         ({"start": True, "port": "loop://", "source": "a.avi"}, "never moves on pixels"),
         ({"start": True, "port": "loop://", "source": "a.avi", "mm_per_px": 0.2}, "finish a calibration"),
@@ -60,7 +62,8 @@ def test_the_machine_moves_only_when_asked_and_stops_with_the_program(tmp_path, 
     (wire, port), sorter = os.openpty(), Controller()
     replace(TAUGHT, camera=Camera.from_scale((64, 48), 1)).save(tmp_path / "taught.json")
     options = f"--source a.avi --port {os.ttyname(port)} --calibration taught.json --input-size 64"
-    options += " --start" * start
+    (tmp_path / "bins.toml").write_text('[bins]\n3 = "nut"')
+    options += " --bins bins.toml --readout-ms 25 --record taken" + " --start" * start
     command = [sys.executable, "-m", "boltseye", "run", *options.split()]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, bufsize=0) as process:
 
@@ -79,7 +82,10 @@ def test_the_machine_moves_only_when_asked_and_stops_with_the_program(tmp_path, 
             return printed.decode()
 
         try:
-            url = serve_until(b"frames/s").split("Dashboard: ")[1].split()[0]
+            printed = serve_until(b"frames/s")
+            url = printed.split("Dashboard: ")[1].split()[0]
+            assert "bins: accepted" in printed
+            assert '"readout_ms": 25' in (tmp_path / "taken/log.jsonl").read_text()
             assert url.startswith("http://127.0.0.1:") and fetch(url + "state")[1]["view"]["size"] == [64, 48]
             assert sorter.state == (State.HOMING if start else State.UNHOMED)
             process.terminate()

@@ -31,7 +31,8 @@ def assert_holds_the_reference(board):
 
 def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(converted, tmp_path):
     Calibration(reference.CAMERA).save(tmp_path / "calibration.json")
-    bundle = make_bundle(choose_models(converted, None), tmp_path / "calibration.json")
+    (bins := tmp_path / "bins.toml").write_text('[bins]\n1 = "hex_nut"')
+    bundle = make_bundle(choose_models(converted, None), tmp_path / "calibration.json", bins=bins)
     with QemuBoard(receiver_elf(), tmp_path) as board:
         world = World(tmp_path, uart=board.port, frames_per_s=5)
         with running(bundle, world) as app:
@@ -51,6 +52,7 @@ def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(convert
             wait_for(lambda: app.state()["has_doctor_report"])
             report = fetch(app.url + "doctor.txt")[1].decode()
     assert [line[:4] for line in report.splitlines()] == ["ok  "] * 9, report
+    assert " bins: " in (world.home / "boltseye.log").read_text()
     assert app.url.split("/")[-2] not in report + (world.home / "boltseye.log").read_text()
 
 

@@ -114,6 +114,13 @@ def test_swapped_models_and_a_calibration_of_another_size_are_not_bundled(conver
         make_bundle(SHIPPED, tmp_path / "webcam.json")
 
 
+def test_a_bin_table_is_checked_against_the_model_before_it_is_bundled(converted, tmp_path):
+    (bins := tmp_path / "bins.toml").write_text('[bins]\n1 = "rivet"')
+    for models in (SHIPPED, choose_models(converted, None)):
+        with pytest.raises(UserError, match=r"rivet.*hex_nut"):
+            make_bundle(models, bins=bins)
+
+
 def test_a_folder_gives_converted_models_first_and_shipped_ones_for_the_rest(converted, tmp_path):
     assert choose_models(converted, None) == {role: converted / f"{role}.mud" for role in SHIPPED}
     shutil.copy(SHIPPED["detector"], tmp_path)

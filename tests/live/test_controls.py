@@ -1,6 +1,7 @@
 import io
 import time
 import zipfile
+from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,7 +11,7 @@ from live_parts import SorterPort, blank_frame, connected_controls
 from metrology.board_photos import exact_views, mounted, photo
 
 from boltseye.errors import UserError
-from boltseye.link.messages import Home, Start
+from boltseye.link.messages import Bins, Home, Rule, Start
 from boltseye.link.monitor import Monitor
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import State
@@ -43,6 +44,17 @@ def test_calibrating_stops_the_machine_starves_it_and_refuses_to_start_it(tmp_pa
     controls.cancel_calibration()
     assert (sorter.state, loop.line.session.counters.scenes_sent) == (State.UNHOMED, 0)
     assert not loop.line.session.scene_waiting
+
+
+@pytest.mark.parametrize(("number", "state"), [(12, State.HOMING), (13, State.UNHOMED)])
+def test_a_machine_that_lacks_a_bin_of_the_table_is_not_started(tmp_path, number, state):
+    controls = connected_controls(tmp_path)
+    line = controls.loop.line
+    line.set_bins(Bins((Rule(number),)))
+    assert line.serve_until(lambda: not line.session.commands_waiting, 30)
+    with nullcontext() if state == State.HOMING else pytest.raises(UserError, match="refused the bin table"):
+        controls.command(Start())
+    assert line.port.sorter.state == state
 
 
 def test_a_machine_that_hears_but_never_answers_is_stopped_each_time():

@@ -163,6 +163,7 @@ def test_a_webcam_gives_its_newest_frame_and_outlives_being_unplugged(monkeypatc
     monkeypatch.setattr(frames, "REOPEN_S", 0.01)
     stream = frames.webcam(0)
     first = next(stream).image.max()
+    assert next(stream).time_s <= time.perf_counter() - frames.SENSOR_DELAY_MS / 1000
     while world.count < first + 10:
         time.sleep(0.01)
     assert next(stream).image.max() >= first + 9

@@ -26,12 +26,13 @@ def command(
     model: Annotated[Path | None, Option(help=MODEL_HELP)] = None,
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
+    bins: options.BinsFile = None,
 ) -> None:
     """Make the app for the MaixCAM2."""
     if output.suffix.lower() != ".zip":
         raise UserError(f"{output}: the name must end in .zip")
     models = choose_models(model, gauge)
-    data = make_bundle(models, calibration, parts)
+    data = make_bundle(models, calibration, parts, bins)
     write_atomically(output, data)
 
     print(f"wrote {output} ({len(data) / 1e6:.1f} MB)")

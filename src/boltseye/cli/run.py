@@ -16,7 +16,8 @@ from boltseye.cli import options
 from boltseye.dashboard import Dashboard
 from boltseye.errors import UserError
 from boltseye.images import SUFFIXES, find_images
-from boltseye.link.messages import Start
+from boltseye.link.bin_table import load_bins
+from boltseye.link.messages import Bins, Start
 from boltseye.link.port import SerialPort
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import BAUD
@@ -46,9 +47,16 @@ def command(
     model: options.ModelFile = None,
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
+    bins: options.BinsFile = None,
     score: options.MinScore = options.DEFAULTS.min_score,
     overlap: options.MaxOverlap = options.DEFAULTS.max_overlap,
     input_px: options.InputPx = options.DEFAULTS.input_px,
+    delay_ms: Annotated[
+        float, Option(min=0, max=500, help="A camera's time from exposure until its frame arrives.")
+    ] = frames.SENSOR_DELAY_MS,
+    readout_ms: Annotated[
+        float, Option(help="A rolling shutter's time from the top row to the bottom.")
+    ] = options.DEFAULTS.readout_ms,
     hold: Annotated[float, Option(min=0, max=3600, help="Seconds to stay on each still picture.")] = 0,
     seconds: Annotated[float | None, Option(min=0, help="Stop after this long.")] = None,
     dashboard: Annotated[bool, Option(help="Serve the browser page, to this computer only.")] = True,
@@ -63,15 +71,18 @@ def command(
     if calibration and mm_per_px:
         raise UserError("give --calibration or --mm-per-px, not both")
     catalogue = Catalogue.load(parts) if parts else None
-    settings = Settings(score, overlap, input_px)
+    settings = Settings(score, overlap, input_px, readout_ms=readout_ms)
     pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=catalogue, settings=settings)
     if start:
         _require_startable(source, port, link, pipeline.calibration)
+    if bins and not port:
+        raise UserError("--bins needs --port")
+    table = load_bins(bins, pipeline.detector.kinds) if bins else None
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that this too stops the machine
 
     with contextlib.ExitStack() as stack:
-        stream = stack.enter_context(contextlib.closing(_open_source(source, pipeline)))
-        line = stack.enter_context(_open_line(port, baud, link)) if port else None
+        stream = stack.enter_context(contextlib.closing(_open_source(source, pipeline, delay_ms)))
+        line = stack.enter_context(_open_line(port, baud, link, table)) if port else None
         recorder = Recording(record, lambda: loop.pipeline, baud, parts) if record else None
         if recorder:
             stack.callback(recorder.close)
@@ -99,10 +110,10 @@ def _require_startable(source: str, port: str | None, link: Mode, calibration: C
     require_taught(calibration)
 
 
-def _open_source(source: str, pipeline: Pipeline) -> frames.Frames:
+def _open_source(source: str, pipeline: Pipeline, delay_ms: float) -> frames.Frames:
     if source.isdecimal() and len(source) < 4:
         size = pipeline.calibration.camera.image_size if pipeline.calibration else frames.WEBCAM_SIZE
-        return frames.webcam(int(source), size)
+        return frames.webcam(int(source), size, delay_ms)
     path = Path(source)
     if not source or not path.exists():
         raise UserError(
@@ -112,12 +123,16 @@ def _open_source(source: str, pipeline: Pipeline) -> frames.Frames:
 
 
 @contextlib.contextmanager
-def _open_line(name: str, baud: int, mode: Mode) -> Iterator[Line]:
+def _open_line(name: str, baud: int, mode: Mode, bins: Bins | None) -> Iterator[Line]:
     session = Session(mode, baud)
     with SerialPort(name, baud) as port:
         line = Line(port, session, lambda event: print(describe_event(event), flush=True))
+        if bins:
+            line.set_bins(bins)
         try:
-            if mode == Mode.TURNS and not line.serve_until(lambda: session.connected, HANDSHAKE_S):
+            if mode == Mode.TURNS and not line.serve_until(
+                lambda: session.connected and not session.commands_waiting, HANDSHAKE_S
+            ):
                 advice = "check its power, its TX wire and the baud rate, or use `--link one-way`"
                 print(f"The STM32 does not answer: {session.problem or advice}.", file=sys.stderr)
             yield line

@@ -13,8 +13,11 @@ from boltseye.detection.model_format import SHIPPED, is_ours, read_kinds
 from boltseye.device.config import FRAME_SIZES
 from boltseye.device.mud import Mud
 from boltseye.errors import UserError
+from boltseye.link.bin_table import load_bins
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
+from boltseye.parts.kinds import Kind
+from boltseye.parts.names import kinds_for
 from boltseye.pipeline import Pipeline
 
 APP_ID = "boltseye"
@@ -50,11 +53,16 @@ def is_converted(path: Path) -> bool:
     return path.suffix.lower() == ".mud"
 
 
-def make_bundle(models: dict[str, Path], calibration: Path | None = None, parts: Path | None = None) -> bytes:
+def make_bundle(
+    models: dict[str, Path],
+    calibration: Path | None = None,
+    parts: Path | None = None,
+    bins: Path | None = None,
+) -> bytes:
     """The zip. Whatever can be checked without the camera is checked here, where errors are easy to read."""
     files = {"main.py": MAIN, "icon.png": _icon(), **_camera_half()}
     plain = {role: None if is_converted(path) else path for role, path in models.items()}
-    Pipeline(model=plain["detector"], gauge=plain["gauge"])
+    pipeline = Pipeline(model=plain["detector"], gauge=plain["gauge"])
     for role, path in models.items():
         model = _converted_files(path, role) if is_converted(path) else {"model.onnx": path.read_bytes()}
         files |= {f"{role}/{name}": data for name, data in model.items()}
@@ -63,6 +71,10 @@ def make_bundle(models: dict[str, Path], calibration: Path | None = None, parts:
     if parts:
         Catalogue.load(parts)
         files["parts.toml"] = parts.read_bytes()
+    if bins:
+        detector = models["detector"]
+        load_bins(bins, _converted_kinds(detector) if is_converted(detector) else pipeline.detector.kinds)
+        files["bins.toml"] = bins.read_bytes()
     files["app.yaml"] = _manifest(sorted(files))
 
     packed = io.BytesIO()
@@ -100,6 +112,13 @@ def _converted_files(path: Path, role: str) -> dict[str, bytes]:
     if (original := path.with_suffix(".onnx")).exists():
         files["model.onnx"] = original.read_bytes()  # for the doctor to compare the NPU with
     return files
+
+
+def _converted_kinds(path: Path) -> tuple[Kind, ...]:
+    metadata = Mud.load(path).extra
+    if is_ours(metadata):
+        return read_kinds(str(path), metadata, "detector")
+    return tuple(dict.fromkeys(kinds_for(map(str.strip, metadata.get("labels", "").split(","))).values()))
 
 
 def _calibration_file(path: Path) -> bytes:

@@ -21,6 +21,7 @@ from boltseye.device.menu import Menu
 from boltseye.device.npu import NpuNetwork, open_network
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
+from boltseye.link.bin_table import load_bins
 from boltseye.link.session import Mode, Session
 from boltseye.live.bench import Bench
 from boltseye.live.controls import Controls, Knob
@@ -139,6 +140,8 @@ def _make_loop(
     pipeline = Pipeline(
         calibration, model=detector, gauge=gauge, catalogue=catalogue, settings=config.pipeline_settings
     )
+    if (bins := bundle / "bins.toml").exists():
+        line.set_bins(load_bins(bins, pipeline.detector.kinds))
     recorder = None
     if recorded:
         recorder = Recording(store.new_recording(), lambda: loop.pipeline, config.baud, parts, log.warning)

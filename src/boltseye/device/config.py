@@ -10,6 +10,7 @@ from boltseye.files import write_atomically
 from boltseye.link.session import Mode
 from boltseye.link.wire import BAUD
 from boltseye.live.controls import THRESHOLDS, Knob
+from boltseye.live.frames import SENSOR_DELAY_MS
 from boltseye.live.store import Store
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.solver import MAX_THICKNESS_MM
@@ -47,8 +48,8 @@ class Config:
     exposure_us: float = 0
     gain: float = 1
     fill_light: str = "off"
-    sensor_delay_ms: float = 50  # from exposure until `read` returns: an estimate; the doctor measures it
-    readout_ms: float = Settings.readout_ms
+    sensor_delay_ms: float = SENSOR_DELAY_MS  # the doctor measures it
+    readout_ms: float = 30  # an estimate: at its highest rate a sensor reads rows for nearly a whole frame
     board_thickness_mm: float = 0
     frame_size: str = "1280x720"
     link: str = Mode.TURNS.value

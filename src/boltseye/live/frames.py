@@ -13,6 +13,7 @@ from boltseye.errors import UserError
 from boltseye.images import read_image
 
 WEBCAM_SIZE = (1280, 720)
+SENSOR_DELAY_MS = 50  # from exposure until a camera's frame can be read: an estimate
 UNSTAMPED_FRAMES_PER_S = 30  # for a video that carries no times
 REOPEN_S = 1.0
 SILENCE_S = 2.0
@@ -74,7 +75,7 @@ def video(path: Path) -> Frames:
         capture.release()
 
 
-def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE) -> Frames:
+def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SENSOR_DELAY_MS) -> Frames:
     """A thread reads every frame as it comes, since one that has waited in the driver has no known age."""
     newest: list[Frame] = []
     arrived, closing = threading.Condition(), threading.Event()
@@ -90,7 +91,7 @@ def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE) -> Frames:
             good, image = capture.read()
             if good:
                 with arrived:
-                    newest[:] = [Frame(image, time.perf_counter())]
+                    newest[:] = [Frame(image, time.perf_counter() - delay_ms / 1000)]
                     arrived.notify()
             elif not closing.wait(REOPEN_S):
                 capture.release()

@@ -8,13 +8,14 @@ from typing import Protocol
 import numpy as np
 
 from boltseye.errors import UserError
-from boltseye.link.messages import Command, CommandDone, Event, Stop
+from boltseye.link.messages import Bins, Command, CommandDone, Event, Start, Stop
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import State
 from boltseye.scene import Scene
 
 POLL_S = 0.002
 ANSWER_S = 3.5  # just longer than the session keeps repeating a command that moves
+NO_ANSWER = "the machine does not answer; check its power and its TX wire"
 
 
 class Port(Protocol):
@@ -46,6 +47,7 @@ class Line:
         self.recorder: Recorder | None = None
         self._on_event = on_event
         self._answers: dict[Command, bool | None] = {}
+        self._bins: Bins | None = None
         self.lock = threading.RLock()  # hold it to have the port to yourself
 
     def offer(self, scene: Scene, patience_s: float, *, untaught: bool = False) -> None:
@@ -62,10 +64,20 @@ class Line:
         self.serve_until(lambda: command in self._answers, patience_s)
         return self._answers.get(command)
 
+    def set_bins(self, bins: Bins) -> None:
+        """The table goes to the machine when it first answers, and after each of its restarts."""
+        if self.session.mode != Mode.TURNS:
+            raise UserError("a bin table needs the link mode `turns`; on one wire, set the firmware's RULES")
+        with self.lock:
+            self._bins = bins
+            self.session.send(bins, time.perf_counter())
+
     def order(self, command: Command) -> None:
         """As `ask`, but anything short of acceptance is an error."""
+        if command == Start() and self._bins:
+            self._require_bins(self._bins)
         if (accepted := self.ask(command)) is None:
-            raise UserError("the machine does not answer; check its power and its TX wire")
+            raise UserError(NO_ANSWER)
         if not accepted:
             raise UserError("the machine refused; see its state")
 
@@ -74,6 +86,13 @@ class Line:
         status = self.session.status  # None also for one whose button works and whose TX wire does not
         if self.session.mode == Mode.TURNS and not (status and status.state == State.LISTENING):
             self.ask(Stop(), 1.0)
+
+    def _require_bins(self, bins: Bins) -> None:
+        """A machine that has not taken the table would sort by another."""
+        if bins not in self._answers:
+            raise UserError(self.session.problem or NO_ANSWER)
+        if not self._answers[bins]:
+            raise UserError("the machine refused the bin table: it names a bin that the firmware lacks")
 
     def serve_until(self, done: Callable[[], bool], patience_s: float) -> bool:
         deadline_s = time.perf_counter() + patience_s
