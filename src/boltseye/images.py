@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from boltseye.errors import UserError
+from boltseye.files import make_folder
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
@@ -83,5 +84,5 @@ def write_image(path: Path | str, image: np.ndarray) -> None:
     path = Path(path)
     if path.suffix.lower() not in SUFFIXES:
         raise UserError(f"{path}: a picture's name must end in one of {' '.join(SUFFIXES)}")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     path.write_bytes(cv2.imencode(path.suffix.lower(), image)[1].tobytes())

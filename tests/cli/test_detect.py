@@ -44,3 +44,11 @@ def test_the_table_and_a_drawing_for_each_picture(boltseye, folder, tmp_path):
 def test_a_wrong_file_for_an_option_is_one_error(boltseye, folder, option):
     done = boltseye("detect", folder, option, folder / "螺丝 [red]01.JPG", check=False)
     assert (done.returncode, done.stdout, done.stderr.count("error:")) == (1, "", 1)
+
+
+def test_draw_takes_a_folder_and_says_so_before_any_work(boltseye, folder, tmp_path):
+    (tmp_path / "notes").touch()
+    for name in ("notes", "out.png"):
+        done = boltseye("detect", folder, "--draw", tmp_path / name, check=False)
+        assert (done.returncode, done.stdout) == (1, "") and "a folder" in done.stderr
+    assert not (tmp_path / "out.png").exists()

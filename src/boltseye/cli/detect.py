@@ -14,7 +14,8 @@ from rich.text import Text
 from boltseye.cli import options
 from boltseye.drawing import annotate, size_of
 from boltseye.errors import UserError
-from boltseye.images import find_images, read_image, write_image
+from boltseye.files import make_folder
+from boltseye.images import SUFFIXES, find_images, read_image, write_image
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline, Settings
@@ -37,6 +38,8 @@ def command(
     """Find the parts in pictures and, with a calibration, measure them."""
     if calibration and mm_per_px:
         raise UserError("give --calibration or --mm-per-px, not both")
+    if draw and draw.suffix.lower() in SUFFIXES:
+        raise UserError(f"{draw}: --draw names a folder, which gets a drawing of each picture")
 
     @lru_cache(maxsize=4)
     def pipeline_for(size: tuple[int, int] | None) -> Pipeline:
@@ -46,6 +49,8 @@ def command(
 
     pipeline_for(None)  # a bad model or calibration is one error, not one for each picture
     files, failed = _files(paths, draw)
+    if draw:
+        make_folder(draw)
     drawn: set[str] = set()
     for file in files:
         try:

@@ -1,7 +1,7 @@
 """Decoding our own YOLO: from grid cells to oriented boxes with headings."""
 
 import numpy as np
-from scipy.special import expit, logit, softmax
+from scipy.special import expit, logit
 
 from boltseye.detection.detections import Detections
 from boltseye.detection.letterbox import Letterbox
@@ -10,7 +10,8 @@ from boltseye.detection.network import Network
 from boltseye.detection.suppression import suppress
 
 MAX_CANDIDATES = 3000
-NEIGHBOURS = np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
+NEIGHBOURS = np.array([(y, x) for y in (0, -1, 1) for x in (0, -1, 1)])  # itself first
+ECHO_CELLS = 0.6
 
 
 class YoloDetector:
@@ -27,8 +28,8 @@ class YoloDetector:
         found = self._decode(
             {name: out[:, rows, columns].T for name, out in outputs.items()}, rows, columns, letterbox
         )
-        found = found[found.boxes[:, 2:].min(axis=1) > 0]  # not those in the padding
-        return found[suppress(found.outlines, found.scores, max_overlap, fragments=True)]
+        kept = suppress(found.outlines, found.scores, max_overlap, fragments=True)
+        return found[kept[found.boxes[kept, 2:].min(axis=1) > 0]]  # not those in the padding
 
     def _decode(
         self, cells: dict[str, np.ndarray], rows: np.ndarray, columns: np.ndarray, letterbox: Letterbox
@@ -41,7 +42,8 @@ class YoloDetector:
             np.clip(upright[:, :2] + half * upright[:, 2:4], 0, letterbox.image_size) for half in (-0.5, 0.5)
         )
 
-        chances = softmax(cells["kind"], axis=1) if len(rows) else cells["kind"]
+        chances = np.exp(cells["kind"] - cells["kind"].max(axis=1, keepdims=True))
+        chances /= chances.sum(axis=1, keepdims=True)
         best = chances.argmax(axis=1)
         periods_deg = self._periods_deg[best]
         waves = cells["heading"][:, ::2] + 1j * cells["heading"][:, 1::2]
@@ -63,20 +65,16 @@ class YoloDetector:
 
 def _candidates(outputs: dict[str, np.ndarray], min_score: float) -> tuple[np.ndarray, np.ndarray]:
     """Cells over the threshold, less those that a better neighbour already speaks for."""
-    logits, offsets = outputs["score"][0], outputs["offset"][2:]
-    cells = np.argwhere(logits > logit(min_score))
-    around = np.clip(cells[:, None] + NEIGHBOURS, 0, np.subtract(logits.shape, 1))
-    (rows, columns), (near_rows, near_columns) = cells.T, around.transpose(2, 0, 1)
-    apart_x = (
-        near_columns
-        - columns[:, None]
-        + offsets[0, near_rows, near_columns]
-        - offsets[0, rows, columns, None]
+    logits, offsets, width = (
+        outputs["score"].ravel(),
+        outputs["offset"][2:].reshape(2, -1),
+        outputs["score"].shape[2],
     )
-    apart_y = (
-        near_rows - rows[:, None] + offsets[1, near_rows, near_columns] - offsets[1, rows, columns, None]
-    )
-    echoes = (logits[near_rows, near_columns] > logits[rows, columns, None]) & (apart_x**2 + apart_y**2 < 0.2)
+    cells = np.flatnonzero(logits > logit(min_score))
+    # At the grid's edge a neighbour wraps round or repeats, and is then too far away or no better.
+    around = np.clip(cells[:, None] + NEIGHBOURS @ (width, 1), 0, len(logits) - 1)
+    rows, columns = np.divmod(around, width)
+    centres = columns + offsets[0, around] + 1j * (rows + offsets[1, around])
+    echoes = (logits[around] > logits[cells, None]) & (np.abs(centres - centres[:, :1]) < ECHO_CELLS)
     cells = cells[~echoes.any(axis=1)]
-    rows, columns = cells[np.argsort(-logits[tuple(cells.T)])[:MAX_CANDIDATES]].T
-    return rows, columns
+    return np.divmod(cells[np.argsort(-logits[cells])[:MAX_CANDIDATES]], width)

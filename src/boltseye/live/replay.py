@@ -16,7 +16,6 @@ from boltseye.link.wire import BITS_PER_BYTE
 from boltseye.live import recording
 from boltseye.live.bench import DELAY, FRAME, Spread, spread_lines
 from boltseye.metrology.calibration import Calibration
-from boltseye.parts.catalogue import Catalogue
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Scene
 
@@ -54,7 +53,8 @@ class Replay:
 
 
 def replay(folder: Path, model: Path | None = None, gauge: Path | None = None) -> Replay:
-    player = _Player(folder, Pipeline(model=model, gauge=gauge))
+    parts = folder / recording.PARTS
+    player = _Player(folder, Pipeline(model=model, gauge=gauge, catalogue=parts if parts.exists() else None))
     for number, event in enumerate(_events(folder / recording.LOG), 1):
         try:
             player.play(event)
@@ -85,8 +85,6 @@ class _Player:
 
     def __init__(self, folder: Path, pipeline: Pipeline) -> None:
         self.result, self._folder, self._pipeline = Replay(), folder, pipeline
-        parts = folder / recording.PARTS
-        self._catalogue = Catalogue.load(parts) if parts.exists() else None
         self._calibration: Calibration | None = None
         self._stale = True
         self._byte_s = math.nan
@@ -99,7 +97,7 @@ class _Player:
         match event["event"]:
             case "pipeline":
                 fields = event["calibration"]
-                self._calibration, self._stale = fields and Calibration._from_fields(fields), True
+                self._calibration, self._stale = fields and Calibration.from_fields(fields), True
                 self.result.same_models &= event["models"] == recording.fingerprints(self._pipeline)
             case "settings":
                 self._configure(Settings(**event["settings"]))
@@ -118,12 +116,9 @@ class _Player:
         self._byte_s = BITS_PER_BYTE / max(header["baud"], 1)
 
     def _configure(self, settings: Settings) -> None:
+        self._pipeline.settings = settings
         if self._stale:
-            detector, gauge = self._pipeline.networks
-            self._pipeline = Pipeline(
-                self._calibration, model=detector, gauge=gauge, catalogue=self._catalogue, settings=settings
-            )
-        self._pipeline.settings, self._stale = settings, False
+            self._pipeline, self._stale = self._pipeline.recalibrated(self._calibration), False
 
     def _frame(self, event: dict[str, Any]) -> None:
         result, pipeline, time_s = self.result, self._pipeline, float(event["time_s"])

@@ -86,7 +86,7 @@ class Calibration:
     def load(cls, path: Path | str) -> Self:
         try:
             with Path(path).open(encoding="utf-8-sig") as file:
-                return cls._from_fields(json.loads(file.read(MAX_FILE_BYTES)))
+                return cls.from_fields(json.loads(file.read(MAX_FILE_BYTES)))
         except OSError as error:
             raise UserError(f"{path}: cannot be read: {error.strerror}") from None
         except UserError as error:
@@ -98,7 +98,7 @@ class Calibration:
             ) from None
 
     @classmethod
-    def _from_fields(cls, fields: Any) -> Self:
+    def from_fields(cls, fields: Any) -> Self:
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise UserError("not a boltseye calibration; `boltseye calibrate` writes one")
         if (version := float(_numbers(fields, "version", ()))) > VERSION:

@@ -97,12 +97,12 @@ def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
 
 def level(crops: np.ndarray) -> np.ndarray:
     """Give each crop one brightness and contrast, in place: black on black then looks like any other part."""
-    for crop in crops:
-        means, spreads = cv2.meanStdDev(crop)
-        gain = CONTRAST / math.sqrt((spreads**2).mean() + FAINTEST**2)
-        # Some of the colour cast is kept, since it tells brass from a shadow.
-        offsets = 128 - gain * means + 0.25 * (means - means.mean())
-        cv2.transform(crop, np.hstack([gain * np.eye(3), offsets]), dst=crop)
+    means, spreads = np.array([cv2.meanStdDev(crop) for crop in crops]).transpose(1, 0, 2, 3)
+    gains = CONTRAST / np.sqrt((spreads**2).mean(axis=1, keepdims=True) + FAINTEST**2)
+    # Some of the colour cast is kept, since it tells brass from a shadow.
+    offsets = 128 - gains * means + 0.25 * (means - means.mean(axis=1, keepdims=True))
+    for crop, transform in zip(crops, np.concatenate([gains * np.eye(3), offsets], axis=2), strict=True):
+        cv2.transform(crop, transform, dst=crop)
     return crops
 
 
@@ -116,5 +116,5 @@ def mark_view(crops: np.ndarray, aims: Aims, posts: np.ndarray | None) -> np.nda
         scales = np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None]
         leans = (posts[:, None] @ np.linalg.inv(aims.axes_px))[:, 0] * scales
     colours = np.column_stack([np.nan_to_num(leans) * 150 + 128.5, np.where(np.isnan(leans[:, 0]), 32, 160)])
-    crops[:, :2] = crops[:, -2:] = colours.clip(0, 255)[:, None, None]
+    crops[:, :2] = crops[:, -2:] = colours.clip(0, 255).astype(np.uint8)[:, None, None]
     return crops

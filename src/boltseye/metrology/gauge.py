@@ -57,15 +57,16 @@ class Gauge:
         self._screws = np.array([kind.family == "screw" for kind in self.kinds])
         self._extents = np.array([kind.corners_per_flats**0.8 for kind in self.kinds])  # turned any way
 
-    def read(self, image: np.ndarray, detections: Detections) -> Readings:
+    def read(self, image: np.ndarray, detections: Detections, whole: np.ndarray) -> Readings:
+        """Only parts that are `whole` in the picture are worth a better aim."""
         outlines = detections.outlines.copy()
         upright = outlines[:, 4] == 0
         outlines[upright, 2:4] = outlines[upright, 2:4].max(axis=1, keepdims=True)
         readings = self._look(image, outlines)
         if not detections.oriented:
             self._try_diagonals(image, detections.boxes, readings)
-        for _ in range(1 if detections.oriented else 3):
-            if len(rows := np.flatnonzero(readings.misaimed)):
+        for _ in range(2 if detections.oriented else 3):
+            if len(rows := np.flatnonzero(readings.misaimed & whole)):
                 readings.put(rows, self._look(image, self.outlines(readings)[rows]), slice(None))
         return readings
 

@@ -50,12 +50,13 @@ class Measurer:
         return self.calibration.to_machine(self.calibration.camera.to_plane(detections.outlines[:, :2] - 0.5))
 
     def _gauged(self, image: np.ndarray, detections: Detections) -> list[Part]:
-        readings = self._gauge.read(image, detections)
+        whole = _whole(detections.boxes, image)
+        readings = self._gauge.read(image, detections, whole)
         log_kinds = self._log_kinds(readings, detections)
         indices = log_kinds.argmax(axis=1)
         lying = (self._families[indices] == "screw") & ~readings.upended
         boxes = np.where(lying[:, None], _screw_boxes(readings, image), detections.boxes)
-        whole = _whole(boxes, image) & _whole(detections.boxes, image)
+        whole &= _whole(boxes, image)
         fields: list[Any] = [{}] * len(indices)
         if self._ruler:
             indices, fields = self._ruler.measure(image, readings, log_kinds, lying, whole)

@@ -8,6 +8,7 @@ import numpy as np
 UP = np.array([0.0, 0.0, 1.0])
 POINTS = 64  # on each part's edges
 X, Y, TURN, WIDTH, DIAMETER, AXIS = range(6)  # what a fit may change; AXIS is a screw's length, or a height
+SCREW_TRUST = (0.06, 0.8, 0.4)  # a point on the shank, the head, an end: one shadow misleads a whole side
 THREAD_SHOWS = 0.955  # of its diameter: an outline runs between crests and roots
 
 
@@ -132,7 +133,7 @@ def screw_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
         points_mm,
         normals,
         slopes,
-        np.tile(np.repeat((0.5, 1.5, 1.5), (44, 6, 14)), (len(axes), 1)),
+        np.tile(np.repeat(SCREW_TRUST, (44, 6, 14)), (len(axes), 1)),
         np.ones((len(axes), POINTS), bool),
     )
 

@@ -164,10 +164,14 @@ class DetectorData:
     batch_size: int = 16
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
-        makers = self.scenes, replace(self.scenes, variety=0.65, most_parts=14)
+        tidy = replace(self.scenes, variety=0.65, most_parts=14)
+        crossing = replace(
+            tidy, shank_px=(8, 17), heaped_share=1.3, empty_share=0, favourites=("wood_screw",) * 9
+        )
+        makers = self.scenes, self.scenes, tidy, crossing
 
         def rendered() -> Lesson:
-            scene = makers[rng.integers(2)].scene(rng)
+            scene = makers[rng.integers(len(makers))].scene(rng)
             lesson = lesson_of(scene.image, scene.labels(), self.kinds, complete=True)
             if scene.image.shape[:2] == (SIDE_PX, SIDE_PX):
                 return lesson

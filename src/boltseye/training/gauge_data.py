@@ -112,11 +112,12 @@ class GaugeData:
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
         """Mostly what a good rig sees, since that is where precision can be learnt; the rest is anything."""
-        close_up = replace(self.scenes, size=(384, 384), shank_px=(15, 30), variety=0.45, empty_share=0)
+        close_up = replace(self.scenes, size=(384, 384), shank_px=(15, 30), variety=0.4, empty_share=0)
+        close_up = replace(close_up, favourites=("hex_bolt", "lock_nut"))
         empty = replace(self.scenes, empty_share=1)
         makers = close_up, replace(close_up, surfaces=()), self.scenes, empty
         while True:
-            maker = makers[rng.choice(4, p=(0.27, 0.27, 0.18, 0.28))]
+            maker = makers[rng.choice(4, p=(0.23, 0.33, 0.22, 0.22))]
             scene = maker.scene(rng)
             for part in scene.parts:
                 if part.visible > 0.4 and max(part.box[2:]) > 7 and rng.random() < _wanted(part):

@@ -58,9 +58,9 @@ def gauge_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> T
         [batch["middle"][:, :1], batch["reach"], batch["corner"][:, :1], batch["size"]], 1
     ).isnan()
     known[:, 3] = ~batch["corner"].isnan().all(dim=1)
-    # A Laplace likelihood. The spread learns the error's size; the estimate learns most from clear crops.
+    # A Laplace likelihood. The spread learns the error's size; the estimate learns more from clear crops.
     spreads = outputs["spread"].clamp(-6, 3)
-    weights = misses.new_tensor([2.0, 1.1, 1.3, 0.7, 2.2, 1.2, 0.6]) * (-0.5 * spreads.detach()).exp()
+    weights = misses.new_tensor([2.0, 1.1, 1.3, 0.7, 2.2, 1.2, 0.6]) * (0.55 - 0.25 * spreads.detach()).exp()
     estimates = (misses * weights * known).mean(0)
     return {
         "state": (state * ~batch["state"].isnan()).mean(0) @ state.new_tensor([1.5, 0.7, 1]),

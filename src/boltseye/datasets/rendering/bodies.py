@@ -135,9 +135,9 @@ def _thread(
 def _nut(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     sides = 4 if spec.kind.name == "square_nut" else 6
     flats_mm, bore_mm, height_mm = spec.width_mm / 2, spec.diameter_mm / 2, spec.height_mm
-    corner_mm = flats_mm / math.cos(math.pi / sides) * rng.uniform(0.965, 1)
+    corner_mm = flats_mm / math.cos(math.pi / sides) * rng.uniform(0.945, 1)
     chamfered = rng.random() < (0.9 if sides == 6 else 0.3)
-    face_mm = flats_mm * rng.uniform(0.88, 1.06) if chamfered else 0.99 * corner_mm
+    face_mm = flats_mm * rng.uniform(0.84, 1.06) if chamfered else 0.99 * corner_mm
     chamfer_mm = min((corner_mm - face_mm) * rng.uniform(0.4, 0.9), 0.3 * height_mm)
     mouth_mm = min(bore_mm + spec.pitch_mm * rng.uniform(0.05, 0.85), 0.95 * face_mm, 0.9 * flats_mm)
     flats_top_mm = height_mm * (rng.uniform(0.55, 0.8) if spec.kind.name == "lock_nut" else 1)

@@ -20,7 +20,6 @@ from boltseye.parts.catalogue import Catalogue, Spec
 
 MIN_VISIBLE = 0.3  # a part showing less counts neither way
 MIN_SALIENCE = 32  # nor does one so faint: taught to find it, a network would see parts in every texture
-COMMON_KINDS = ("wood_screw", "wood_screw", "hex_bolt", "hex_nut", "flat_washer")  # drawn more often
 SKIN = (0.2, 0.3, 0.55)
 
 
@@ -47,6 +46,14 @@ class SceneMaker:
     variety: float = 1.0  # 0: standard parts, apart from each other, on a clean surface; 1: anything
     most_parts: int = 20
     empty_share: float = 0.1
+    heaped_share: float = 0.25
+    favourites: tuple[str, ...] = (
+        "wood_screw",
+        "wood_screw",
+        "hex_bolt",
+        "hex_nut",
+        "flat_washer",
+    )  # drawn more often
 
     def scene(self, rng: np.random.Generator) -> RenderedScene:
         thread_mm = math.exp(rng.uniform(math.log(3), math.log(8)))
@@ -82,7 +89,7 @@ class SceneMaker:
         """For each kind: its parts, their threads, and their lengths in threads."""
         kinds = dict.fromkeys(spec.kind for spec in self.catalogue.specs)
         shelves = [[spec for spec in self.catalogue.specs if spec.kind == kind] for kind in kinds]
-        shelves += [specs for specs in shelves for name in COMMON_KINDS if specs[0].kind.name == name]
+        shelves += [specs for specs in shelves for name in self.favourites if specs[0].kind.name == name]
         threads = [np.array([float(spec.size[1:]) for spec in specs]) for specs in shelves]
         return [
             (specs, np.log(mm), np.log([spec.length_mm or 1 for spec in specs] / mm))
@@ -100,7 +107,8 @@ class SceneMaker:
         width, height, diameter, length = rng.lognormal(
             0, self.variety * np.array([0.045, 0.1, 0.03, 0.08])
         ).tolist()
-        if spec.kind.name == "wood_screw":  # their heads follow no standard
+        if spec.kind.name == "wood_screw":  # they follow no one standard
+            length *= rng.lognormal(0.15 * self.variety, 0.15 * self.variety)
             width *= rng.lognormal(0, 0.12 * self.variety)
         return replace(
             spec,
@@ -116,7 +124,7 @@ class SceneMaker:
             if rng.random() < self.empty_share
             else int(rng.integers(self.most_parts // 4, self.most_parts) + 1)
         )
-        heaped, crowded = rng.random() < 0.25 * self.variety, rng.random() < 0.45 * self.variety
+        heaped, crowded = rng.random() < self.heaped_share * self.variety, rng.random() < 0.45 * self.variety
         shelves = rng.integers(len(self._shelves), size=2 if rng.random() < 0.2 else 30)
         finishes = [Finish.random(rng, self.variety) for _ in range(rng.integers(1, 6))]
         size = np.array(camera.image_size)

@@ -75,12 +75,13 @@ class Lighting:
         count = int(rng.integers(1, 4))
         shares = rng.dirichlet(np.ones(count)) * rng.uniform(0.1, 0.95)
         lamps = np.column_stack([_directions(rng, count, 0.45), shares, rng.uniform(0.05, 0.45, count)])
-        if rng.random() < 0.25:  # a fill light beside the lens
+        if rng.random() < 0.3:  # a fill light beside the lens
             lamps[shares.argmax(), :3] = towards_eye if towards_eye[2] > 0.8 else (0, 0, 1)
+            lamps[:, 3] *= rng.uniform(0.6, 0.97) / shares.sum()
         contrast = rng.choice([-1, -1, -0.8, 1, 2.5], 5) * rng.random() ** 0.6
         patches = np.column_stack([_directions(rng, 5, 0), contrast, rng.uniform(0.15, 0.6, 5)])
         return cls(
-            lamps, patches, rng.uniform(0.2, 1.1), 0.7 * rng.random() ** 3, min(rng.uniform(0.1, 1.5), 1)
+            lamps, patches, rng.uniform(0.2, 1.1), 0.7 * rng.random() ** 3, min(rng.uniform(0.1, 2), 1)
         )
 
     @classmethod
