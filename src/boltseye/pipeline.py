@@ -68,14 +68,13 @@ class Pipeline:
             Calibration.load(Path(calibration)) if isinstance(calibration, str | PathLike) else calibration
         )
         catalogue = Catalogue.load(Path(catalogue)) if isinstance(catalogue, str | PathLike) else catalogue
+        self.catalogue = catalogue or Catalogue.standard()
         self.networks = self._open(model or SHIPPED["detector"]), self._open(gauge or SHIPPED["gauge"])
         ours = is_ours(self.networks[0].metadata)
         self.detector: Detector = (YoloDetector if ours else StockDetector)(
             self.networks[0], self.settings.input_px
         )
-        self._measurer = Measurer(
-            self.networks[1], self.calibration, catalogue or Catalogue.standard(), judges=ours
-        )
+        self._measurer = Measurer(self.networks[1], self.calibration, self.catalogue, judges=ours)
         self._tracker: Tracker | None = None
         self._track_ids = itertools.count(1)
 
@@ -123,6 +122,15 @@ class Pipeline:
     def reset(self) -> None:
         """Drop the tracks. Their ids are not used again."""
         self._tracker = None
+
+    def recalibrated(self, calibration: Calibration | None) -> "Pipeline":
+        """The same under another calibration. Track ids go on counting: a machine may still hold old ones."""
+        detector, gauge = self.networks
+        other = Pipeline(
+            calibration, model=detector, gauge=gauge, catalogue=self.catalogue, settings=self.settings
+        )
+        other._track_ids = self._track_ids
+        return other
 
     def _open(self, model: Network | File) -> Network:
         if not isinstance(model, str | PathLike):

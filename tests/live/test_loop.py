@@ -10,6 +10,7 @@ from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts
 from qemu_board import QemuBoard, receiver_elf
 
 from boltseye.errors import UserError
+from boltseye.images import read_image
 from boltseye.link import framing, packets
 from boltseye.link.messages import Start, Stop
 from boltseye.link.port import SerialPort
@@ -109,6 +110,16 @@ def test_the_recorder_gets_every_frame_and_byte(tmp_path):
     assert line.serve_until(lambda: log.heard, 30)
     assert log.frames == [(frame.image, frame.time_s, sight.scene)]
     assert len(b"".join(log.said)) == counters.bytes_sent - before > 0
+
+
+def test_a_new_calibration_repeats_no_track_id():
+    """The sorter's claims outlive it, and would take a new part for one that stayed behind."""
+    loop, ids = Loop(Pipeline(settings=Settings(threads=1))), []
+    for _ in range(2):
+        (sight,) = loop.run([Frame(read_image(reference.PICTURE), time.perf_counter())])
+        ids.append({part.track_id for part in sight.scene.parts})
+        loop.recalibrate(TAUGHT)
+    assert all(ids) and not ids[0] & ids[1]
 
 
 def test_a_plain_scale_follows_each_picture_size():

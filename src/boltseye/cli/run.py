@@ -29,7 +29,6 @@ from boltseye.live.recording import Recording
 from boltseye.live.store import Store
 from boltseye.live.words import describe_event, link_state
 from boltseye.metrology.calibration import Calibration
-from boltseye.parts.catalogue import Catalogue
 from boltseye.pipeline import Pipeline, Settings
 
 HANDSHAKE_S = 3.0
@@ -70,9 +69,8 @@ def command(
     """Find parts in a stream of pictures and send them to an STM32. Ctrl+C stops."""
     if calibration and mm_per_px:
         raise UserError("give --calibration or --mm-per-px, not both")
-    catalogue = Catalogue.load(parts) if parts else None
     settings = Settings(score, overlap, input_px, readout_ms=readout_ms)
-    pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=catalogue, settings=settings)
+    pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
     if start:
         _require_startable(source, port, link, pipeline.calibration)
     if bins and not port:
@@ -86,7 +84,7 @@ def command(
         recorder = Recording(record, lambda: loop.pipeline, baud, parts) if record else None
         if recorder:
             stack.callback(recorder.close)
-        loop: Loop = Loop(pipeline, line, catalogue=catalogue, mm_per_px=mm_per_px, recorder=recorder)
+        loop: Loop = Loop(pipeline, line, mm_per_px=mm_per_px, recorder=recorder)
         if not line:
             print("No --port, so nothing is sent.", file=sys.stderr)
         if dashboard:

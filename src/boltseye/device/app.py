@@ -31,7 +31,6 @@ from boltseye.live.recording import Recording
 from boltseye.live.store import Store
 from boltseye.live.words import describe_event
 from boltseye.metrology.calibration import Calibration
-from boltseye.parts.catalogue import Catalogue
 from boltseye.pipeline import Pipeline
 
 LOG_BYTES = 500_000  # and as much again in one older file
@@ -136,16 +135,15 @@ def _make_loop(
     for notice in notices:
         log.warning(notice)
     parts = bundle / "parts.toml" if (bundle / "parts.toml").exists() else None
-    catalogue = Catalogue.load(parts) if parts else None
     pipeline = Pipeline(
-        calibration, model=detector, gauge=gauge, catalogue=catalogue, settings=config.pipeline_settings
+        calibration, model=detector, gauge=gauge, catalogue=parts, settings=config.pipeline_settings
     )
     if (bins := bundle / "bins.toml").exists():
         line.set_bins(load_bins(bins, pipeline.detector.kinds))
     recorder = None
     if recorded:
         recorder = Recording(store.new_recording(), lambda: loop.pipeline, config.baud, parts, log.warning)
-    loop: Loop = Loop(pipeline, line, catalogue=catalogue, recorder=recorder, survives=True)
+    loop: Loop = Loop(pipeline, line, recorder=recorder, survives=True)
     return loop, notices
 
 

@@ -14,7 +14,6 @@ from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import Line, Recorder
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
-from boltseye.parts.catalogue import Catalogue
 from boltseye.pipeline import Pipeline
 from boltseye.scene import Scene
 
@@ -29,7 +28,7 @@ class Sight:
 
 
 class Loop:
-    """Without a line it only looks. `catalogue` is the pipeline's own, for when it has to be made anew.
+    """Without a line it only looks.
 
     One that `survives` counts an error on a frame as a miss: nobody stands by a camera to restart it.
 
@@ -43,7 +42,6 @@ class Loop:
         pipeline: Pipeline,
         line: Line | None = None,
         *,
-        catalogue: Catalogue | None = None,
         mm_per_px: float | None = None,
         recorder: Recorder | None = None,
         survives: bool = False,
@@ -53,7 +51,7 @@ class Loop:
         self.miss: Miss | None = None  # why there is nothing newer than `latest`
         self.frames = self.misses = 0
         self.detour: Callable[[Frame], None] | None = None  # takes the frames; the machine then gets nothing
-        self._catalogue, self._mm_per_px, self._recorder = catalogue, mm_per_px, recorder
+        self._mm_per_px, self._recorder = mm_per_px, recorder
         self._survives = survives
         self._times_s: deque[float] = deque(maxlen=16)
         if line:
@@ -87,7 +85,7 @@ class Loop:
 
     def recalibrate(self, calibration: Calibration) -> None:
         self._mm_per_px = None
-        self._rebuild(calibration)
+        self.pipeline = self.pipeline.recalibrated(calibration)
 
     def wait(self, seconds: float) -> None:
         """Sleep, but keep the line going."""
@@ -114,7 +112,8 @@ class Loop:
             return self.publish(frame, None)
         calibration = self.pipeline.calibration
         if self._mm_per_px and not (calibration and calibration.camera.image_size == frame.size):
-            self._rebuild(Calibration(Camera.from_scale(frame.size, self._mm_per_px)))
+            camera = Camera.from_scale(frame.size, self._mm_per_px)
+            self.pipeline = self.pipeline.recalibrated(Calibration(camera))
         if frame.still:
             return self._take_still(frame)
         pipeline = self.pipeline
@@ -148,16 +147,6 @@ class Loop:
                 replace(scene, time_s=time.perf_counter(), parts=parts), patience_s=1, untaught=untaught
             )
             self.wait(LONGEST_BURST_S)
-
-    def _rebuild(self, calibration: Calibration) -> None:
-        detector, gauge = self.pipeline.networks
-        self.pipeline = Pipeline(
-            calibration,
-            model=detector,
-            gauge=gauge,
-            catalogue=self._catalogue,
-            settings=self.pipeline.settings,
-        )
 
 
 def _is_untaught(pipeline: Pipeline) -> bool:
