@@ -16,7 +16,7 @@ from typer import Option
 from boltseye.cli import options
 from boltseye.dashboard.viewer import Viewer
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import make_folder, write_atomically
 from boltseye.images import write_image
 from boltseye.pipeline import Pipeline
 from boltseye.simulation.movie import Movie
@@ -65,7 +65,7 @@ def command(
     )
     rig, movie = Rig(wanted), Movie()
     with _open_viewer(rig, output) if dashboard else nullcontext() as viewer:
-        output.mkdir(parents=True, exist_ok=True)  # fail before the run, not after it
+        make_folder(output)  # fail before the run, not after it
         summary = _run(rig, movie, viewer)
     if belt and 1 / fps >= (stale_s := rig.controller.machine.stale_on_belt_s):
         print(f"On a belt, no pick starts on a scene over {stale_s:g} s old: raise --fps.", file=sys.stderr)
