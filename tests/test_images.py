@@ -70,3 +70,12 @@ def test_a_huge_picture_is_refused_from_its_header(tmp_path, side):
 def test_an_array_that_is_no_image_is_refused(image):
     with pytest.raises(UserError, match="expected"):
         as_bgr(image)
+
+
+def test_an_iphones_picture_is_named_as_unreadable_unless_it_has_been_converted(tmp_path):
+    for name in ("1.HEIC", "2.HEIC"):
+        (tmp_path / name).write_bytes(b"\0\0\0\x18ftypheic")
+    write_image(tmp_path / "1.jpg", PICTURE)
+    assert find_images([tmp_path]) == [tmp_path / "1.jpg", tmp_path / "2.HEIC"]
+    with pytest.raises(UserError, match=r"2\.HEIC.*JPEG"):
+        read_image(tmp_path / "2.HEIC")

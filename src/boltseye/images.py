@@ -13,6 +13,7 @@ from boltseye.files import make_folder
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+HEIF = (".heic", ".heif")  # an iPhone's default. We cannot read it, and must say so rather than pass over it
 MAX_PIXELS = 250_000_000  # the largest phone sensors give 200 million
 
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
@@ -28,13 +29,14 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
         inside = sorted(
             file
             for file in path.rglob("*")
-            if file.suffix.lower() in SUFFIXES
+            if file.suffix.lower() in SUFFIXES + HEIF
             and file.is_file()
             and not any(name.startswith(".") for name in file.relative_to(path).parts)
         )
         if not inside:
             raise UserError(f"{path}: no pictures in this folder (looked for {' '.join(SUFFIXES)})")
-        found += inside
+        converted = {file.with_suffix("") for file in inside if file.suffix.lower() in SUFFIXES}
+        found += [f for f in inside if f.suffix.lower() in SUFFIXES or f.with_suffix("") not in converted]
     return found
 
 
