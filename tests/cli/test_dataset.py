@@ -30,3 +30,11 @@ def test_render_prelabel_split_and_preview(boltseye, tmp_path):
     assert len(list(tmp_path.glob("split/val/images/*"))) == 1
     assert "model-labelled" in boltseye("dataset", "preview", "split", "-o", "seen", cwd=tmp_path).stderr
     assert [read_image(file).shape[1] for file in (tmp_path / "seen").iterdir()] == [1280] * 3
+
+
+def test_prelabel_names_a_broken_photo_and_labels_the_rest(boltseye, tmp_path):
+    write_image(tmp_path / "photos/whole.jpg", np.zeros((40, 40, 3), np.uint8))
+    (tmp_path / "photos/cut.jpg").write_bytes(b"\xff\xd8\xff")
+    done = boltseye("dataset", "prelabel", "photos", "-o", "guessed", cwd=tmp_path, check=False)
+    assert done.returncode == 1 and "cut.jpg" in done.stderr
+    assert [file.name for file in (tmp_path / "guessed").rglob("*.json")] == ["whole.json"]

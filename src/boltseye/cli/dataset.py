@@ -19,6 +19,7 @@ from boltseye.datasets.preview import write_previews
 from boltseye.datasets.reading import parse_classes, read_dataset
 from boltseye.datasets.samples import Dataset, Problem
 from boltseye.datasets.writing import WRITERS, require_new, write_dataset
+from boltseye.errors import UserError
 from boltseye.images import find_images
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
@@ -120,14 +121,22 @@ def prelabel(
     score: options.MinScore = options.DEFAULTS.min_score,
 ) -> None:
     """Copy photos to a new folder with the model's labels, to correct in LabelMe or X-AnyLabeling."""
-    from boltseye.datasets.making import label_photos
+    from boltseye.datasets.making import label_photo
 
     require_new(out)
     pipeline = Pipeline(model=model, settings=Settings(min_score=score))
-    samples = label_photos(_progress(find_images(photos), "labelling"), pipeline)
+    paths, samples = find_images(photos), []
+    for path in _progress(paths, "labelling"):
+        try:
+            samples.append(label_photo(path, pipeline))
+        except UserError as error:
+            print(f"error: {error}", file=sys.stderr)
+    if not samples:
+        raise typer.Exit(1)
     kinds = {label.name: label.kind for sample in samples for label in sample.labels}
     _write(Dataset(photos[0], tuple(samples), kinds), out, to)
     print("these are model-labelled: correct them before you train on them or score against them")
+    raise typer.Exit(len(samples) < len(paths))
 
 
 def _read(path: Path, classes: list[str] | None) -> Dataset:
@@ -152,7 +161,8 @@ def _describe(dataset: Dataset) -> None:
         ", ".join(f"{count} {name}" for name, count in _splits(dataset).items()),
         dataset.counts(),
     )
-    print(f"{len(dataset.samples)} pictures" + f" ({splits})" * bool(splits))
+    pictures = len(dataset.samples)
+    print(f"{pictures} picture{'s' * (pictures != 1)}" + f" ({splits})" * bool(splits))
     for name, kind in dataset.kind_by_name.items():
         symmetry = f"repeats every {kind.period_deg} degrees" if kind.period_deg else "no heading"
         meaning = kind.name if kind.id < FIRST_CUSTOM_ID else f"new class, {symmetry}"
@@ -170,4 +180,5 @@ def _listed(problems: Sequence[Problem]) -> list[str]:
 
 
 def _progress(items: Sequence[Item], doing: str) -> Iterable[Item]:
-    return track(items, doing, console=Console(stderr=True), transient=True)
+    console = Console(stderr=True)
+    return track(items, doing, console=console, transient=True, disable=not console.is_terminal)

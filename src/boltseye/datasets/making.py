@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from boltseye.datasets import shapes
 from boltseye.datasets.formats import truth, yolo_writing
 from boltseye.datasets.formats.labelme import MODEL_FLAG
 from boltseye.datasets.rendering.renderer import Drawn
@@ -52,14 +53,12 @@ def _placed(label: Label, part: Drawn, calibration: Calibration) -> Label:
     return replace(label, plane_heading_deg=heading_deg % label.kind.period_deg)
 
 
-def label_photos(photos: Iterable[Path], pipeline: Pipeline) -> list[Sample]:
-    samples = []
-    for path in photos:
-        image = read_image(path)
-        labels = tuple(map(_label, pipeline.detect(image)))
-        samples.append(Sample(path, (image.shape[1], image.shape[0]), labels, tags={MODEL_FLAG: True}))
-    return samples
+def label_photo(path: Path, pipeline: Pipeline) -> Sample:
+    image = read_image(path)
+    labels = tuple(map(_label, pipeline.detect(image)))
+    return Sample(path, (image.shape[1], image.shape[0]), labels, tags={MODEL_FLAG: True})
 
 
 def _label(part: Part) -> Label:
-    return Label(part.kind.name, part.kind, part.box, part.outline, part.image_heading_deg, score=part.score)
+    label = Label(part.kind.name, part.kind, part.box, part.outline, part.image_heading_deg, score=part.score)
+    return replace(label, polygon=shapes.outline_in_box(label))

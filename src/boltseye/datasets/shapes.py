@@ -95,6 +95,13 @@ def boundary(label: Label) -> np.ndarray:
     return corners_of(label.outline or (x + width / 2, y + height / 2, width, height, 0))
 
 
+def outline_in_box(label: Label) -> tuple[tuple[float, float], ...] | None:
+    """One polygon that gives both back. The box around a slanted outline alone is a third too large."""
+    rectangles = (boundary(one).astype(np.float32) for one in (label, replace(label, outline=None)))
+    area_px2, corners = cv2.intersectConvexConvex(*rectangles)
+    return tuple((x, y) for x, y in corners.reshape(-1, 2).tolist()) if area_px2 > 0 else None
+
+
 def heading_points(label: Label) -> np.ndarray | None:
     """Head and tip; for a part that repeats, its centre and a corner."""
     if label.heading_deg is None:
