@@ -70,10 +70,11 @@ def test_a_parts_file_gives_its_stock_and_its_own_parts(tmp_path, saved):
         (OWN.replace("25", "4").encode(), "no more than its diameter"),
         (OWN.replace("stock", "stok").encode(), 'unknown key "stok"'),
         (b"version = 2", "upgrade"),
+        (b'version = "1"', "'1' is not 1"),
         (b"stock = []", "no parts"),
         (b"#" * 200_000, "at most"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_parts_file_names_the_cause(tmp_path, saved, cause):
     (file := tmp_path / "parts.toml").write_bytes(saved)

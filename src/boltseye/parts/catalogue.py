@@ -55,7 +55,7 @@ class Catalogue:
         try:
             table = _known_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), "version stock series")
             if table.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-                raise ValueError(f"version {table['version']} is not {FORMAT_VERSION}; upgrade boltseye")
+                raise ValueError(f"version {table['version']!r} is not {FORMAT_VERSION}; upgrade boltseye")
             specs = list(cls.standard().specs)
             if "stock" in table:
                 lines = dict.fromkeys(map(str, _listed(table["stock"])))
