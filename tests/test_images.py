@@ -79,3 +79,9 @@ def test_an_iphones_picture_is_named_as_unreadable_unless_it_has_been_converted(
     assert find_images([tmp_path]) == [tmp_path / "1.jpg", tmp_path / "2.HEIC"]
     with pytest.raises(UserError, match=r"2\.HEIC.*JPEG"):
         read_image(tmp_path / "2.HEIC")
+
+
+def test_floating_point_pixels_are_refused_rather_than_read_as_black(tmp_path):
+    Image.fromarray(PICTURE[..., 0] / np.float32(255)).save(tmp_path / "a.tif")
+    with pytest.raises(UserError, match=r"a\.tif.*floating"):
+        read_image(tmp_path / "a.tif")

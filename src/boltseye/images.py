@@ -53,6 +53,8 @@ def read_image(path: Path | str) -> np.ndarray:
         raise UserError(f"{path}: not a picture that can be read ({', '.join(FORMATS)})") from None
     except (OSError, ValueError, SyntaxError) as error:  # Pillow reports a broken PNG as SyntaxError
         raise UserError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    if picture.mode == "F":
+        raise UserError(f"{path}: floating-point pixels have no set range; save it with 8 or 16 bits")
     if picture.mode.startswith("I"):
         return as_bgr(np.asarray(picture).astype(np.uint16))
     if picture.has_transparency_data:
