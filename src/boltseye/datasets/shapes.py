@@ -97,8 +97,8 @@ def boundary(label: Label) -> np.ndarray:
 
 def outline_in_box(label: Label) -> tuple[tuple[float, float], ...] | None:
     """One polygon that gives both back. The box around a slanted outline alone is a third too large."""
-    rectangles = (boundary(one).astype(np.float32) for one in (label, replace(label, outline=None)))
-    area_px2, corners = cv2.intersectConvexConvex(*rectangles)
+    outline, box = (boundary(one).astype(np.float32) for one in (label, replace(label, outline=None)))
+    area_px2, corners = cv2.intersectConvexConvex(outline, box)
     return tuple((x, y) for x, y in corners.reshape(-1, 2).tolist()) if area_px2 > 0 else None
 
 
