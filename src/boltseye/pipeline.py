@@ -69,7 +69,7 @@ class Pipeline:
         )
         catalogue = Catalogue.load(Path(catalogue)) if isinstance(catalogue, str | PathLike) else catalogue
         self.catalogue = catalogue or Catalogue.standard()
-        self.networks = self._open(model or SHIPPED["detector"]), self._open(gauge or SHIPPED["gauge"])
+        self.networks = self._open(model, "detector"), self._open(gauge, "gauge")
         ours = is_ours(self.networks[0].metadata)
         self.detector: Detector = (YoloDetector if ours else StockDetector)(
             self.networks[0], self.settings.input_px
@@ -132,11 +132,13 @@ class Pipeline:
         other._track_ids = self._track_ids
         return other
 
-    def _open(self, model: Network | File) -> Network:
-        if not isinstance(model, str | PathLike):
+    def _open(self, model: Network | File | None, role: str) -> Network:
+        """A folder is a training run, or what `export` wrote."""
+        if model is not None and not isinstance(model, str | PathLike):
             return model
-        refuse_checkpoint(Path(model))
-        return OnnxNetwork(Path(model), self.settings.threads)
+        path = Path(model or SHIPPED[role])
+        refuse_checkpoint(path)
+        return OnnxNetwork(path / f"{role}.onnx" if path.is_dir() else path, self.settings.threads)
 
     def _checked(self, image: np.ndarray) -> np.ndarray:
         image = as_bgr(image)

@@ -74,3 +74,10 @@ def test_another_frame_size_is_refused_with_both_sizes(size):
 def test_the_error_is_looked_up_where_the_part_is():
     assert CALIBRATION.sigma_mm_at([(0, 700), (639.5, 0), (1300, 10)]) == pytest.approx([0, 0.07, 0.14])
     assert Calibration(mounted(), plane_sigma_mm=0.3).sigma_mm_at([(5, 5)]) == pytest.approx([0.3])
+
+
+def test_a_machine_frame_equal_to_the_boards_still_counts_as_taught(tmp_path):
+    camera = Camera.looking_at((640, 480), 500, 200)
+    for touched in (False, True):
+        Calibration(camera, touched=touched).save(tmp_path / "rig.json")
+        assert Calibration.load(tmp_path / "rig.json").taught is touched

@@ -24,7 +24,7 @@ def command(
     calibration = Calibration.load(path)
     touched_mm = np.array([_parse_point(point) for point in points])
     fit = fit_machine(touched_mm[:, :2], touched_mm[:, 2:], tolerance_mm)
-    calibration = replace(calibration, machine_from_plane=fit.machine_from_plane)
+    calibration = replace(calibration, machine_from_plane=fit.machine_from_plane, touched=True)
     calibration.save(path)
 
     print(f"point{'plane X':>10}{'Y':>10}{'machine X':>12}{'Y':>10}{'miss mm':>10}")

@@ -89,7 +89,7 @@ class Config:
             if not isinstance(fields, dict):
                 raise UserError("expected a JSON object")
             if (version := fields.pop("version", VERSION)) != VERSION:
-                raise UserError(f"settings version {version} is not {VERSION}; install a newer boltseye")
+                raise UserError(f"settings version {version!r} is not {VERSION}; install a newer boltseye")
             for name, value in fields.items():
                 if name not in knobs:
                     raise UserError(f"there is no setting {name!r}")

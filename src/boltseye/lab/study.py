@@ -87,7 +87,7 @@ class Study:
     @classmethod
     def _parse(cls, table: dict[str, Any], path: Path, overrides: Mapping[str, Any]) -> Self:
         if (version := table.get("version", VERSION)) != VERSION:
-            raise UserError(f"study version {version} is not {VERSION}; upgrade boltseye")
+            raise UserError(f"study version {version!r} is not {VERSION}; upgrade boltseye")
         for key, value in table.items():
             if not isinstance(value, wanted := KEYS[_one_of(key, KEYS, "key")]):
                 raise UserError(f"{key} must be {WORDS[wanted]}")

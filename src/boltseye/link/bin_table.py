@@ -38,7 +38,7 @@ def load_bins(path: Path, kinds: Sequence[Kind]) -> Bins:
 def _read(table: dict[str, Any], kinds: Sequence[Kind]) -> Bins:
     table = {key.lower(): value for key, value in table.items()}
     if (version := table.pop("version", VERSION)) != VERSION:
-        raise UserError(f"version {version} is not {VERSION}; upgrade boltseye")
+        raise UserError(f"version {version!r} is not {VERSION}; upgrade boltseye")
     if table.keys() != {"bins"} or not isinstance(table["bins"], dict) or not table["bins"]:
         raise UserError('expected [bins], and under it lines such as 1 = "hex_nut M3"')
     rules: dict[tuple[bool, int | None, str | None, float | None], Rule] = {}

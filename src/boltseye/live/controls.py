@@ -126,7 +126,7 @@ class Controls:
             if not calibration:
                 raise UserError("finish a calibration first")
             fit = fit_machine(points_mm[:, :2], points_mm[:, 2:])
-            self._adopt(replace(calibration, machine_from_plane=fit.machine_from_plane))
+            self._adopt(replace(calibration, machine_from_plane=fit.machine_from_plane, touched=True))
             return fit
 
     def _apply(self, knob: Knob, value: Any) -> None:

@@ -25,11 +25,12 @@ class Calibration:
     machine_from_plane: np.ndarray = field(default_factory=lambda: np.eye(2, 3))  # affine, (2, 3)
     plane_sigma_mm: float = 0.0  # the calibration's own error on the plane, along each axis
     sigma_grid_mm: np.ndarray | None = None  # the same over SIGMA_GRID: it soars where no photo reached
+    touched: bool = False  # tells a machine frame that happens to equal the board's from none
 
     @property
     def taught(self) -> bool:
         """Whether positions are in a machine's frame rather than the board's."""
-        return not np.array_equal(self.machine_from_plane, np.eye(2, 3))
+        return self.touched or not np.array_equal(self.machine_from_plane, np.eye(2, 3))
 
     @property
     def mirrored(self) -> bool:
@@ -73,6 +74,7 @@ class Calibration:
             "rotation": self.camera.rotation.tolist(),
             "translation_mm": self.camera.translation_mm.tolist(),
             "machine_from_plane": self.machine_from_plane.tolist(),
+            "taught": self.taught,
             "plane_sigma_mm": float(self.plane_sigma_mm),
             "sigma_grid_mm": None if self.sigma_grid_mm is None else self.sigma_grid_mm.round(4).tolist(),
         }
@@ -116,6 +118,7 @@ class Calibration:
             _numbers(fields, "machine_from_plane", (2, 3)),
             float(_numbers(fields, "plane_sigma_mm", ())),
             None if fields.get("sigma_grid_mm") is None else _numbers(fields, "sigma_grid_mm", SIGMA_GRID),
+            fields.get("taught") is True,
         )
         calibration._require_possible()
         return calibration

@@ -15,7 +15,11 @@ REACHES = (3.0, 2.3, 1.7, 1.3, 1.2)  # how far each round looks for an edge, in 
 POINT_SIGMA = 1.2  # of one edge point, in samples; generous, as neighbours err together
 CLUTTER = 0.02  # an edge this faint, against the clearest, is as likely to be something else
 NOISE = 0.0002  # squared gradient that a sensor's noise makes, on a scale of 0 to 1
-CLEAR, GUARD, SHIELD = 0.1, 3, 0.45
+CLEAR = 0.1  # an edge this strong, against the strongest across its point, counts as one
+GUARD, SHIELD = (
+    3,
+    0.45,
+)  # an outline with such an edge this many samples beyond it loses this much, as a logarithm
 BATCH = 400  # OpenCV remaps under 32,768 rows
 
 PLACES = np.arange(SAMPLES - 2, dtype=np.float32) - (SAMPLES - 3) / 2

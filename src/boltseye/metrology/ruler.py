@@ -13,6 +13,7 @@ from boltseye.metrology.gauge import Readings
 from boltseye.metrology.poses import Sightlines
 from boltseye.metrology.sizing import MAX_MISFIT, Sizer
 from boltseye.metrology.solids import AXIS, TURN, WIDTH, Edges, Solids, flat_edges, screw_edges
+from boltseye.metrology.split import split_log_odds
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm
@@ -22,11 +23,10 @@ HEIGHT_SIGMA = 0.03  # relative
 # How high the top edge of a flat part's outside is, over its height. A lock nut's flats end under its
 # collar. A spring washer is twice as high as it is thick (DIN 127), and rises evenly.
 RIM_HEIGHTS = {"lock_nut": 0.66, "spring_washer": 1.5}
-SPACING = 0.4  # of the fit's samples, in crop pixels
-PRIOR = np.array(
-    [1, 1, 1, 1, 0.6, 0.15]
-)  # the gauge's sigmas are widened by this, since its errors have long tails
-KEPT_DOUBT = 0.3  # of the gauge's sigma: a real part is not quite the solid that was fitted
+SPACING = 0.3  # of the fit's samples, in crop pixels
+# The fit's prior, in the gauge's sigmas. Highlights mislead it about a shank, and shadows about a height.
+PRIOR = np.array([1, 1, 1.3, 1, 0.6, 0.12])
+KEPT_DOUBT = 0.55  # of the gauge's sigma: a real part is not quite the solid that was fitted
 
 Fields = dict[str, float | str | tuple[float, float] | None]  # of a Part
 
@@ -50,6 +50,10 @@ class Ruler:
         solids, sigmas, steps_mm = self._as_gauged(readings, self._names[indices], lying)
         fitted = resting & (solids.names != "wood_screw") & (readings.is_part > 0.1)
         solids, sigmas = self._fitted(image, solids, sigmas, steps_mm, lying, fitted)
+
+        if len(washers := np.flatnonzero(fitted & np.char.endswith(solids.names, "washer"))):
+            odds = split_log_odds(image, self.calibration.camera, solids[washers])
+            log_kinds[washers] += odds[:, None] * (self._names == "spring_washer")
 
         measured_mm = np.column_stack([solids.sizes_mm, solids.axes_mm])
         head_sigmas_mm = np.where(lying, solids.sizes_mm[:, 2] * readings.sigmas[:, 6], sigmas[:, AXIS])
@@ -184,7 +188,9 @@ class Ruler:
 
 def _same_height(spec: Spec, name: str, measured_mm: float, sigma_mm: float) -> bool:
     """Whether the catalogue knows better than the picture how high a flat part's rim is."""
-    return name == spec.kind.name != "lock_nut" and abs(spec.height_mm - measured_mm) < 3 * sigma_mm + 0.1
+    if spec.kind.family == "washer":  # too thin for the picture to tell
+        return True
+    return "lock_nut" not in (name, spec.kind.name) and abs(spec.height_mm - measured_mm) < 3 * sigma_mm + 0.1
 
 
 def _dimensions(kind: Kind, spec: Spec | None, measured_mm: list[float], lying: bool, whole: bool) -> Fields:

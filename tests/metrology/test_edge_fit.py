@@ -1,0 +1,57 @@
+"""Without any network: a solid that starts a little off must end on the rendered truth."""
+
+import numpy as np
+import pytest
+from benches import WIDE_CAMERA, photograph, spread_out
+
+from boltseye.metrology.edge_fit import fit_edges
+from boltseye.metrology.solids import Solids, flat_edges, screw_edges
+from boltseye.metrology.split import split_log_odds
+
+SIGMAS = np.array([0.2, 0.2, 0.03, 0.1, 0.05, 0.02])
+
+
+def true_solids(drawn):
+    placed = [part.placement for part in drawn]
+    return Solids(
+        np.array([one.spec.kind.name for one in placed]),
+        np.array([part.ends_mm if part.placement.lying else part.ends_mm[[1, 1]] for part in drawn]),
+        np.radians([one.heading_deg for one in placed]),
+        np.array([(one.spec.width_mm, one.spec.diameter_mm, one.spec.height_mm) for one in placed], float),
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "edges_of"), [([0, 1, 2, 3, 4, 5], screw_edges), ([6, 7, 9, 10], flat_edges)]
+)
+def test_the_fit_takes_out_most_of_an_offset(rows, edges_of):
+    misses_mm = []
+    for seed in range(4):
+        image, drawn = photograph(spread_out(seed))
+        offsets = np.tile([0.15, -0.15, 0, 0, 0, 0], (len(rows), 1))
+        start = true_solids(drawn)[rows].changed(offsets, np.array(rows) < 6)
+        edges, sigmas = edges_of(start, WIDE_CAMERA.position_mm), np.tile(SIGMAS, (len(rows), 1))
+        changes, _ = fit_edges(image, WIDE_CAMERA, edges, sigmas, np.full(len(rows), 0.08))
+        misses_mm += np.hypot(*(offsets + changes)[:, :2].T).tolist()
+    assert np.median(misses_mm) < 0.07  # from 0.21
+
+
+def test_where_there_are_no_edges_the_prior_stands():
+    solids = true_solids(photograph(spread_out(0))[1])[[6, 9]]
+    edges, sigmas = flat_edges(solids, WIDE_CAMERA.position_mm), np.tile(SIGMAS, (2, 1))
+    changes, after = fit_edges(
+        np.full((720, 1280, 3), 90, np.uint8), WIDE_CAMERA, edges, sigmas, np.full(2, 0.08)
+    )
+    assert changes == pytest.approx(0)
+    assert after == pytest.approx(sigmas)
+
+
+def test_a_split_tells_a_spring_washer_from_a_flat_one():
+    odds = []
+    for seed in range(6):
+        image, drawn = photograph(spread_out(seed))
+        washers = true_solids(drawn)[[10, 11]]
+        washers.ends_mm[1, :, 2] *= 0.75  # the mean height of its face
+        odds.append(split_log_odds(image, WIDE_CAMERA, washers))
+    flat, spring = np.transpose(odds)
+    assert flat.max() < 0 < np.sort(spring)[1]
