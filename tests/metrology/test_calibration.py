@@ -6,6 +6,7 @@ from metrology.board_photos import mounted
 
 from boltseye.errors import UserError
 from boltseye.metrology.calibration import SIGMA_GRID, Calibration
+from boltseye.metrology.camera import Camera
 
 MIRRORED = np.array([[1.0, 0, 10], [0, -1, 90]])
 RISING_TO_THE_RIGHT = np.tile(np.arange(SIGMA_GRID[1]) / 100, (SIGMA_GRID[0], 1))

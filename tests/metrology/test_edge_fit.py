@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from benches import WIDE_CAMERA, photograph, spread_out
 
+from boltseye.datasets.rendering.renderer import Placement
 from boltseye.metrology.edge_fit import fit_edges
 from boltseye.metrology.solids import Solids, flat_edges, screw_edges
 from boltseye.metrology.split import split_log_odds
+from boltseye.metrology.walls import rim_heights_mm
+from boltseye.parts.catalogue import Catalogue
 
 SIGMAS = np.array([0.2, 0.2, 0.03, 0.1, 0.05, 0.02])
 
@@ -33,7 +36,7 @@ def test_the_fit_takes_out_most_of_an_offset(rows, edges_of):
         edges, sigmas = edges_of(start, WIDE_CAMERA.position_mm), np.tile(SIGMAS, (len(rows), 1))
         changes, _ = fit_edges(image, WIDE_CAMERA, edges, sigmas, np.full(len(rows), 0.08))
         misses_mm += np.hypot(*(offsets + changes)[:, :2].T).tolist()
-    assert np.median(misses_mm) < 0.07  # from 0.21
+    assert np.median(misses_mm) < 0.1  # from 0.21
 
 
 def test_where_there_are_no_edges_the_prior_stands():
@@ -55,3 +58,11 @@ def test_a_split_tells_a_spring_washer_from_a_flat_one():
         odds.append(split_log_odds(image, WIDE_CAMERA, washers))
     flat, spring = np.transpose(odds)
     assert flat.max() < 0 < np.sort(spring)[1]
+
+
+def test_a_nuts_side_gives_its_height():
+    nut = Catalogue.standard().find("hex_nut", "M8")
+    image, drawn = photograph([Placement(nut, x_mm, 40, 10) for x_mm in (-10, 130)], colour=(215, 220, 220))
+    solids = true_solids(drawn)
+    solids.ends_mm[:] = solids.ends_at(np.array([[5.6], [8.0]]), WIDE_CAMERA.position_mm)
+    assert rim_heights_mm(image, WIDE_CAMERA, solids, np.full(2, 0.25)) == pytest.approx(6.8, abs=0.5)

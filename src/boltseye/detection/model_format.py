@@ -30,7 +30,7 @@ GAUGE_OUTPUTS = {
     "state": 3,  # logits: it is a part; it is upended; its head is on the left
     "kind": 0,
     "middle": 2,  # of its axis, from the crop's middle, in POINT_UNIT_PX
-    "reach": 2,  # likewise from there to the top face's centre; or to a screw's right end, less SCREW_REACH_PX
+    "reach": 2,  # from there to the top face's centre, or to a screw's right end, less SCREW_REACH_PX
     "corner": 4,  # cosine and sine of 6 and of 4 times the angle of a nut's corner
     "size": 3,  # logarithms of Spec's width, diameter and height, in SIZE_UNIT_PX
     "rest": 2,  # heights of the two ends of its axis above the plane, head first, in SIZE_UNIT_PX

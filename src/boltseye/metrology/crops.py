@@ -109,7 +109,7 @@ def level(crops: np.ndarray) -> np.ndarray:
 def mark_view(crops: np.ndarray, aims: Aims, posts: np.ndarray | None) -> np.ndarray:
     """Tell the network which way "up" leans in each crop, as the colour of its top and bottom rows.
 
-    That settles whether a dark band is a nut's side or its shadow. The NPU takes one picture and nothing else.
+    That settles whether a dark band is a nut's side or its shadow. The NPU takes nothing but a picture.
     """
     leans = np.full((len(crops), 2), np.nan)
     if posts is not None:

@@ -51,10 +51,8 @@ def _strengths(image: np.ndarray, camera: Camera, edges: Edges, spacings_mm: np.
     middles_px, next_px = camera.project(np.stack(ends_mm)).astype(np.float32).reshape(2, -1, 1, 2)
     offsets = np.arange(SAMPLES, dtype=np.float32)[:, None] - (SAMPLES - 1) / 2
     maps = middles_px + (next_px - middles_px) * offsets
-    profiles = np.vstack([
-        cv2.remap(image, maps[start : start + BATCH * POINTS], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-        for start in range(0, len(maps), BATCH * POINTS)
-    ]).astype(np.float32) / 255  # fmt: skip
+    batches = np.split(maps, range(BATCH * POINTS, len(maps), BATCH * POINTS))
+    profiles = np.vstack([sample(image, batch) for batch in batches]).astype(np.float32) / 255
     steps = profiles[:, 2:] - profiles[:, :-2]
     energy = np.einsum("psc,psc->ps", steps, steps).reshape(len(spacings_mm), POINTS, -1)
     peaks = energy.max(axis=-1, keepdims=True)
@@ -65,3 +63,9 @@ def _strengths(image: np.ndarray, camera: Camera, edges: Edges, spacings_mm: np.
     energy *= np.exp(-SHIELD * beyond * edges.outermost[..., None])
     peaks = energy.max(axis=-1, keepdims=True)
     return (energy / (0.8 * peaks + 0.2 * peaks.mean(axis=1, keepdims=True) + NOISE)) ** 2
+
+
+def sample(image: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The colours at (A, B, 2) pixels."""
+    x, y = np.moveaxis(pixels, -1, 0).astype(np.float32, order="C")
+    return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -115,7 +115,7 @@ class Gauge:
 
         is_part, upended = expit(out["state"][:, 0]), out["state"][:, 1] > 0
         lying = self._screws[out["kind"].argmax(axis=1)] & ~upended
-        # The gauge leans towards its aim, so the further it has to correct that, the less it is to be trusted.
+        # The gauge leans towards its aim, so the further it has to correct that, the less it is trusted.
         widths = sizes[:, 0] * self._extents[out["kind"].argmax(axis=1)] / PART_WIDTH_PX
         misses = np.column_stack([middles, lying[:, None] * (seen_reaches - (PART_LENGTH_PX / 2 - 2.5, 0))])
         misses[:, 2] *= (aims.gaps > 0) | (misses[:, 2] > 0)

@@ -14,6 +14,7 @@ from boltseye.metrology.poses import Sightlines
 from boltseye.metrology.sizing import MAX_MISFIT, Sizer
 from boltseye.metrology.solids import AXIS, TURN, WIDTH, Edges, Solids, flat_edges, screw_edges
 from boltseye.metrology.split import split_log_odds
+from boltseye.metrology.walls import rim_heights_mm
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm
@@ -50,14 +51,19 @@ class Ruler:
         solids, sigmas, steps_mm = self._as_gauged(readings, self._names[indices], lying)
         fitted = resting & (solids.names != "wood_screw") & (readings.is_part > 0.1)
         solids, sigmas = self._fitted(image, solids, sigmas, steps_mm, lying, fitted)
-
-        if len(washers := np.flatnonzero(fitted & np.char.endswith(solids.names, "washer"))):
+        washers, nuts = (
+            np.flatnonzero(fitted & np.char.endswith(solids.names, end)) for end in ("washer", "nut")
+        )
+        if len(washers):
             odds = split_log_odds(image, self.calibration.camera, solids[washers])
+            log_kinds = log_kinds.copy()
             log_kinds[washers] += odds[:, None] * (self._names == "spring_washer")
+        if len(nuts):
+            self._find_heights(image, solids, nuts, readings.sigmas[nuts, 6])
 
         measured_mm = np.column_stack([solids.sizes_mm, solids.axes_mm])
-        head_sigmas_mm = np.where(lying, solids.sizes_mm[:, 2] * readings.sigmas[:, 6], sigmas[:, AXIS])
-        sigmas_mm = np.column_stack([sigmas[:, WIDTH:AXIS], head_sigmas_mm, sigmas[:, AXIS]])
+        height_sigmas_mm = solids.sizes_mm[:, 2] * readings.sigmas[:, 6]
+        sigmas_mm = np.column_stack([sigmas[:, WIDTH:AXIS], height_sigmas_mm, sigmas[:, AXIS]])
         heights_mm = solids.ends_mm[..., 2].copy()
         specs: list[Spec | None] = [None] * len(indices)
         for row in np.flatnonzero(resting):
@@ -77,7 +83,7 @@ class Ruler:
     def _as_gauged(
         self, readings: Readings, names: np.ndarray, lying: np.ndarray
     ) -> tuple[Solids, np.ndarray, np.ndarray]:
-        """The solids that the gauge describes, the sigmas of what a fit may change, and a crop pixel in mm."""
+        """The gauge's solids, the sigmas of what a fit may change, and a crop pixel in mm."""
         sightlines = Sightlines.through(self.calibration.camera, readings, lying)
         heights_mm, steps_mm = sightlines.scale(readings.rests, lying)
         sizes_mm, step_mm = readings.sizes * steps_mm[:, [0, 1, 0]], steps_mm[:, 1]
@@ -131,6 +137,14 @@ class Ruler:
             sigmas[rows] = np.hypot(np.minimum(after, sigmas[rows]), KEPT_DOUBT * sigmas[rows])
         return solids.changed(changes, lying), sigmas
 
+    def _find_heights(self, image: np.ndarray, solids: Solids, nuts: np.ndarray, sigmas: np.ndarray) -> None:
+        """Correct these rows in place."""
+        camera, own = self.calibration.camera, solids[nuts]
+        sigmas = 1.6 * np.hypot(sigmas, np.where(own.names == "lock_nut", 0.12, 0.04))  # collars differ
+        rims_mm = rim_heights_mm(image, camera, own, sigmas)
+        solids.sizes_mm[nuts, 2] *= rims_mm / own.ends_mm[:, 0, 2]
+        solids.ends_mm[nuts] = own.ends_at(rims_mm[:, None], camera.position_mm)
+
     def _poses(
         self,
         readings: Readings,
@@ -142,13 +156,14 @@ class Ruler:
     ) -> list[Fields]:
         """With each end slid along its line of sight to its final height."""
         eye_mm = self.calibration.camera.position_mm
-        leans = (solids.ends_mm - eye_mm)[..., :2] / (solids.ends_mm - eye_mm)[..., 2:]
-        ends_mm = eye_mm[:2] + leans * (heights_mm - eye_mm[2])[..., None]
+        ends_mm = solids.ends_at(heights_mm, eye_mm)[..., :2]
         along_x, along_y = (ends_mm[:, 1] - ends_mm[:, 0]).T
         turns_deg = np.degrees(np.where(lying, np.arctan2(along_y, along_x), solids.turns_rad))
         periods_deg = np.where(readings.upended, np.nan, [kind.period_deg or np.nan for kind in kinds])
 
-        parallax_mm = HEIGHT_SIGMA * heights_mm.mean(axis=1) * np.hypot(*leans[:, 0].T)
+        parallax_mm = (
+            HEIGHT_SIGMA * heights_mm.mean(axis=1) * np.hypot(*(ends_mm[:, 0] - eye_mm[:2]).T) / eye_mm[2]
+        )
         seen_mm = np.hypot(sigmas[:, :TURN].mean(axis=1), parallax_mm)
         turn_sigmas = np.hypot(sigmas[:, TURN], lying * parallax_mm / np.maximum(solids.axes_mm, 1e-9))
         columns = {
@@ -157,7 +172,7 @@ class Ruler:
                 lying | readings.upended, heights_mm.mean(axis=1), solids.sizes_mm[:, 2] / 2
             ),
             "position_sigma_mm": np.hypot(seen_mm, self.calibration.sigma_mm_at(readings.middles_px)),
-            "heading_sigma_deg": np.degrees(turn_sigmas) + 0 * periods_deg,
+            "heading_sigma_deg": np.where(np.isnan(periods_deg), np.nan, np.degrees(turn_sigmas)),
         }
         columns["x_mm"], columns["y_mm"] = self.calibration.to_machine(ends_mm.mean(axis=1)).T
         return [

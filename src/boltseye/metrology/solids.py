@@ -9,6 +9,7 @@ UP = np.array([0.0, 0.0, 1.0])
 POINTS = 64  # on each part's edges
 X, Y, TURN, WIDTH, DIAMETER, AXIS = range(6)  # what a fit may change; AXIS is a screw's length, or a height
 SCREW_TRUST = (0.06, 0.8, 0.4)  # a point on the shank, the head, an end: one shadow misleads a whole side
+CHAMFER, FACE = 0.55, 0.97  # a hexagon's chamfer is a cone of this slope, from this share of its width
 THREAD_SHOWS = 0.955  # of its diameter: an outline runs between crests and roots
 
 
@@ -27,6 +28,11 @@ class Solids:
     @property
     def axes_mm(self) -> np.ndarray:
         return np.linalg.norm(self.ends_mm[:, 1] - self.ends_mm[:, 0], axis=1)
+
+    def ends_at(self, heights_mm: np.ndarray, eye_mm: np.ndarray) -> np.ndarray:
+        """The ends, slid along their lines of sight to these heights."""
+        seen_mm = self.ends_mm - eye_mm
+        return eye_mm + seen_mm * ((heights_mm - eye_mm[2]) / seen_mm[..., 2])[..., None]
 
     def changed(self, changes: np.ndarray, lying: np.ndarray) -> Self:
         """After (N, 6) changes."""
@@ -73,7 +79,9 @@ def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
     reaches_mm = units * np.where(is_bore, solids.sizes_mm[:, 1:2], solids.sizes_mm[:, :1])[..., None]
     split = solids.names == "spring_washer"
     walls_mm = np.where(split, solids.sizes_mm[:, 2], tops_mm[:, 2])
-    points_mm = tops_mm[:, None] + reaches_mm - (walls_mm[:, None] * is_bottom)[..., None] * UP
+    dips_mm = (sides == 6) * CHAMFER * (np.hypot(1, along) - FACE) * solids.sizes_mm[:, :1] / 2
+    drops_mm = np.where(is_bottom, walls_mm[:, None] - dips_mm, dips_mm)
+    points_mm = tops_mm[:, None] + reaches_mm - drops_mm[..., None] * UP
     rays = _unit(points_mm - eye_mm)
     normals = _unit(np.cross(rays, tangents))
 

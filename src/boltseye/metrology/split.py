@@ -1,10 +1,10 @@
 """Telling a spring washer from a flat one by its split, which is often too fine for the gauge's crop."""
 
-import cv2
 import numpy as np
 from scipy.ndimage import median_filter
 
 from boltseye.metrology.camera import Camera
+from boltseye.metrology.edge_fit import sample
 from boltseye.metrology.solids import Solids
 
 TURNS = np.linspace(0, 2 * np.pi, 120, endpoint=False)
@@ -14,12 +14,11 @@ EVEN_ODDS = 5.0  # a notch this many times the face's own unevenness speaks for 
 
 
 def split_log_odds(image: np.ndarray, camera: Camera, washers: Solids) -> np.ndarray:
-    """(N,) how much a narrow notch right across each washer's face speaks for a split, or its lack against."""
+    """(N,) how much a narrow notch across each washer's face speaks for a split, or its lack against."""
     widths_mm, bores_mm = washers.sizes_mm[:, :1], washers.sizes_mm[:, 1:2]
     radii_mm = (bores_mm + (widths_mm - bores_mm) * ACROSS) / 2
     points_mm = washers.ends_mm[:, :1, None] + radii_mm[..., None, None] * CIRCLE
-    maps = camera.project(points_mm).astype(np.float32).reshape(len(radii_mm), -1, 2)
-    rings = cv2.remap(image, maps[..., 0], maps[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    rings = sample(image, camera.project(points_mm).reshape(len(radii_mm), -1, 2))
     # The median across the face passes over a speck, or a neighbour that touches the rim.
     faces = np.median(rings.reshape(len(radii_mm), len(ACROSS), -1, 3), axis=1)
     notches = np.linalg.norm(faces - median_filter(faces, (1, 21, 1), mode="wrap"), axis=-1)

@@ -141,7 +141,7 @@ def _nut(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     chamfer_mm = min((corner_mm - face_mm) * rng.uniform(0.4, 0.9), 0.3 * height_mm)
     mouth_mm = min(bore_mm + spec.pitch_mm * rng.uniform(0.05, 0.85), 0.95 * face_mm, 0.9 * flats_mm)
     flats_top_mm = height_mm * (rng.uniform(0.55, 0.8) if spec.kind.name == "lock_nut" else 1)
-    low_face_mm = face_mm if sides == 6 else corner_mm
+    low_face_mm = max(face_mm, flats_mm) if sides == 6 else corner_mm
     outside = [
         (0, low_face_mm),
         (chamfer_mm, corner_mm),
@@ -153,6 +153,9 @@ def _nut(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
         flange_mm = flats_mm * rng.uniform(1.35, 1.65)
         flange = [Ring(0, flange_mm), Ring(0.1 * height_mm, flange_mm)]
         rings[1:3] = [*flange, Ring(0.28 * height_mm, corner_mm, sides, flats_mm)]
+    if face_mm < flats_mm:  # the chamfer is a cone, and cuts far less from a flat's middle than from a corner
+        dip_mm = chamfer_mm * (flats_mm - face_mm) / (corner_mm - face_mm)
+        rings.insert(-1, Ring(flats_top_mm - dip_mm, flats_mm))
     dark = rng.uniform(0.2, 0.8)
     bore_top_mm = height_mm - min(0.7 * (mouth_mm - bore_mm), 0.2 * height_mm)
     if spec.kind.name == "lock_nut":
@@ -199,7 +202,9 @@ def _washer(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     ]  # fmt: skip
     rings = np.array([Ring(z_mm, r_mm, openness=light, lead_mm=rise_mm) for z_mm, r_mm, light in section])
     profile = [(0.0, outer_mm), (thick_mm + rise_mm, outer_mm)]
-    return Body(rings, rings[[0, 1, 2, 6, 7]], profile, rng.uniform(0.05, 0.4) * split)
+    return Body(
+        rings, rings[[0, 1, 2, 6, 7]], profile, (0.05 + 0.35 * rng.random() ** (0.5 + variety)) * split
+    )
 
 
 def make_clutter(thread_mm: float, rng: np.random.Generator) -> tuple[Body, bool]:

@@ -148,7 +148,7 @@ def _inside(pixels: np.ndarray, width: int, height: int) -> tuple[np.ndarray, bo
 
 @cache
 def _plain_body(spec: Spec) -> Body:
-    return make_body(spec, np.random.default_rng(0))
+    return make_body(spec, np.random.default_rng(5))  # a draw with middling chamfers and split
 
 
 @cache
