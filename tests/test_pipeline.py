@@ -9,8 +9,12 @@ from benches import WIDE_CAMERA, nearest, photograph, spread_out
 
 from boltseye import Calibration, Pipeline, Settings, UserError
 from boltseye.datasets.rendering.renderer import Placement
+from boltseye.detection.detections import Detections
+from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.network import OnnxNetwork
+from boltseye.metrology.measure import Measurer
 from boltseye.parts.catalogue import Catalogue
-from boltseye.parts.kinds import heading_difference_deg
+from boltseye.parts.kinds import FAMILY_KINDS, heading_difference_deg
 
 ONE_THREAD = Settings(threads=1)
 SURFACES = [(90, 130, 60), (215, 220, 220), (45, 42, 42), (90, 140, 185)]
@@ -117,3 +121,23 @@ def test_any_size_and_depth_of_picture_gives_the_same_parts():
     assert (
         pipeline.detect(np.zeros((1, 1), np.uint8)) == pipeline.detect(np.zeros((3, 5000, 3), np.uint8)) == []
     )
+
+
+def test_the_second_look_finds_headings_in_plain_upright_boxes():
+    """As behind a stock YOLO that gives only families and boxes."""
+    measurer = Measurer(
+        OnnxNetwork(SHIPPED["gauge"], 1), Calibration(WIDE_CAMERA), Catalogue.standard(), judges=False
+    )
+    misses_deg = []
+    for seed in range(5):
+        image, drawn = photograph(spread_out(seed)[:6])
+        boxes = np.array([part.box for part in drawn])
+        outlines = np.column_stack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:], np.zeros(6)])
+        found = Detections(
+            FAMILY_KINDS, np.ones(6), np.eye(3)[[0] * 6], boxes, outlines, np.full(6, np.nan), oriented=False
+        )
+        misses_deg += [
+            abs(turned_deg(t.placement, p))
+            for t, p in zip(drawn, measurer.measure(image, found), strict=True)
+        ]
+    assert np.percentile(misses_deg, 90) < 1

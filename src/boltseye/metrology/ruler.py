@@ -8,26 +8,17 @@ import numpy as np
 
 from boltseye.detection.outlines import axes_of
 from boltseye.metrology.calibration import Calibration
-from boltseye.metrology.edge_fit import fit_edges
 from boltseye.metrology.gauge import Readings
-from boltseye.metrology.poses import Sightlines
+from boltseye.metrology.refine import Estimate
 from boltseye.metrology.sizing import MAX_MISFIT, Sizer
-from boltseye.metrology.solids import AXIS, TURN, WIDTH, Edges, Solids, flat_edges, screw_edges
+from boltseye.metrology.solids import AXIS, RIM_HEIGHTS, TURN, WIDTH, Solids
 from boltseye.metrology.split import split_log_odds
-from boltseye.metrology.walls import rim_heights_mm
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm
 from boltseye.scene import Part
 
 HEIGHT_SIGMA = 0.03  # relative
-# How high the top edge of a flat part's outside is, over its height. A lock nut's flats end under its
-# collar. A spring washer is twice as high as it is thick (DIN 127), and rises evenly.
-RIM_HEIGHTS = {"lock_nut": 0.66, "spring_washer": 1.5}
-SPACING = 0.3  # of the fit's samples, in crop pixels
-# The fit's prior, in the gauge's sigmas. Highlights mislead it about a shank, and shadows about a height.
-PRIOR = np.array([1, 1, 1.3, 1, 0.6, 0.12])
-KEPT_DOUBT = 0.55  # of the gauge's sigma: a real part is not quite the solid that was fitted
 
 Fields = dict[str, float | str | tuple[float, float] | None]  # of a Part
 
@@ -47,22 +38,22 @@ class Ruler:
         whole: np.ndarray,
     ) -> tuple[np.ndarray, list[Fields]]:
         """Each part's kind, now that its dimensions have had their say, and its fields in millimetres."""
-        indices, resting = log_kinds.argmax(axis=1), whole & ~readings.upended
-        solids, sigmas, steps_mm = self._as_gauged(readings, self._names[indices], lying)
-        fitted = resting & (solids.names != "wood_screw") & (readings.is_part > 0.1)
-        solids, sigmas = self._fitted(image, solids, sigmas, steps_mm, lying, fitted)
-        washers, nuts = (
-            np.flatnonzero(fitted & np.char.endswith(solids.names, end)) for end in ("washer", "nut")
+        camera, indices, resting = (
+            self.calibration.camera,
+            log_kinds.argmax(axis=1),
+            whole & ~readings.upended,
         )
-        if len(washers):
-            odds = split_log_odds(image, self.calibration.camera, solids[washers])
+        names = self._names[indices]
+        regular = resting & (names != "wood_screw") & (readings.is_part > 0.1)
+        estimate = Estimate.as_gauged(camera, readings, names, lying).refined(image, camera, regular)
+        solids, sigmas = estimate.solids, estimate.sigmas
+        if len(washers := np.flatnonzero(regular & np.char.endswith(names, "washer"))):
             log_kinds = log_kinds.copy()
+            odds = split_log_odds(image, camera, solids[washers])
             log_kinds[washers] += odds[:, None] * (self._names == "spring_washer")
-        if len(nuts):
-            self._find_heights(image, solids, nuts, readings.sigmas[nuts, 6])
 
         measured_mm = np.column_stack([solids.sizes_mm, solids.axes_mm])
-        height_sigmas_mm = solids.sizes_mm[:, 2] * readings.sigmas[:, 6]
+        height_sigmas_mm = solids.sizes_mm[:, 2] * estimate.height_sigmas
         sigmas_mm = np.column_stack([sigmas[:, WIDTH:AXIS], height_sigmas_mm, sigmas[:, AXIS]])
         heights_mm = solids.ends_mm[..., 2].copy()
         specs: list[Spec | None] = [None] * len(indices)
@@ -79,71 +70,6 @@ class Ruler:
         poses = self._poses(readings, solids, heights_mm, sigmas, kinds, lying)
         rows = zip(kinds, specs, measured_mm.tolist(), lying.tolist(), whole.tolist(), strict=True)
         return indices, [pose | _dimensions(*row) for pose, row in zip(poses, rows, strict=True)]
-
-    def _as_gauged(
-        self, readings: Readings, names: np.ndarray, lying: np.ndarray
-    ) -> tuple[Solids, np.ndarray, np.ndarray]:
-        """The gauge's solids, the sigmas of what a fit may change, and a crop pixel in mm."""
-        sightlines = Sightlines.through(self.calibration.camera, readings, lying)
-        heights_mm, steps_mm = sightlines.scale(readings.rests, lying)
-        sizes_mm, step_mm = readings.sizes * steps_mm[:, [0, 1, 0]], steps_mm[:, 1]
-        flat = ~lying & ~readings.upended
-        heights_mm[flat] = np.where(names == "spring_washer", 2 * heights_mm[:, 0], sizes_mm[:, 2])[
-            flat, None
-        ]
-        ends_mm = sightlines.ends_mm(heights_mm)
-        rims = np.array([RIM_HEIGHTS.get(name, 1) for name in names])
-        ends_mm[flat, :, 2] = (sizes_mm[:, 2] * rims)[flat, None]
-        corners = np.where(
-            (names == "square_nut")[:, None], sightlines.corners[:, 1], sightlines.corners[:, 0]
-        )
-        along_x, along_y, _ = np.where(lying[:, None], ends_mm[:, 1] - ends_mm[:, 0], corners).T
-        solids = Solids(names, ends_mm, np.arctan2(along_y, along_x), sizes_mm)
-
-        middle, reach_x, reach_y = (readings.sigmas[:, :3] * step_mm[:, None]).T
-        width, diameter, height = (readings.sigmas[:, 4:] * sizes_mm).T
-        corner = readings.sigmas[:, 3] / np.where(names == "square_nut", 4, 6)
-        turn = np.where(lying, 2 * reach_y / np.maximum(solids.axes_mm, 1e-9), corner)
-        sigmas = np.column_stack(
-            [middle, middle, turn, width, diameter, np.where(lying, 2 * reach_x, height)]
-        )
-        return solids, sigmas, step_mm
-
-    def _fitted(
-        self,
-        image: np.ndarray,
-        solids: Solids,
-        sigmas: np.ndarray,
-        steps_mm: np.ndarray,
-        lying: np.ndarray,
-        wanted: np.ndarray,
-    ) -> tuple[Solids, np.ndarray]:
-        camera, changes, sigmas = self.calibration.camera, np.zeros_like(sigmas), sigmas.copy()
-        groups = [
-            (np.flatnonzero(wanted & lying), screw_edges),
-            (np.flatnonzero(wanted & ~lying), flat_edges),
-        ]
-        edges = [
-            vars(edges_of(solids[rows], camera.position_mm)).values()
-            for rows, edges_of in groups
-            if len(rows)
-        ]
-        if edges:
-            rows = np.concatenate([rows for rows, _ in groups])
-            joined = Edges(*map(np.concatenate, zip(*edges, strict=True)))
-            changes[rows], after = fit_edges(
-                image, camera, joined, PRIOR * sigmas[rows], SPACING * steps_mm[rows]
-            )
-            sigmas[rows] = np.hypot(np.minimum(after, sigmas[rows]), KEPT_DOUBT * sigmas[rows])
-        return solids.changed(changes, lying), sigmas
-
-    def _find_heights(self, image: np.ndarray, solids: Solids, nuts: np.ndarray, sigmas: np.ndarray) -> None:
-        """Correct these rows in place."""
-        camera, own = self.calibration.camera, solids[nuts]
-        sigmas = 1.6 * np.hypot(sigmas, np.where(own.names == "lock_nut", 0.12, 0.04))  # collars differ
-        rims_mm = rim_heights_mm(image, camera, own, sigmas)
-        solids.sizes_mm[nuts, 2] *= rims_mm / own.ends_mm[:, 0, 2]
-        solids.ends_mm[nuts] = own.ends_at(rims_mm[:, None], camera.position_mm)
 
     def _poses(
         self,

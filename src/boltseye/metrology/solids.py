@@ -10,6 +10,9 @@ POINTS = 64  # on each part's edges
 X, Y, TURN, WIDTH, DIAMETER, AXIS = range(6)  # what a fit may change; AXIS is a screw's length, or a height
 SCREW_TRUST = (0.06, 0.8, 0.4)  # a point on the shank, the head, an end: one shadow misleads a whole side
 CHAMFER, FACE = 0.55, 0.97  # a hexagon's chamfer is a cone of this slope, from this share of its width
+# How high the top edge of a flat part's outside is, over its height. A lock nut's flats end under its
+# collar. A spring washer is twice as high as it is thick (DIN 127), and rises evenly.
+RIM_HEIGHTS = {"lock_nut": 0.66, "spring_washer": 1.5}
 THREAD_SHOWS = 0.955  # of its diameter: an outline runs between crests and roots
 
 
@@ -56,6 +59,10 @@ class Edges:
     slopes: np.ndarray  # (N, POINTS, 6) how far each change moves the edge along its normal
     shown: np.ndarray  # (N, POINTS) how much it is to be believed; 0 if hidden
     outermost: np.ndarray  # (N, POINTS) whether only the background lies beyond it
+
+    @classmethod
+    def joined(cls, several: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(edges).values() for edges in several), strict=True)))
 
 
 def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
