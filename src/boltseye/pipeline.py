@@ -28,7 +28,7 @@ File = str | PathLike[str]
 
 @dataclass(frozen=True)
 class Settings:
-    min_score: float = 0.55
+    min_score: float = 0.5
     max_overlap: float = 0.4  # intersection over union, above which two outlines are one part
     input_px: int = 640  # the longer side that the detector sees, unless the model fixes it
     gripper_radius_mm: float = 3.0  # the room that a part needs on every side to be pickable
@@ -147,6 +147,5 @@ class Pipeline:
         return image
 
     def _candidates(self, image: np.ndarray) -> Detections:
-        """A judged score is the geometric mean of two, so anything above the threshold squared could pass."""
-        min_score = self.settings.min_score ** (2 if self._measurer.judges else 1)
+        min_score = self._measurer.least_detection_score(self.settings.min_score)
         return self.detector.detect(image, min_score, self.settings.max_overlap)

@@ -26,7 +26,7 @@ def assert_holds_the_reference(board):
         assert (held["kind"], held.get("size")) == (twin.kind.name, twin.size)
         assert not truth.length_mm or held["heading"] == pytest.approx(truth.heading_deg, abs=5)
         right_kinds += held["kind"] == truth.kind
-    assert right_kinds >= 9
+    assert right_kinds >= 11
 
 
 def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(converted, tmp_path):

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 
 from boltseye.datasets.samples import Dataset, Sample
-from boltseye.detection.model_format import is_ours
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
 from boltseye.images import read_image
@@ -46,8 +45,7 @@ def choose_split(dataset: Dataset, split: str | None) -> list[Sample]:
 def candidates(pipeline: Pipeline, image: np.ndarray) -> tuple[Part, ...]:
     """What `detect` reports, followed by what it would with a far lower threshold."""
     settings = pipeline.settings
-    floor = math.sqrt(FLOOR) if is_ours(pipeline.networks[0].metadata) else FLOOR  # ours is a geometric mean
-    pipeline.settings = replace(settings, min_score=min(floor, settings.min_score))
+    pipeline.settings = replace(settings, min_score=min(FLOOR, settings.min_score))
     try:
         return tuple(pipeline.detect(image))
     finally:

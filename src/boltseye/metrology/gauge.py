@@ -23,6 +23,7 @@ from boltseye.metrology.crops import (
 
 BATCH = 64
 MAX_MISS = 4.0  # crop pixels
+MAX_SIGMA = 0.35  # likewise; a part less sure than this is looked at once more
 SIGMA_PER_SPREAD = 1.25  # a normal distribution's standard deviation over its mean absolute error
 
 
@@ -49,6 +50,24 @@ class Readings:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(other, field.name)[other_rows]
 
+    def blend(self, rows: np.ndarray, other: "Readings") -> None:
+        """Average these rows with another look at them. The surer look counts for more."""
+        shares = 1 / (1 + (other.sigmas[:, :1] / self.sigmas[rows, :1]) ** 2)
+        zooms = (np.hypot(*other.steps_px.T) / np.hypot(*self.steps_px[rows].T))[:, None]
+        same_way = np.sign((other.reaches_px * self.reaches_px[rows]).sum(axis=1, keepdims=True))
+        answers = {
+            "log_kinds": other.log_kinds,
+            "middles_px": other.middles_px,
+            "tops_px": other.tops_px,
+            "reaches_px": other.reaches_px * same_way,
+            "sizes": other.sizes * zooms,
+            "rests": other.rests * zooms,
+            "sigmas": other.sigmas,
+        }
+        for name, theirs in answers.items():
+            ours = getattr(self, name)
+            ours[rows] += shares * (theirs - ours[rows])
+
 
 class Gauge:
     def __init__(self, network: Network, camera: Camera | None) -> None:
@@ -68,6 +87,10 @@ class Gauge:
         for _ in range(2 if detections.oriented else 3):
             if len(rows := np.flatnonzero(readings.misaimed & whole)):
                 readings.put(rows, self._look(image, self.outlines(readings)[rows]), slice(None))
+        doubtful = whole & (readings.is_part > 0.2) & (readings.sigmas[:, 0] > MAX_SIGMA)
+        if self.camera and len(rows := np.flatnonzero(doubtful)):
+            turned = self.outlines(readings)[rows] + (0, 0, 0, 0, 180)  # so that it errs differently
+            readings.blend(rows, self._look(image, turned))
         return readings
 
     def lying(self, readings: Readings) -> np.ndarray:

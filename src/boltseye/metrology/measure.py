@@ -43,6 +43,10 @@ class Measurer:
             for row, kind in enumerate(best)
         ]
 
+    def least_detection_score(self, min_score: float) -> float:
+        """Below this, no second look can bring a detection up to `min_score`."""
+        return 1 - math.sqrt(1 - min_score) if self.judges and self.calibration else min_score
+
     def rough_positions(self, detections: Detections) -> np.ndarray:
         """(N, 2) without a second look or height: millimetres, or pixels if there is no calibration."""
         if not self.calibration:
@@ -68,7 +72,9 @@ class Measurer:
         )
         headings_deg = angle_of(np.where(lying[:, None], readings.reaches_px, corners_px)) % periods_deg
         headings_deg[readings.upended] = np.nan
-        scores = np.sqrt(detections.scores * readings.is_part) if self.judges else detections.scores
+        scores = detections.scores
+        if self.judges:  # a mark on the table seldom has a catalogue size, so that is a witness too
+            scores = 1 - (1 - scores * readings.is_part) ** [1 + ("size" in more) for more in fields]
         outlines = np.where(whole[:, None], self._gauge.outlines(readings, lying), detections.outlines)
         boxes[~whole] = detections.boxes[~whole]
         columns = (column.tolist() for column in (scores, boxes, outlines, headings_deg, whole))

@@ -8,7 +8,7 @@ import numpy as np
 UP = np.array([0.0, 0.0, 1.0])
 POINTS = 64  # on each part's edges
 X, Y, TURN, WIDTH, DIAMETER, AXIS = range(6)  # what a fit may change; AXIS is a screw's length, or a height
-SCREW_TRUST = (0.06, 0.8, 0.4)  # a point on the shank, the head, an end: one shadow misleads a whole side
+SCREW_TRUST = (0.04, 0.6, 0.3)  # a point on the shank, the head, an end: one shadow misleads a whole side
 CHAMFER, FACE = 0.55, 0.97  # a hexagon's chamfer is a cone of this slope, from this share of its width
 # How high the top edge of a flat part's outside is, over its height. A lock nut's flats end under its
 # collar. A spring washer is twice as high as it is thick (DIN 127), and rises evenly.
