@@ -12,6 +12,7 @@ from boltseye.datasets.rendering.renderer import Placement
 from boltseye.detection.detections import Detections
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
+from boltseye.metrology.camera import Camera
 from boltseye.metrology.measure import Measurer
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import FAMILY_KINDS, heading_difference_deg
@@ -141,3 +142,12 @@ def test_the_second_look_finds_headings_in_plain_upright_boxes():
             for t, p in zip(drawn, measurer.measure(image, found), strict=True)
         ]
     assert np.percentile(misses_deg, 90) < 1
+
+
+@pytest.mark.parametrize("name", [("hex_nut", "M8"), ("flat_washer", "M8"), ("socket_cap_screw", "M6", 20)])
+@pytest.mark.parametrize("focal_px", [1000, 2000])
+def test_a_close_up_is_one_part(name, focal_px):
+    image, _ = photograph(
+        [Placement(find(*name), 0, 0, 25)], Camera.looking_at((640, 480), focal_px, 150, tilt_deg=8)
+    )
+    assert [part.kind.name for part in Pipeline(settings=ONE_THREAD).detect(image)] == [name[0]]

@@ -81,7 +81,7 @@ class Pipeline:
     def detect(self, image: np.ndarray) -> list[Part]:
         """Every part in a still picture, best first."""
         image = self._checked(image)
-        parts = self._measurer.measure(image, self._candidates(image))
+        parts = self._measurer.measure(image, self._candidates(image, any_size=True))
         parts = [part for part in parts if part.score >= self.settings.min_score]
         # Two rough boxes can turn out to be one part.
         outlines, scores = (
@@ -146,6 +146,10 @@ class Pipeline:
             self.calibration.require_size((image.shape[1], image.shape[0]))
         return image
 
-    def _candidates(self, image: np.ndarray) -> Detections:
+    def _candidates(self, image: np.ndarray, any_size: bool = False) -> Detections:
         min_score = self._measurer.least_detection_score(self.settings.min_score)
-        return self.detector.detect(image, min_score, self.settings.max_overlap)
+        found = self.detector.detect(image, min_score, max_overlap := self.settings.max_overlap)
+        if any_size and isinstance(self.detector, YoloDetector):
+            found = found.joined(self.detector.detect_large(image, min_score, max_overlap))
+            return found[suppress(found.outlines, found.scores, max_overlap, fragments=True)]
+        return found

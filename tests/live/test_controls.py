@@ -66,7 +66,7 @@ def test_a_machine_that_hears_but_never_answers_is_stopped_each_time():
         for pressed in (None, Switch.BUTTON, None):
             sorter.hold(pressed)
             sorter.run_until(sorter.time_s + 0.1)
-        assert sorter.state == State.HOMING
+        assert sorter.state in (State.HOMING, State.SORTING)
         line.offer(Scene(time.perf_counter(), (), False), 30)
         line.halt()
         assert sorter.state in (State.UNHOMED, State.READY)

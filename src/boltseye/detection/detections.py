@@ -1,11 +1,13 @@
 """What every detector gives, whatever its architecture."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from boltseye.parts.kinds import Kind
+
+_ARRAYS = ("scores", "kind_probabilities", "boxes", "outlines", "headings_deg")
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,13 @@ class Detections:
         return len(self.scores)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        arrays = ("scores", "kind_probabilities", "boxes", "outlines", "headings_deg")
-        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+        return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
+
+    def joined(self, others: list[Self]) -> Self:
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(one, name) for one in (self, *others)]) for name in _ARRAYS
+        }
+        return replace(self, **arrays)
 
 
 class Detector(Protocol):

@@ -1,5 +1,7 @@
 """Decoding our own YOLO: from grid cells to oriented boxes with headings."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import expit, logit
 
@@ -10,6 +12,7 @@ from boltseye.detection.network import Network
 from boltseye.detection.suppression import suppress
 
 MAX_CANDIDATES = 3000
+LARGE_PX = 22  # twice this is near the widest part that the network knows well
 NEIGHBOURS = np.array([(y, x) for y in (0, -1, 1) for x in (0, -1, 1)])  # itself first
 ECHO_CELLS = 0.6
 
@@ -23,6 +26,22 @@ class YoloDetector:
 
     def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
         letterbox = Letterbox.fit((image.shape[1], image.shape[0]), self.network.input_size, self.input_px)
+        return self._detect(image, letterbox, min_score, max_overlap)
+
+    def detect_large(self, image: np.ndarray, min_score: float, max_overlap: float) -> list[Detections]:
+        """Parts too wide for the network, as in a close-up, from the picture at half and quarter size."""
+        usual = Letterbox.fit((image.shape[1], image.shape[0]), self.network.input_size, self.input_px)
+        passes = []
+        for shrink in (2, 4):
+            small = Letterbox.fit(usual.image_size, None, max(max(usual.scaled_size) // shrink, 1))
+            small = replace(small, input_size=self.network.input_size or small.input_size)
+            found = self._detect(image, small, min_score, max_overlap)
+            passes.append(found[found.outlines[:, 2:4].min(axis=1) > LARGE_PX * small.image_per_input.min()])
+        return passes
+
+    def _detect(
+        self, image: np.ndarray, letterbox: Letterbox, min_score: float, max_overlap: float
+    ) -> Detections:
         outputs = {name: output[0] for name, output in self.network.run(letterbox.apply(image)[None]).items()}
         rows, columns = _candidates(outputs, min_score)
         found = self._decode(

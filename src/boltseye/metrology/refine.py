@@ -15,7 +15,8 @@ from boltseye.metrology.walls import rim_heights_mm
 SPACING = 0.3  # of the fit's samples, in crop pixels
 # The fit's prior, in the gauge's sigmas. Highlights mislead it about a shank, and shadows about a height.
 PRIOR = np.array([1, 1, 1.3, 1, 0.6, 0.12])
-KEPT_DOUBT = 0.55  # of the gauge's sigma: a real part is not quite the solid that was fitted
+# The share of the gauge's sigmas that outlasts the fit: a real part is not quite the solid that was fitted.
+KEPT_DOUBT = np.array([0.55, 0.55, 0.25, 0.55, 0.55, 0.55])
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,7 @@ class Ruler:
             HEIGHT_SIGMA * heights_mm.mean(axis=1) * np.hypot(*(ends_mm[:, 0] - eye_mm[:2]).T) / eye_mm[2]
         )
         seen_mm = np.hypot(sigmas[:, :TURN].mean(axis=1), parallax_mm)
-        turn_sigmas = np.hypot(sigmas[:, TURN], lying * parallax_mm / np.maximum(solids.axes_mm, 1e-9))
+        turn_sigmas = np.hypot(sigmas[:, TURN], lying * parallax_mm / 2 / np.maximum(solids.axes_mm, 1e-9))
         columns = {
             "heading_deg": self.calibration.heading_to_machine(turns_deg) % periods_deg,
             "height_mm": np.where(

@@ -13,7 +13,7 @@ MAX_MISFIT = 5.0  # beyond this the part is none of the catalogue's
 MIN_LEAD = 2.0  # over the next size, or it is a near tie
 MAX_WIDTH_SIGMA = 0.05  # relative; anything fits a blur
 SIGMA_FLOORS_MM = np.array([0.04, 0.05, 0.15, 0.06])  # what rendered training scenes do not show
-SIGMA_FLOORS = np.array([0.005, 0.02, 0.03, 0.003])  # the same, in proportion
+SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
 
 
 class Fit(NamedTuple):
