@@ -19,6 +19,7 @@ from boltseye.parts.shape import resting_heights_mm
 from boltseye.scene import Part
 
 HEIGHT_SIGMA = 0.03  # relative
+TURN_SHARE = 0.85  # so that one sigma covers two thirds of the heading errors on renders
 
 Fields = dict[str, float | str | tuple[float, float] | None]  # of a Part
 
@@ -98,7 +99,9 @@ class Ruler:
                 lying | readings.upended, heights_mm.mean(axis=1), solids.sizes_mm[:, 2] / 2
             ),
             "position_sigma_mm": np.hypot(seen_mm, self.calibration.sigma_mm_at(readings.middles_px)),
-            "heading_sigma_deg": np.where(np.isnan(periods_deg), np.nan, np.degrees(turn_sigmas)),
+            "heading_sigma_deg": np.where(
+                np.isnan(periods_deg), np.nan, TURN_SHARE * np.degrees(turn_sigmas)
+            ),
         }
         columns["x_mm"], columns["y_mm"] = self.calibration.to_machine(ends_mm.mean(axis=1)).T
         return [
