@@ -65,7 +65,12 @@ def pictures_in(kit, role):
 
 
 def assert_finds_what_is_shipped(pipeline):
-    found, shipped = (one.detect(read_image(PICTURE)) for one in (pipeline, Pipeline()))
+    detector = OnnxNetwork(SHIPPED["detector"], 1)
+    detector.input_size = (640, 384)  # so that the search for close-ups is padded as the export pads it
+    found, shipped = (
+        sorted(one.detect(read_image(PICTURE)), key=lambda part: part.box)
+        for one in (pipeline, Pipeline(model=detector))
+    )
     assert len(shipped) > 8 and [part.kind for part in found] == [part.kind for part in shipped]
     assert np.array([p.box for p in found]) == pytest.approx(np.array([p.box for p in shipped]), abs=0.05)
 

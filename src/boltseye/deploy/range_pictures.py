@@ -35,12 +35,18 @@ def range_pictures(detector: Path, gauge: Path, photos: Sequence[Path] = ()) -> 
             f"the detector knows {own[0]}, which cannot be rendered, and int8 must see every class: "
             "give --photos with some twenty pictures of your parts"
         )
+
+    def show(image: np.ndarray) -> None:
+        before = len(scenes.seen)
+        pipeline.detect(image)
+        del scenes.seen[before + 1 :]  # the shrunken copies, which a stream never sees
+
     for path in _spread(photos, MOST_PHOTOS):
-        pipeline.detect(read_image(path))
+        show(read_image(path))
     maker = SceneMaker((640, 360), shank_px=(6, 24), empty_share=0)
     renders = [maker.scene(np.random.default_rng([8, number])).image for number in range(SCENES)]
     for image in renders:
-        pipeline.detect(image)
+        show(image)
     if len(crops.seen) < FEWEST_CROPS:  # a detector for other things finds nothing in renders
         shipped = Pipeline(model=SHIPPED["detector"], gauge=crops)
         for image in renders:
