@@ -41,9 +41,7 @@ class Readings:
     steps_px: np.ndarray  # (N, 2) one step across the part
     sizes: np.ndarray  # (N, 3) width, diameter and height, in steps
     rests: np.ndarray  # (N, 2) heights of the axis's ends, in steps
-    sigmas: (
-        np.ndarray
-    )  # (N, 7) of middle, reach x and reach y in steps; of the corner wave; of sizes, relative
+    sigmas: np.ndarray  # (N, 7) of middle, reach x and y in steps; of the corner wave; of sizes, relative
     misaimed: np.ndarray  # (N,) worth another look, aimed by this one
 
     def put(self, rows: np.ndarray, other: "Readings", other_rows: np.ndarray | slice) -> None:
@@ -107,7 +105,7 @@ class Gauge:
         )
 
     def _try_diagonals(self, image: np.ndarray, boxes: np.ndarray, readings: Readings) -> None:
-        """A screw in an upright box lies along one of its diagonals. Keep the clearest of the three looks."""
+        """A screw in an upright box lies along one of its diagonals. Keep the clearest of all the looks."""
         for slenderness in (2.5, 6):
             widths_px = np.minimum(np.hypot(*boxes[:, 2:].T) / slenderness, boxes[:, 2:].min(axis=1))
             spans_px = boxes[:, 2:] - 0.85 * widths_px[:, None]
@@ -137,9 +135,10 @@ class Gauge:
         sigmas = np.exp(out["spread"]) * SIGMA_PER_SPREAD * ((POINT_UNIT_PX,) * 3 + (1,) * 4)
 
         is_part, upended = expit(out["state"][:, 0]), out["state"][:, 1] > 0
-        lying = self._screws[out["kind"].argmax(axis=1)] & ~upended
+        kinds = out["kind"].argmax(axis=1)
+        lying = self._screws[kinds] & ~upended
         # The gauge leans towards its aim, so the further it has to correct that, the less it is trusted.
-        widths = sizes[:, 0] * self._extents[out["kind"].argmax(axis=1)] / PART_WIDTH_PX
+        widths = sizes[:, 0] * self._extents[kinds] / PART_WIDTH_PX
         misses = np.column_stack([middles, lying[:, None] * (seen_reaches - (PART_LENGTH_PX / 2 - 2.5, 0))])
         misses[:, 2] *= (aims.gaps > 0) | (misses[:, 2] > 0)
         narrowed = reaches[:, 0] ** 2 > (0.45 * LONGEST_PX) ** 2

@@ -39,11 +39,8 @@ class Ruler:
         whole: np.ndarray,
     ) -> tuple[np.ndarray, list[Fields]]:
         """Each part's kind, now that its dimensions have had their say, and its fields in millimetres."""
-        camera, indices, resting = (
-            self.calibration.camera,
-            log_kinds.argmax(axis=1),
-            whole & ~readings.upended,
-        )
+        camera = self.calibration.camera
+        indices, resting = log_kinds.argmax(axis=1), whole & ~readings.upended
         names = self._names[indices]
         regular = resting & (names != "wood_screw") & (readings.is_part > 0.1)
         estimate = Estimate.as_gauged(camera, readings, names, lying).refined(image, camera, regular)
