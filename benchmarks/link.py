@@ -16,9 +16,9 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 import link_trials
 from link_line import make_scene, refresh_trial
 
-from boltseye.deploy.firmware import Compiler, Image, build_image
 from boltseye.link.session import Session
 from boltseye.scene import Scene
+from boltseye.toolchain.firmware import Compiler, Image, build_image
 
 
 def damage(_):

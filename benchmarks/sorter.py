@@ -17,7 +17,7 @@ import unicorn
 from blue_pill import TIM2_VECTOR, BluePill
 from sorter_world import World, feed, home_bin, scatter
 
-from boltseye.deploy.firmware import Compiler, Image, build_image
+from boltseye.toolchain.firmware import Compiler, Image, build_image
 
 SEEDS = range(10)
 

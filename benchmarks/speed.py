@@ -30,8 +30,8 @@ import psutil
 import boltseye.dashboard  # noqa: F401 (it counts towards the camera half's memory)
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
-from boltseye.live.bench import SETTLING_FRAMES, Stream
-from boltseye.live.conveyor import CROWDED, LAP_FRAMES, ROOMY, Conveyor
+from boltseye.diagnostics.bench import SETTLING_FRAMES, Stream
+from boltseye.diagnostics.conveyor import CROWDED, LAP_FRAMES, ROOMY, Conveyor
 from boltseye.pipeline import Pipeline
 
 PEERS = ("yolo11n-obb", "yolo26n-obb")

@@ -8,8 +8,8 @@ from playwright.sync_api import sync_playwright
 
 from boltseye import Calibration, Pipeline, read_image
 from boltseye.dashboard import Dashboard
+from boltseye.diagnostics import reference
 from boltseye.link.session import Session
-from boltseye.live import reference
 from boltseye.live.controls import Controls
 from boltseye.live.frames import Frame
 from boltseye.live.line import Line

@@ -6,7 +6,7 @@ import numpy as np
 from boltseye.datasets.rendering.renderer import Placement, render
 from boltseye.datasets.rendering.sensor import Sensor, develop
 from boltseye.datasets.rendering.shading import Finish, Lighting
-from boltseye.live.reference import CAMERA, PARTS, PICTURE
+from boltseye.diagnostics.reference import CAMERA, PARTS, PICTURE
 from boltseye.parts.catalogue import Catalogue
 
 MAT = (104, 92, 70)  # BGR

@@ -21,8 +21,8 @@ import cv2
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
 from boltseye.device.mud import Mud
+from boltseye.diagnostics import reference
 from boltseye.files import write_atomically
-from boltseye.live import reference
 
 STAND_IN = Path(__file__).with_name("maix_stand_in")
 SLOTS = {"Start": 0, "Stop": 1, "Photo": 2, "Calibrate": 3, "Browser": 4, "Doctor": 5}

@@ -3,11 +3,11 @@
 import random
 from collections import deque
 
-from boltseye.deploy.firmware_link import CEvent, HostLink
 from boltseye.link import framing, packets
 from boltseye.link.session import Mode, Session
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS, SIZES
 from boltseye.scene import Part, Scene
+from boltseye.toolchain.firmware_link import CEvent, HostLink
 
 BOOT_LOG = b"\r\nU-Boot 2020.04\r\n\x1b[0;32m  OK  \x1b[0m] Started Journal Service.\r\nmaixcam2 login: "
 

@@ -9,13 +9,13 @@ import unicorn
 from link_line import BOOT_LOG, Line, burst, frames_in, make_scene
 from unicorn import arm_const
 
-from boltseye.deploy.firmware import CORTEX_M3, FIRMWARE, WARNINGS
-from boltseye.deploy.firmware_formats import flash_contents
-from boltseye.deploy.firmware_link import HostLink
 from boltseye.link import framing, packets, wire
 from boltseye.link.messages import Bins, Jog, Rule, Start
 from boltseye.link.session import Mode
 from boltseye.scene import Scene
+from boltseye.toolchain.firmware import CORTEX_M3, FIRMWARE, WARNINGS
+from boltseye.toolchain.firmware_formats import flash_contents
+from boltseye.toolchain.firmware_link import HostLink
 
 LINK_SOURCES = sorted((FIRMWARE / "link").glob("*.c"))
 

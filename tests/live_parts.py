@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from boltseye.diagnostics import reference
 from boltseye.link.session import Session
-from boltseye.live import reference
 from boltseye.live.controls import Controls
 from boltseye.live.frames import Frame
 from boltseye.live.line import Line

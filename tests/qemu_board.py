@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from boltseye.deploy.firmware import Compiler, Image, build_image
+from boltseye.toolchain.firmware import Compiler, Image, build_image
 
 _BUILT = tempfile.TemporaryDirectory(prefix="boltseye-test-")
 

@@ -4,8 +4,8 @@ import struct
 import subprocess
 from pathlib import Path
 
-from boltseye.deploy.firmware import FIRMWARE, WARNINGS, Image, default_config
 from boltseye.link.wire import Action
+from boltseye.toolchain.firmware import FIRMWARE, WARNINGS, Image, default_config
 
 COMMAND, TURN, TRAY, WAIT, FILM, SWITCHES, RESTART = range(3, 10)  # as in the harness
 EVERY_TICK = ("axis.c", "gantry.c", "bench.c")  # sanitized, but too hot to trace for coverage

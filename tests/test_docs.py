@@ -22,9 +22,10 @@ from typer.testing import CliRunner
 from boltseye.cli.main import build_app
 from boltseye.datasets.making import render_dataset
 from boltseye.datasets.rendering.scenes import SceneMaker
-from boltseye.deploy import int8_cost, range_pictures
+from boltseye.deploy import range_pictures
 from boltseye.detection.model_format import SHIPPED
 from boltseye.images import write_image
+from boltseye.lab import int8_cost
 from boltseye.metrology.calibration import Calibration
 
 ONLY_PARSED = {

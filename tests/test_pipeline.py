@@ -12,8 +12,8 @@ from boltseye.datasets.rendering.renderer import Placement
 from boltseye.detection.detections import Detections
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
+from boltseye.measuring.measure import Measurer
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.measure import Measurer
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import FAMILY_KINDS, heading_difference_deg
 

@@ -1,5 +1,5 @@
 /* Generated from link/wire.py and parts/kinds.py. Do not edit:
- * run python -m boltseye.deploy.firmware_header */
+ * run python -m boltseye.toolchain.firmware_header */
 #ifndef BE_WIRE_H
 #define BE_WIRE_H
 

@@ -17,8 +17,8 @@ from boltseye.detection.suppression import suppress
 from boltseye.detection.yolo import YoloDetector
 from boltseye.errors import UserError
 from boltseye.images import as_bgr
+from boltseye.measuring.measure import Measurer
 from boltseye.metrology.calibration import Calibration
-from boltseye.metrology.measure import Measurer
 from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Part, Scene
 from boltseye.tracking.tracker import Tracker

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from boltseye.datasets.samples import Dataset, Sample
+from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
 from boltseye.lab.evaluation import choose_split
-from boltseye.live import reference
 from boltseye.pipeline import Pipeline, Settings
 
 

@@ -16,14 +16,15 @@ from PIL import Image
 from small_yolos import anchor_free, classic
 
 from boltseye.cli.main import build_app
-from boltseye.deploy import int8_cost, range_pictures
+from boltseye.deploy import range_pictures
 from boltseye.detection.letterbox import Letterbox
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork, as_tensor
 from boltseye.device.mud import Mud
+from boltseye.diagnostics.reference import PICTURE
 from boltseye.errors import UserError
 from boltseye.images import read_image
-from boltseye.live.reference import PICTURE
+from boltseye.lab import int8_cost
 from boltseye.pipeline import Pipeline
 
 needs_shell = pytest.mark.skipif(os.name == "nt", reason="the mock container is a POSIX shell")

@@ -13,9 +13,9 @@ from camera_app import fetch
 from live_parts import TAUGHT
 
 from boltseye.cli import run
+from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.link.wire import State
-from boltseye.live import reference
 from boltseye.metrology.camera import Camera
 from boltseye.simulation.controller import Controller
 

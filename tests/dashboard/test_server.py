@@ -11,10 +11,10 @@ from live_parts import blank_frame, connected_controls
 from boltseye.dashboard import Dashboard, Viewer, state
 from boltseye.dashboard.routes import STATIC
 from boltseye.device.config import KNOBS
+from boltseye.diagnostics import reference
 from boltseye.images import read_image
 from boltseye.link.session import Counters, Session
 from boltseye.link.wire import State
-from boltseye.live import reference
 from boltseye.parts.kinds import KIND_BY_NAME
 from boltseye.pipeline import Pipeline
 from boltseye.scene import Scene

@@ -10,7 +10,7 @@ from qemu_board import QemuBoard, receiver_elf
 from boltseye import Pipeline, read_image
 from boltseye.deploy.bundle import choose_models, make_bundle
 from boltseye.detection.model_format import SHIPPED
-from boltseye.live import reference
+from boltseye.diagnostics import reference
 from boltseye.metrology.calibration import Calibration
 
 

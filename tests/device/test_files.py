@@ -13,8 +13,8 @@ from boltseye.deploy.bundle import choose_models, make_bundle
 from boltseye.detection.model_format import SHIPPED
 from boltseye.device.config import FILE_ONLY, KNOBS, Config, find_calibration
 from boltseye.device.mud import Mud
+from boltseye.diagnostics import reference
 from boltseye.errors import UserError
-from boltseye.live import reference
 from boltseye.live.store import Store
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera

@@ -14,9 +14,9 @@ from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
 from boltseye.device.config import Config
 from boltseye.device.mud import Mud
+from boltseye.diagnostics.checks import check_line
 from boltseye.errors import UserError
 from boltseye.link.session import Session
-from boltseye.live.checks import check_line
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import Line
 from boltseye.pipeline import Pipeline

@@ -6,7 +6,7 @@ from camera_app import World, running, wait_for
 
 from boltseye.deploy.bundle import make_bundle
 from boltseye.detection.model_format import SHIPPED
-from boltseye.live.replay import replay
+from boltseye.diagnostics.replay import replay
 
 
 def test_one_run_is_recorded_for_a_pc_to_replay_and_the_bench_reports(tmp_path):

@@ -3,9 +3,9 @@
 import pytest
 from sorter_world import World, home_bin, scatter
 
-from boltseye.deploy.firmware import Image, build_image, default_config
 from boltseye.errors import UserError
 from boltseye.simulation.controller import Controller
+from boltseye.toolchain.firmware import Image, build_image, default_config
 
 
 def edited(folder, *changes):

@@ -6,11 +6,11 @@ import pytest
 from blue_pill import BluePill
 from sorter_world import Thing, World, home_bin
 
-from boltseye.deploy.firmware import Compiler, Image, build_image
 from boltseye.link.messages import Home, Start
 from boltseye.link.session import Mode
 from boltseye.link.wire import Fault, Outcome, State
 from boltseye.simulation.controller import Switch
+from boltseye.toolchain.firmware import Compiler, Image, build_image
 
 NEAR_HOME_MM = (-20, -41, 27)
 

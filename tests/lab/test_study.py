@@ -9,12 +9,12 @@ from importlib.util import find_spec
 import psutil
 import pytest
 
+from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
 from boltseye.lab.findings import Findings
 from boltseye.lab.running import MARKER, run_study
 from boltseye.lab.study import Study
-from boltseye.live import reference
 
 STUDY = """
 title = "螺丝 study"

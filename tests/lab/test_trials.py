@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.lab.evaluation import candidates
@@ -14,7 +15,6 @@ from boltseye.lab.matching import Outcome
 from boltseye.lab.simpler import simpler_poses
 from boltseye.lab.study import Study
 from boltseye.lab.trials import load_trial, rig, scenes, training
-from boltseye.live import reference
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.parts.kinds import KINDS

@@ -7,11 +7,11 @@ import pytest
 from link_line import BOOT_LOG, burst, make_scene
 from qemu_board import QemuBoard, receiver_elf
 
-from boltseye.deploy.firmware import Compiler
 from boltseye.link.messages import CommandDone, Connected, Stop
 from boltseye.link.port import SerialPort
 from boltseye.link.session import Session
 from boltseye.link.wire import State
+from boltseye.toolchain.firmware import Compiler
 
 
 @pytest.fixture(params=Compiler)

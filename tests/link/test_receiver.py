@@ -9,11 +9,11 @@ import link_trials
 import pytest
 from link_line import BOOT_LOG, burst, frames_in, make_part, make_scene, packets_in
 
-from boltseye.deploy.firmware_link import MAX_PARTS, CEvent, HostLink
 from boltseye.link import framing, wire
 from boltseye.link.session import Mode, Session
 from boltseye.parts.kinds import SIZES, heading_difference_deg
 from boltseye.scene import Scene
+from boltseye.toolchain.firmware_link import MAX_PARTS, CEvent, HostLink
 
 
 def ids_held(machine):

@@ -10,12 +10,13 @@ import pytest
 from live_parts import SorterPort, blank_frame, connected_controls
 from metrology.board_photos import exact_views, mounted, photo
 
+from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.link.messages import Bins, Home, Rule, Start
 from boltseye.link.monitor import Monitor
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import State
-from boltseye.live import reference, store
+from boltseye.live import store
 from boltseye.live.controls import Controls
 from boltseye.live.frames import Frame
 from boltseye.live.guide import Guide

@@ -9,6 +9,7 @@ import pytest
 from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts
 from qemu_board import QemuBoard, receiver_elf
 
+from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.link import framing, packets
@@ -16,7 +17,7 @@ from boltseye.link.messages import Start, Stop
 from boltseye.link.port import SerialPort
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import State
-from boltseye.live import frames, reference
+from boltseye.live import frames
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight

@@ -11,9 +11,9 @@ import typer
 from typer import Option
 
 from boltseye.cli import options
+from boltseye.diagnostics.bench import Bench, Spread, Timing
+from boltseye.diagnostics.replay import replay
 from boltseye.link.wire import BAUD
-from boltseye.live.bench import Bench, Spread, Timing
-from boltseye.live.replay import replay
 from boltseye.pipeline import Pipeline, Settings
 
 

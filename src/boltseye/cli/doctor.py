@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from boltseye.cli import options
+from boltseye.diagnostics import checks
+from boltseye.diagnostics.checks import Finding
 from boltseye.link.port import SerialPort, describe_ports
 from boltseye.link.session import Session
 from boltseye.link.wire import BAUD
-from boltseye.live import checks
-from boltseye.live.checks import Finding
 from boltseye.live.line import Line
 from boltseye.pipeline import Pipeline
 

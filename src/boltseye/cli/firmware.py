@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from boltseye.deploy import firmware
-from boltseye.deploy.firmware import Compiler, Image
 from boltseye.errors import UserError
+from boltseye.toolchain import firmware
+from boltseye.toolchain.firmware import Compiler, Image
 
 
 def command(

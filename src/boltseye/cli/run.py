@@ -14,6 +14,7 @@ from typer import Option
 
 from boltseye.cli import options
 from boltseye.dashboard import Dashboard
+from boltseye.diagnostics.recording import Recording
 from boltseye.errors import UserError
 from boltseye.images import SUFFIXES, find_images
 from boltseye.link.bin_table import load_bins
@@ -25,7 +26,6 @@ from boltseye.live import frames
 from boltseye.live.controls import Controls, require_taught
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight
-from boltseye.live.recording import Recording
 from boltseye.live.store import Store
 from boltseye.live.words import describe_event, link_state
 from boltseye.metrology.calibration import Calibration

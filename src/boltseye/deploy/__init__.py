@@ -1,1 +1,1 @@
-"""What leaves the PC: firmware images, the camera's app and the NPU conversion kit."""
+"""What leaves the PC: the camera's app and the NPU conversion kit."""

@@ -22,7 +22,18 @@ from boltseye.pipeline import Pipeline
 
 APP_ID = "boltseye"
 PACKAGE = Path(__file__).parents[1]
-CAMERA_HALF = ("parts", "detection", "metrology", "tracking", "link", "live", "dashboard", "device")
+CAMERA_HALF = ("parts", "detection", "metrology", "measuring", "tracking", "link", "live", "diagnostics", "dashboard", "device",)
+    "parts",
+    "detection",
+    "metrology",
+    "measuring",
+    "tracking",
+    "link",
+    "live",
+    "diagnostics",
+    "dashboard",
+    "device",
+)
 MAIN = b"""\
 import sys
 from pathlib import Path

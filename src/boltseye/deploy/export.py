@@ -20,7 +20,7 @@ from boltseye.detection.network import OnnxNetwork
 from boltseye.detection.stock import refuse_checkpoint
 from boltseye.device.mud import Mud
 from boltseye.errors import UserError
-from boltseye.metrology.crops import CROP_SIZE
+from boltseye.measuring.crops import CROP_SIZE
 from boltseye.pipeline import Pipeline
 
 CHECKED_PICTURES = 8

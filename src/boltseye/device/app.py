@@ -19,15 +19,15 @@ from boltseye.device.doctor import examine
 from boltseye.device.hardware import Panel, Sensor, Uart
 from boltseye.device.menu import Menu
 from boltseye.device.npu import NpuNetwork, open_network
+from boltseye.diagnostics.bench import Bench
+from boltseye.diagnostics.recording import Recording
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
 from boltseye.link.bin_table import load_bins
 from boltseye.link.session import Mode, Session
-from boltseye.live.bench import Bench
 from boltseye.live.controls import Controls, Knob
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop
-from boltseye.live.recording import Recording
 from boltseye.live.store import Store
 from boltseye.live.words import describe_event
 from boltseye.metrology.calibration import Calibration

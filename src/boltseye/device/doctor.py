@@ -12,13 +12,13 @@ from boltseye.detection.letterbox import Letterbox
 from boltseye.detection.network import Network, OnnxNetwork
 from boltseye.device.hardware import FRAMES_PER_S, Sensor
 from boltseye.device.npu import NpuNetwork
+from boltseye.diagnostics import checks, reference
+from boltseye.diagnostics.checks import Finding
 from boltseye.files import write_atomically
 from boltseye.images import read_image
-from boltseye.live import checks, reference
-from boltseye.live.checks import Finding
 from boltseye.live.line import Line
 from boltseye.live.store import Store
-from boltseye.metrology.crops import Aims, cut_crops, level, mark_view
+from boltseye.measuring.crops import Aims, cut_crops, level, mark_view
 from boltseye.pipeline import Pipeline
 
 MIN_COSINE = 0.98  # the pass mark of the NPU's maker

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from boltseye import __version__
 from boltseye.datasets.samples import Sample
-from boltseye.deploy.firmware_header import FIRMWARE
 from boltseye.detection.model_format import SHIPPED
+from boltseye.toolchain.firmware_header import FIRMWARE
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("numpy", "scipy", "opencv-python-headless", "onnxruntime", "onnx", "numba", "torch", "lightning")

@@ -1,6 +1,6 @@
 """The numbers that both ends agree on.
 
-firmware/link/be_wire.h is made from this file by `python -m boltseye.deploy.firmware_header`.
+firmware/link/be_wire.h is made from this file by `python -m boltseye.toolchain.firmware_header`.
 """
 
 from enum import IntEnum, IntFlag

@@ -1,1 +1,1 @@
-"""From boxes to millimetres: camera model, calibration, fine pose and size."""
+"""Calibration: the board, the lens, the camera's place, and the machine's frame."""

@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from boltseye.deploy.firmware import load_host_library
 from boltseye.link.wire import Fault, State
+from boltseye.toolchain.firmware import load_host_library
 
 _FINE = 10_000  # the firmware's units in a millimetre or a degree
 _ENABLE, _GRIPPER, _LAMP = 1 << 8, 1 << 9, 1 << 10

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-from boltseye.deploy.firmware import Image, default_config
 from boltseye.link.wire import BAUD
 from boltseye.scene import Scene
 from boltseye.simulation.controller import Claim, Controller, Grip, Head
@@ -24,6 +23,7 @@ from boltseye.simulation.options import RigOptions
 from boltseye.simulation.referee import Referee, Summary
 from boltseye.simulation.station import Station
 from boltseye.simulation.world import Piece, World
+from boltseye.toolchain.firmware import Image, default_config
 
 LONGEST_STEP_S = 0.02
 BELT_DELAY_S = 2.0  # before the first part is fed: the machine homes meanwhile

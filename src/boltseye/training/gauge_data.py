@@ -17,8 +17,8 @@ from boltseye.detection.network import OnnxNetwork
 from boltseye.detection.outlines import Outline, angle_of, axes_of, outline_of
 from boltseye.detection.yolo import YoloDetector
 from boltseye.images import read_image
+from boltseye.measuring.crops import Aims, cut_crops, level, mark_view, views_at
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.crops import Aims, cut_crops, level, mark_view, views_at
 from boltseye.parts.kinds import KINDS
 from boltseye.training.detector_data import allowed_kinds
 from boltseye.training.stream import Batch, Pool, recolour

@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError
 from boltseye.detection.model_format import describe, read_kinds
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
-from boltseye.metrology.crops import CROP_SIZE
+from boltseye.measuring.crops import CROP_SIZE
 from boltseye.parts.kinds import Kind
 from boltseye.training.networks import DetectorNet, GaugeNet, Net
 

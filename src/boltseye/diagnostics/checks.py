@@ -15,9 +15,9 @@ import scipy
 
 from boltseye import __version__
 from boltseye.detection.model_format import is_ours
+from boltseye.diagnostics import reference
 from boltseye.images import read_image
 from boltseye.link.wire import BITS_PER_BYTE
-from boltseye.live import reference
 from boltseye.live.line import Line
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline

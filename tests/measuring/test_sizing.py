@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from boltseye.metrology.sizing import Sizer
+from boltseye.measuring.sizing import Sizer
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS
 

@@ -7,10 +7,10 @@ import pytest
 from link_line import burst, make_scene, packets_in
 from qemu_board import receiver_elf
 
-from boltseye.deploy import firmware, firmware_header
-from boltseye.deploy.firmware import Compiler, Image
 from boltseye.errors import UserError
 from boltseye.link.session import Mode
+from boltseye.toolchain import firmware, firmware_header
+from boltseye.toolchain.firmware import Compiler, Image
 
 needs_arm_tools = pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs arm-none-eabi-gcc")
 CONFIG = firmware.default_config(Image.RECEIVER).read_text(encoding="ascii")

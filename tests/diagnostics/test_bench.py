@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from boltseye.live.bench import DELAY, FRAME, time_stream
-from boltseye.live.conveyor import LAP_FRAMES, ROOMY, Conveyor
+from boltseye.diagnostics.bench import DELAY, FRAME, time_stream
+from boltseye.diagnostics.conveyor import LAP_FRAMES, ROOMY, Conveyor
 from boltseye.pipeline import Pipeline, Settings
 
 

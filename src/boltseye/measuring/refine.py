@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from boltseye.measuring.edge_fit import fit_edges
+from boltseye.measuring.gauge import Readings
+from boltseye.measuring.poses import Sightlines
+from boltseye.measuring.solids import RIM_HEIGHTS, Edges, Solids, flat_edges, screw_edges
+from boltseye.measuring.walls import rim_heights_mm
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.edge_fit import fit_edges
-from boltseye.metrology.gauge import Readings
-from boltseye.metrology.poses import Sightlines
-from boltseye.metrology.solids import RIM_HEIGHTS, Edges, Solids, flat_edges, screw_edges
-from boltseye.metrology.walls import rim_heights_mm
 
 SPACING = 0.3  # of the fit's samples, in crop pixels
 # The fit's prior, in the gauge's sigmas. Highlights mislead it about a shank, and shadows about a height.

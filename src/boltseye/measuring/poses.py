@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from boltseye.measuring.gauge import Readings
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.gauge import Readings
 
 UP = np.array([0.0, 0.0, 1.0])
 

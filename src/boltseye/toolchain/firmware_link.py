@@ -7,8 +7,8 @@ from enum import IntEnum
 from functools import cache
 from typing import Any
 
-from boltseye.deploy.firmware import load_host_library
 from boltseye.link import wire
+from boltseye.toolchain.firmware import load_host_library
 
 MAX_PARTS = 128
 MAX_RESULTS = 8

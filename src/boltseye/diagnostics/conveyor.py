@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from boltseye.detection.outlines import corners_of
+from boltseye.diagnostics import reference
 from boltseye.images import read_image
-from boltseye.live import reference
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue

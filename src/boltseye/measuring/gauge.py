@@ -9,8 +9,7 @@ from boltseye.detection.detections import Detections
 from boltseye.detection.model_format import POINT_UNIT_PX, SCREW_REACH_PX, SIZE_UNIT_PX, read_kinds
 from boltseye.detection.network import Network
 from boltseye.detection.outlines import angle_of
-from boltseye.metrology.camera import Camera
-from boltseye.metrology.crops import (
+from boltseye.measuring.crops import (
     LONGEST_PX,
     PART_LENGTH_PX,
     PART_WIDTH_PX,
@@ -20,6 +19,7 @@ from boltseye.metrology.crops import (
     mark_view,
     views_at,
 )
+from boltseye.metrology.camera import Camera
 
 BATCH = 64
 MAX_MISS = 4.0  # crop pixels

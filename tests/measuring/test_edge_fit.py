@@ -5,10 +5,10 @@ import pytest
 from benches import WIDE_CAMERA, photograph, spread_out
 
 from boltseye.datasets.rendering.renderer import Placement
-from boltseye.metrology.edge_fit import fit_edges
-from boltseye.metrology.solids import Solids, flat_edges, screw_edges
-from boltseye.metrology.split import split_log_odds
-from boltseye.metrology.walls import rim_heights_mm
+from boltseye.measuring.edge_fit import fit_edges
+from boltseye.measuring.solids import Solids, flat_edges, screw_edges
+from boltseye.measuring.split import split_log_odds
+from boltseye.measuring.walls import rim_heights_mm
 from boltseye.parts.catalogue import Catalogue
 
 SIGMAS = np.array([0.2, 0.2, 0.03, 0.1, 0.05, 0.02])

@@ -20,7 +20,7 @@ def header_text() -> str:
     sizes = [("UNKNOWN", 0), *((name.replace(".", "_"), code) for code, name in enumerate(SIZES, 1))]
     blocks = [
         "/* Generated from link/wire.py and parts/kinds.py. Do not edit:\n"
-        " * run python -m boltseye.deploy.firmware_header */\n#ifndef BE_WIRE_H\n#define BE_WIRE_H",
+        " * run python -m boltseye.toolchain.firmware_header */\n#ifndef BE_WIRE_H\n#define BE_WIRE_H",
         "\n".join(f"#define BE_{name} {value}u" for name, value in names if type(value) is int),
         *(
             _enum(re.sub("(?<=.)(?=[A-Z])", "_", name), ((member.name, member.value) for member in value))

@@ -6,15 +6,15 @@ from dataclasses import replace
 import pytest
 from live_parts import SorterPort
 
+from boltseye.diagnostics import reference
+from boltseye.diagnostics.recording import LOG, Recording, frame_path
+from boltseye.diagnostics.replay import replay
 from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
 from boltseye.link.session import Session
-from boltseye.live import reference
 from boltseye.live.frames import Frame
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop
-from boltseye.live.recording import LOG, Recording, frame_path
-from boltseye.live.replay import replay
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline, Settings

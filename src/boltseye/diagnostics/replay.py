@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from boltseye.diagnostics import recording
+from boltseye.diagnostics.bench import DELAY, FRAME, Spread, spread_lines
 from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.link import framing, packets, rotation
 from boltseye.link.wire import BITS_PER_BYTE
-from boltseye.live import recording
-from boltseye.live.bench import DELAY, FRAME, Spread, spread_lines
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Scene

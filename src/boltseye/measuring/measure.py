@@ -8,9 +8,9 @@ import numpy as np
 from boltseye.detection.detections import Detections
 from boltseye.detection.network import Network
 from boltseye.detection.outlines import angle_of
+from boltseye.measuring.gauge import Gauge, Readings
+from boltseye.measuring.ruler import Ruler
 from boltseye.metrology.calibration import Calibration
-from boltseye.metrology.gauge import Gauge, Readings
-from boltseye.metrology.ruler import Ruler
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import FAMILY_KINDS, Kind
 from boltseye.scene import Part

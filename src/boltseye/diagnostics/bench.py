@@ -10,9 +10,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from boltseye.diagnostics.conveyor import CROWDED, ROOMY, Conveyor
 from boltseye.link.session import Session
 from boltseye.link.wire import BAUD, BITS_PER_BYTE
-from boltseye.live.conveyor import CROWDED, ROOMY, Conveyor
 from boltseye.pipeline import Pipeline
 from boltseye.scene import Scene
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from boltseye.detection.outlines import axes_of
+from boltseye.measuring.gauge import Readings
+from boltseye.measuring.refine import Estimate
+from boltseye.measuring.sizing import MAX_MISFIT, Sizer
+from boltseye.measuring.solids import AXIS, RIM_HEIGHTS, TURN, WIDTH, Solids
+from boltseye.measuring.split import split_log_odds
 from boltseye.metrology.calibration import Calibration
-from boltseye.metrology.gauge import Readings
-from boltseye.metrology.refine import Estimate
-from boltseye.metrology.sizing import MAX_MISFIT, Sizer
-from boltseye.metrology.solids import AXIS, RIM_HEIGHTS, TURN, WIDTH, Solids
-from boltseye.metrology.split import split_log_odds
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.ndimage import median_filter
 
+from boltseye.measuring.edge_fit import sample
+from boltseye.measuring.solids import Solids
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.edge_fit import sample
-from boltseye.metrology.solids import Solids
 
 TURNS = np.linspace(0, 2 * np.pi, 120, endpoint=False)
 CIRCLE = np.column_stack([np.cos(TURNS), np.sin(TURNS), 0 * TURNS])

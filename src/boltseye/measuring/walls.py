@@ -5,9 +5,9 @@ Standards of one size differ in height, and off the camera's axis every millimet
 
 import numpy as np
 
+from boltseye.measuring.edge_fit import NOISE, sample
+from boltseye.measuring.solids import UP, Solids, flat_edges
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.edge_fit import NOISE, sample
-from boltseye.metrology.solids import UP, Solids, flat_edges
 
 SHARES = np.linspace(0.5, 1.6, 34)  # of the height believed so far
 SHARPNESS = 6  # how much a clear edge outweighs that belief

@@ -7,8 +7,8 @@ searches only a few pixels around it, and where it finds no clear edges, the pri
 import cv2
 import numpy as np
 
+from boltseye.measuring.solids import POINTS, Edges
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.solids import POINTS, Edges
 
 SAMPLES = 24  # across each edge
 REACHES = (3.0, 2.3, 1.7, 1.3, 1.2)  # how far each round looks for an edge, in samples

@@ -12,10 +12,10 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 
-from boltseye.deploy.firmware_formats import flash_contents, intel_hex
-from boltseye.deploy.firmware_header import FIRMWARE
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
+from boltseye.toolchain.firmware_formats import flash_contents, intel_hex
+from boltseye.toolchain.firmware_header import FIRMWARE
 
 MAX_CONFIG_BYTES = 1_000_000
 WARNINGS = ("-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-Werror")  # for `strict` builds

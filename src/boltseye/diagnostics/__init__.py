@@ -1,0 +1,1 @@
+"""Finding out what is wrong: self-checks, recordings, replays and timings."""

@@ -1,0 +1,1 @@
+"""From detections to measured parts, in one pass: read, fit, classify, pose."""
