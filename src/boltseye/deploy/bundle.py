@@ -22,7 +22,7 @@ from boltseye.pipeline import Pipeline
 
 APP_ID = "boltseye"
 PACKAGE = Path(__file__).parents[1]
-CAMERA_HALF = ("parts", "detection", "metrology", "measuring", "tracking", "link", "live", "diagnostics", "dashboard", "device",)
+CAMERA_HALF = (
     "parts",
     "detection",
     "metrology",
