@@ -17,7 +17,7 @@ import link_trials
 from link_line import make_scene, refresh_trial
 
 from boltseye.link.session import Session
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 from boltseye.toolchain.firmware import Compiler, Image, build_image
 
 
@@ -54,7 +54,7 @@ def packing(_):
     session, parts, rounds = Session(), make_scene(range(1, 21)).parts, 2000
     start_s = time.process_time()
     for frame in range(rounds):
-        session.offer(Scene(frame / 10, parts, in_pixels=False))
+        session.offer(Scene(frame / 10, parts, CoordinateFrame.MACHINE))
         session.transmit(frame / 10)
     print(f"{(time.process_time() - start_s) / rounds * 1000:.3f} ms of CPU to send a scene of 20 parts")
 

@@ -6,7 +6,7 @@ from collections import deque
 from boltseye.link import framing, packets
 from boltseye.link.session import Mode, Session
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS, SIZES
-from boltseye.scene import Part, Scene
+from boltseye.scene import CoordinateFrame, Part, Scene
 from boltseye.toolchain.firmware_link import CEvent, HostLink
 
 BOOT_LOG = b"\r\nU-Boot 2020.04\r\n\x1b[0;32m  OK  \x1b[0m] Started Journal Service.\r\nmaixcam2 login: "
@@ -35,7 +35,7 @@ def random_part(rng, track_id):
 
 def make_scene(ids, time_s=0.0, seed=0):
     rng = random.Random(seed)
-    return Scene(time_s, tuple(random_part(rng, track_id) for track_id in ids), in_pixels=False)
+    return Scene(time_s, tuple(random_part(rng, track_id) for track_id in ids), CoordinateFrame.MACHINE)
 
 
 def burst(scene, mode=Mode.ONE_WAY, age_s=0.2):
@@ -127,7 +127,7 @@ def refresh_trial(fps, seconds, *, parts=100, between_frames=True, jitter_ms=0, 
     while line.now_ms < seconds * 1000 - 1:
         ready = line.now_ms + 1 >= ready_ms
         if ready:
-            line.camera.offer(Scene(frame / fps, template.parts, in_pixels=False))
+            line.camera.offer(Scene(frame / fps, template.parts, CoordinateFrame.MACHINE))
             frame += 1
             ready_ms = frame * 1000 / fps + latency_ms + line.rng.uniform(0, jitter_ms)
         line.step(camera_is_busy=not (ready or between_frames))

@@ -12,7 +12,7 @@ from unicorn import arm_const
 from boltseye.link import framing, packets, wire
 from boltseye.link.messages import Bins, Jog, Rule, Start
 from boltseye.link.session import Mode
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 from boltseye.toolchain.firmware import CORTEX_M3, FIRMWARE, WARNINGS
 from boltseye.toolchain.firmware_formats import flash_contents
 from boltseye.toolchain.firmware_link import HostLink
@@ -82,7 +82,9 @@ def traffic(parts, new_per_scene, scenes=15):
     camera, data = Line().camera, b""
     for frame in range(scenes):
         first_id = 1 + frame * new_per_scene
-        camera.offer(Scene(frame / 30, make_scene(range(first_id, first_id + parts)).parts, in_pixels=False))
+        camera.offer(
+            Scene(frame / 30, make_scene(range(first_id, first_id + parts)).parts, CoordinateFrame.MACHINE)
+        )
         data += camera.transmit(frame / 30 + 0.03)
     return data
 

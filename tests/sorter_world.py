@@ -11,7 +11,7 @@ from link_line import make_part
 from boltseye.link.messages import CommandDone, PickResult, Start
 from boltseye.link.session import Mode, Session
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 from boltseye.simulation.controller import Claim, Controller, Grip, Switch
 
 STEP_S = 0.004
@@ -74,7 +74,7 @@ class World:
         self.mode, self.fps, self.latency_s, self.belt = mode, fps, latency_s, belt
         self.rng = random.Random(seed)
         self.bit_error_rate, self.down_cut, self.up_cut = 0.0, False, False
-        self.in_pixels = False
+        self.frame = CoordinateFrame.MACHINE
         self.link_events, self.claims, self.grips = [], [], []
         self.grip_errors_mm = []  # the worst of each grip, from closing until the lift
         self.sent = []  # (time, bytes) as the camera wrote them
@@ -187,7 +187,7 @@ class World:
         if self.now_s >= self._next_frame_s:
             self._next_frame_s += 1 / self.fps
             parts = tuple(filter(None, map(self._see, self.things)))
-            self._frames.append(Scene(self.now_s, parts, self.in_pixels))
+            self._frames.append(Scene(self.now_s, parts, self.frame))
         if self._frames and self.now_s >= self._frames[0].time_s + self.latency_s:
             scene = self._frames.popleft()
             self.camera.offer(scene)

@@ -20,7 +20,7 @@ from boltseye.images import as_bgr
 from boltseye.measuring.measure import Measurer
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
-from boltseye.scene import Part, Scene
+from boltseye.scene import CoordinateFrame, Part, Scene
 from boltseye.tracking.tracker import Tracker
 
 File = str | PathLike[str]
@@ -117,7 +117,7 @@ class Pipeline:
             "track": time.perf_counter() - detected_s - tracker.looking_s,
         }
         stage_ms = {stage: 1000 * spent_s for stage, spent_s in stages_s.items()}
-        return Scene(time_s, parts, self.calibration is None, stage_ms)
+        return Scene(time_s, parts, CoordinateFrame.of(self.calibration), stage_ms)
 
     def reset(self) -> None:
         """Drop the tracks. Their ids are not used again."""

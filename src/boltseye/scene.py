@@ -1,8 +1,10 @@
 """What the pipeline reports: parts, and the scene that holds them."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any
 
+from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import Kind
 
 
@@ -70,11 +72,44 @@ class Part:
         }
 
 
+class CoordinateFrame(StrEnum):
+    """What positions are measured from. A machine moves only on positions in its own frame."""
+
+    PIXELS = "pixels"  # there is no calibration
+    BOARD = "board"  # millimetres from the calibration board's corner
+    MACHINE = "machine"  # millimetres along the machine's axes, as `boltseye teach` found them
+
+    @classmethod
+    def of(cls, calibration: Calibration | None) -> "CoordinateFrame":
+        if calibration is None:
+            return cls.PIXELS
+        return cls.MACHINE if calibration.taught else cls.BOARD
+
+    @property
+    def unit(self) -> str:
+        return "px" if self is CoordinateFrame.PIXELS else "mm"
+
+    def position_of(self, part: Part) -> tuple[float, float] | None:
+        """The part's x and y, in this frame's unit. None if it was not measured."""
+        if self is CoordinateFrame.PIXELS:
+            return part.outline[0], part.outline[1]
+        if part.x_mm is None or part.y_mm is None:
+            return None
+        return part.x_mm, part.y_mm
+
+    def heading_deg_of(self, part: Part) -> float | None:
+        return part.image_heading_deg if self is CoordinateFrame.PIXELS else part.heading_deg
+
+
 @dataclass(frozen=True)
 class Scene:
     """The tracked parts at one moment."""
 
     time_s: float  # when the frame was exposed, on the caller's monotonic clock
     parts: tuple[Part, ...]
-    in_pixels: bool  # no calibration: positions are outline centres, and nothing may move on them
+    frame: CoordinateFrame
     stage_ms: dict[str, float] = field(default_factory=dict, compare=False)
+
+    @property
+    def in_pixels(self) -> bool:
+        return self.frame is CoordinateFrame.PIXELS

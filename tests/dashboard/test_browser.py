@@ -18,7 +18,7 @@ from boltseye.link.wire import State
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.parts.kinds import Kind
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 playwright = pytest.importorskip("playwright.sync_api")
 
@@ -85,7 +85,7 @@ def test_calibrating_and_teaching_the_camera_from_the_rigs_photos(page, shared, 
 def test_names_stay_text_in_both_languages_and_start_asks_first(page, tmp_path):
     name, controls = "<img src=x onerror=alert(1)>螺母", connected_controls(tmp_path)
     sorter, parts = controls.loop.line.port.sorter, (NUT, replace(NUT, kind=Kind(99, name, None, None)))
-    controls.loop.publish(blank_frame(name=name), Scene(0, parts, False))
+    controls.loop.publish(blank_frame(name=name), Scene(0, parts, CoordinateFrame.MACHINE))
     with Dashboard(controls, port=0) as dashboard:
         page.goto(dashboard.url)
         page.wait_for_selector("#parts td:has-text('hex nut')")

@@ -17,7 +17,7 @@ from boltseye.link.session import Counters, Session
 from boltseye.link.wire import State
 from boltseye.parts.kinds import KIND_BY_NAME
 from boltseye.pipeline import Pipeline
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_absent_and_stalled_browsers_cost_the_loop_nothing(dashboard, controls, 
 
 def test_a_viewer_shows_another_loops_link_but_cannot_drive(tmp_path):
     with Viewer(Pipeline(), tmp_path) as viewer:
-        viewer.show(blank_frame().image, Scene(0, (), True), Session())
+        viewer.show(blank_frame().image, Scene(0, (), CoordinateFrame.PIXELS), Session())
         assert fetch(viewer.url + "state")[1]["link"]["state"] == "no answer"
         assert [fetch(f"{viewer.url}do/{action}", {})[0] for action in ("photo", "start", "begin")] == [
             200,

@@ -9,6 +9,7 @@ from boltseye.link.messages import Bins, Rule, Start, Stop
 from boltseye.link.session import Mode
 from boltseye.link.wire import Outcome, State
 from boltseye.parts.kinds import KIND_BY_NAME, heading_difference_deg
+from boltseye.scene import CoordinateFrame
 
 
 def outcomes(world):
@@ -88,12 +89,12 @@ def test_parts_that_are_crowded_or_off_the_tray_are_left(thing):
 
 def test_nothing_is_picked_on_pixels():
     world = World([Thing(50, 50)])
-    world.in_pixels = True
+    world.frame = CoordinateFrame.PIXELS
     world.start().run(5)
     assert not world.claims
-    world.in_pixels = False
+    world.frame = CoordinateFrame.MACHINE
     world.run_until(lambda: world.claims)
-    world.in_pixels = True  # the calibration is taken away under way
+    world.frame = CoordinateFrame.PIXELS  # the calibration is taken away under way
     world.run(3)
     assert not world.grips
 

@@ -6,7 +6,7 @@ from link_line import burst, make_part, make_scene, packets_in
 
 from boltseye.link import framing, maix_framing, packets, wire
 from boltseye.link.session import Mode
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 
 def test_the_checksums_give_their_published_check_values():
@@ -50,7 +50,9 @@ def test_malformed_packets_raise_nothing_but_value_errors():
 
 def test_a_heading_that_rounds_up_to_its_period_is_sent_as_zero():
     scene = Scene(
-        0, (make_part(1, heading_deg=359.999), make_part(2, kind="hex_nut", heading_deg=59.999)), False
+        0,
+        (make_part(1, heading_deg=359.999), make_part(2, kind="hex_nut", heading_deg=59.999)),
+        CoordinateFrame.MACHINE,
     )
     assert [record.heading_deg for record in packets_in(burst(scene))[0].body.records] == [0, 0]
 

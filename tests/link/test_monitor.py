@@ -9,9 +9,11 @@ from link_line import BOOT_LOG, Line, burst, frames_in, make_part, make_scene
 from boltseye.link.messages import Jog
 from boltseye.link.monitor import Monitor
 from boltseye.link.session import Mode
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
-SCENE = Scene(0, (make_part(7, 61.42, 68.03, heading_deg=219.6, size="M8", length_mm=30),), False)
+SCENE = Scene(
+    0, (make_part(7, 61.42, 68.03, heading_deg=219.6, size="M8", length_mm=30),), CoordinateFrame.MACHINE
+)
 PART_LINE = "#7 hex_bolt M8x30 61.42 68.03 mm 219.60 deg pickable"
 
 

@@ -12,7 +12,7 @@ from link_line import BOOT_LOG, burst, frames_in, make_part, make_scene, packets
 from boltseye.link import framing, wire
 from boltseye.link.session import Mode, Session
 from boltseye.parts.kinds import SIZES, heading_difference_deg
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 from boltseye.toolchain.firmware_link import MAX_PARTS, CEvent, HostLink
 
 
@@ -60,7 +60,7 @@ def test_every_field_arrives_in_c_and_in_python():
 @pytest.mark.parametrize("x_mm", [327.66, 327.67, 327.68, -327.69, 655.35, -2000.12, 1e6])
 def test_far_positions_lose_resolution_and_never_wrap(x_mm):
     machine = HostLink()
-    machine.feed(burst(Scene(0, (make_part(1, x_mm),), False)))
+    machine.feed(burst(Scene(0, (make_part(1, x_mm),), CoordinateFrame.MACHINE)))
     assert machine.parts[0].x / 100 == pytest.approx(x_mm, rel=1 / 32000)
 
 
@@ -72,7 +72,7 @@ def test_a_part_without_a_usable_position_is_left_out():
         make_part(4, heading_deg=math.nan),
     )
     machine = HostLink()
-    machine.feed(burst(Scene(0, (*parts, make_part(5)), False)))
+    machine.feed(burst(Scene(0, (*parts, make_part(5)), CoordinateFrame.MACHINE)))
     assert ids_held(machine) == [5]
 
 
@@ -81,7 +81,7 @@ def test_pixels_are_flagged_and_never_mixed_with_millimetres():
     for frame in range(8):
         stream(camera, machine, range(1, 61), frame)
     part = make_part(None, None, None, outline=(1200.5, 700.25, 9, 3, 0), image_heading_deg=217.4)
-    camera.offer(Scene(1, (part,) * 60, in_pixels=True))
+    camera.offer(Scene(1, (part,) * 60, CoordinateFrame.PIXELS))
     machine.feed(camera.transmit(1))
     assert machine.receiver.in_pixels and len(machine.parts) < 60
     for held in machine.parts:
@@ -177,7 +177,9 @@ def test_a_camera_restart_drops_the_tracks():
 def test_the_belts_velocity_is_not_swayed_by_a_stray_track():
     parts = [make_part(number, velocity=(-50, 2)) for number in (1, 2, 3)]
     machine = HostLink()
-    machine.feed(burst(Scene(0, (*parts, replace(parts[0], track_id=4, velocity=(900, 900))), False)))
+    machine.feed(
+        burst(Scene(0, (*parts, replace(parts[0], track_id=4, velocity=(900, 900))), CoordinateFrame.MACHINE))
+    )
     assert (machine.receiver.velocity_x, machine.receiver.velocity_y) == (-500, 20)
 
 

@@ -8,7 +8,7 @@ from boltseye.link import framing, wire
 from boltseye.link.messages import Bins, CommandDone, Connected, Home, Jog, PickResult, Rule, Start, Stop
 from boltseye.link.session import Mode, Session
 from boltseye.link.wire import Action, Fault, Outcome, State
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 TABLE = Bins((Rule(1, 1, "M3", 10), Rule(2, 1, "M3", 12), Rule(3, 6)))
 
@@ -221,7 +221,7 @@ def test_the_target_and_the_parts_about_to_leave_go_in_every_scene(line):
     line.run(0.3)
     parts = tuple(make_part(number, x_mm=number, velocity=(50, 0)) for number in range(1, 101))
     for frame in range(30, 50):
-        line.camera.offer(Scene(frame / 30, parts, False))
+        line.camera.offer(Scene(frame / 30, parts, CoordinateFrame.MACHINE))
         *scenes, _ = packets_in(line.camera.transmit(frame / 30))
         assert {50, 100} <= {record.track_id for packet in scenes for record in packet.body.records}
 

@@ -25,7 +25,7 @@ from boltseye.live.loop import Loop
 from boltseye.live.store import Store
 from boltseye.metrology.board import Board
 from boltseye.metrology.calibration import Calibration
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 from boltseye.simulation.controller import Switch
 
 CORNERS_MM = np.array([(0, 0), (120, 0), (120, 80), (0, 80)])
@@ -68,7 +68,7 @@ def test_a_machine_that_hears_but_never_answers_is_stopped_each_time():
             sorter.hold(pressed)
             sorter.run_until(sorter.time_s + 0.1)
         assert sorter.state in (State.HOMING, State.SORTING)
-        line.offer(Scene(time.perf_counter(), (), False), 30)
+        line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
         line.halt()
         assert sorter.state in (State.UNHOMED, State.READY)
 

@@ -23,7 +23,7 @@ from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 
 def test_each_still_arrives_whole_and_unmixed_however_many_parts(tmp_path):
@@ -45,7 +45,9 @@ def test_a_running_sorter_goes_for_parts_only_in_a_taught_frame(tmp_path, calibr
     line.order(Start())  # as its own button would, which no check on this side can refuse
     assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 60)
     parts = (replace(NUT, track_id=7, pickable=True),)
-    pipeline = SimpleNamespace(calibration=calibration, step=lambda _, time_s: Scene(time_s, parts, False))
+    pipeline = SimpleNamespace(
+        calibration=calibration, step=lambda _, time_s: Scene(time_s, parts, CoordinateFrame.of(calibration))
+    )
     loop, targets = Loop(pipeline, line), set()
     for _ in loop.run(blank_frame() for _ in range(10)):
         loop.wait(0.03)
@@ -70,7 +72,7 @@ def test_a_scenes_age_does_not_rest_on_the_clock_that_is_coarse_on_windows(monke
     monkeypatch.setattr(time, "monotonic", lambda fine=time.monotonic: fine() // 64 * 64 - 64)
     said = []
     line = Line(SimpleNamespace(read=bytes, write=said.append), Session(Mode.ONE_WAY))
-    line.offer(Scene(blank_frame().time_s - 0.1, (), False), 0)
+    line.offer(Scene(blank_frame().time_s - 0.1, (), CoordinateFrame.MACHINE), 0)
     assert 100 <= packets.unpack(framing.unseal(said[0].strip(b"\0"))).body.age_ms < 60_000
 
 

@@ -17,7 +17,7 @@ from boltseye.link import framing, packets, rotation
 from boltseye.link.wire import BITS_PER_BYTE
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 MAX_LINE_BYTES = 4_000_000  # a frame of 200 parts takes a hundred thousand
 TOLERANCE = 0.11  # one step of the coarsest rounding in the log: another processor rounds otherwise
@@ -126,7 +126,7 @@ class _Player:
         image, start_s = read_image(recording.frame_path(self._folder, result.frames)), time.perf_counter()
         if "detect" in event["stage_ms"]:  # a still
             parts = (replace(part, track_id=number) for number, part in enumerate(pipeline.detect(image), 1))
-            scene = Scene(time_s, tuple(parts), pipeline.calibration is None)
+            scene = Scene(time_s, tuple(parts), CoordinateFrame.of(pipeline.calibration))
         else:
             scene = pipeline.step(image, time_s)
         result.replayed_ms.append(1000 * (time.perf_counter() - start_s))

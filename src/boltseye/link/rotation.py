@@ -27,12 +27,11 @@ def place(scene: Scene) -> list[Placed]:
     """The parts that have a position, in order of their ids on the wire."""
     by_id = {}
     for number, part in enumerate(scene.parts, 1):
-        if scene.in_pixels:
-            x, y, heading_deg = part.outline[0], part.outline[1], part.image_heading_deg
-        elif part.x_mm is not None and part.y_mm is not None:
-            x, y, heading_deg = part.x_mm, part.y_mm, part.heading_deg
-        else:
+        position = scene.frame.position_of(part)
+        if position is None:
             continue
+        x, y = position
+        heading_deg = scene.frame.heading_deg_of(part)
         if abs(x) + abs(y) < MAX_COORDINATE and math.isfinite(heading_deg or 0):  # a NaN fails too
             track_id = ((number if part.track_id is None else part.track_id) - 1) % (_IDS - 1) + 1
             by_id[track_id] = Placed(track_id, x, y, heading_deg, part)

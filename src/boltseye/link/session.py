@@ -17,7 +17,7 @@ from boltseye.link.commands import MOVES, Commands
 from boltseye.link.messages import Command, Connected, Event, Status, Stop
 from boltseye.link.rotation import Rotation, belt_velocity, place
 from boltseye.link.wire import SceneFlag, Type
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 SHORTEST_BURST_S = 1 / 30  # at a higher frame rate, skipping scenes wastes less than shortening them
 LONGEST_BURST_S = 0.2  # a stop command waits no longer than this for the line
@@ -26,6 +26,12 @@ GUARD_S = 0.001  # between our write and the first bit on the wire
 BUSY_TURN_S = 0.02  # with no scene to send: the pause before another turn, if something is waiting
 IDLE_TURN_S = 0.2  # and if nothing is
 SILENCE_S = 3.0  # then the machine no longer counts as connected
+
+_FRAME_FLAGS = {
+    CoordinateFrame.PIXELS: SceneFlag.PIXELS,
+    CoordinateFrame.BOARD: SceneFlag.UNTAUGHT,
+    CoordinateFrame.MACHINE: 0,
+}
 
 
 class Mode(StrEnum):
@@ -89,16 +95,13 @@ class Session:
     def commands_waiting(self) -> int:
         return len(self._commands)
 
-    def offer(self, scene: Scene, *, untaught: bool = False) -> None:
-        """Send this scene next, in place of any that is still waiting.
-
-        `untaught` says that its millimetres are not the machine's. The sorter then picks nothing.
-        """
+    def offer(self, scene: Scene) -> None:
+        """Send this scene next, in place of any that is still waiting."""
         self.counters.scenes_skipped += self._scene is not None
         if self._offered_s is not None:
             self._intervals_s.append(scene.time_s - self._offered_s)
         self._scene, self._offered_s = scene, scene.time_s
-        self._flags = scene.in_pixels * SceneFlag.PIXELS + untaught * SceneFlag.UNTAUGHT
+        self._flags = _FRAME_FLAGS[scene.frame]
 
     def send(self, command: Command, now_s: float) -> None:
         """Queue a command; a CommandDone event tells how it went. A bin table is sent again after a restart.

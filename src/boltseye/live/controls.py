@@ -17,7 +17,7 @@ from boltseye.metrology.board import Board
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.machine import MachineFit, fit_machine
 from boltseye.metrology.report import draw_report
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 
 @dataclass(frozen=True)
@@ -143,4 +143,4 @@ class Controls:
         if line := self.loop.line:
             line.halt()
             if line.session.mode != Mode.TURNS:  # no Stop can be sent, but an empty scene ends the picking
-                line.offer(Scene(time.perf_counter(), (), in_pixels=True), patience_s=1)
+                line.offer(Scene(time.perf_counter(), (), CoordinateFrame.PIXELS), patience_s=1)

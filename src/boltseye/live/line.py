@@ -50,10 +50,10 @@ class Line:
         self._bins: Bins | None = None
         self.lock = threading.RLock()  # hold it to have the port to yourself
 
-    def offer(self, scene: Scene, patience_s: float, *, untaught: bool = False) -> None:
+    def offer(self, scene: Scene, patience_s: float) -> None:
         """Send the scene if the line is free in time. If not, it goes later, unless a newer one has come."""
         with self.lock:
-            self.session.offer(scene, untaught=untaught)
+            self.session.offer(scene)
         self.serve_until(lambda: not self.session.scene_waiting, patience_s)
 
     def ask(self, command: Command, patience_s: float = ANSWER_S) -> bool | None:

@@ -15,7 +15,7 @@ from boltseye.live.line import Line, Recorder
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 
 LINE_WAIT_S = 0.02  # outlasts a turn without a scene; a longer wait is better spent on a newer frame
 MOST_BYTES_PER_PART = 40  # in any mode, with its share of the framing
@@ -119,7 +119,7 @@ class Loop:
         pipeline = self.pipeline
         scene = pipeline.step(frame.image, frame.time_s)
         if self.line and pipeline is self.pipeline and not self.detour:  # either may have changed meanwhile
-            self.line.offer(scene, LINE_WAIT_S, untaught=_is_untaught(pipeline))
+            self.line.offer(scene, LINE_WAIT_S)
         return self.publish(frame, scene)
 
     def _take_still(self, frame: Frame) -> Sight | Miss:
@@ -131,23 +131,17 @@ class Loop:
             return Miss(f"{frame.name}: {error}")
         stage_ms = {"detect": 1000 * (time.perf_counter() - start_s)}
         numbered = tuple(replace(part, track_id=number) for number, part in enumerate(parts, 1))
-        scene = Scene(frame.time_s, numbered, pipeline.calibration is None, stage_ms)
+        scene = Scene(frame.time_s, numbered, CoordinateFrame.of(pipeline.calibration), stage_ms)
         sight = self.publish(frame, scene)
         if self.line:
-            self._deliver(self.line, scene, _is_untaught(pipeline))
+            self._deliver(self.line, scene)
         return sight
 
-    def _deliver(self, line: Line, scene: Scene, untaught: bool) -> None:
+    def _deliver(self, line: Line, scene: Scene) -> None:
         """Empty the STM32's table, then fill it. The pauses earn long bursts, which hold a scene whole."""
         burst_bytes = min(LONGEST_BURST_S * line.port.baud / wire.BITS_PER_BYTE, LONGEST_BURST)
         room = max(burst_bytes // MOST_BYTES_PER_PART, wire.MAX_RECORDS)
         bursts = 1 + max(math.ceil(len(scene.parts) / room), 1)  # one to spare, against a damaged packet
         for parts in [(), *[scene.parts] * bursts]:
-            line.offer(
-                replace(scene, time_s=time.perf_counter(), parts=parts), patience_s=1, untaught=untaught
-            )
+            line.offer(replace(scene, time_s=time.perf_counter(), parts=parts), patience_s=1)
             self.wait(LONGEST_BURST_S)
-
-
-def _is_untaught(pipeline: Pipeline) -> bool:
-    return pipeline.calibration is not None and not pipeline.calibration.taught

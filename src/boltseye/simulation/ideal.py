@@ -22,7 +22,7 @@ from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import KINDS
 from boltseye.parts.shape import resting_heights_mm
 from boltseye.pipeline import Settings
-from boltseye.scene import Part, Scene
+from boltseye.scene import CoordinateFrame, Part, Scene
 from boltseye.simulation.filming import SURFACE
 from boltseye.simulation.optics import BOLTS_MM, GANTRY_Z_MM, Shot
 from boltseye.simulation.world import footprint_mm
@@ -49,7 +49,7 @@ class IdealMeasurer:
     """Stands in for the detector and the second look."""
 
     def __init__(self, camera: Camera, rng: np.random.Generator, calibrated: bool = True) -> None:
-        self.calibration = Calibration(camera) if calibrated else None
+        self.calibration = Calibration(camera, touched=True) if calibrated else None
         self.looks = 0
         self._camera, self._rng = camera, rng
         self._sightings: dict[bytes, tuple[Sighting, np.ndarray]] = {}
@@ -159,7 +159,7 @@ class IdealPipeline:
         if self.tracker is None:
             self.tracker = Tracker(self.measurer, shot.camera.image_size)
         parts = self.tracker.update(image, time_s, detections, self.settings)
-        return image, Scene(time_s, parts, self.measurer.calibration is None)
+        return image, Scene(time_s, parts, CoordinateFrame.of(self.measurer.calibration))
 
 
 def _whole(placement: Placement) -> Sighting:

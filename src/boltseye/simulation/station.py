@@ -14,7 +14,7 @@ from boltseye.live.line import POLL_S
 from boltseye.live.loop import LINE_WAIT_S
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline
-from boltseye.scene import Scene
+from boltseye.scene import CoordinateFrame, Scene
 from boltseye.simulation.filming import Film
 from boltseye.simulation.ideal import IdealMeasurer, IdealPipeline
 from boltseye.simulation.optics import CAMERA, Shot
@@ -44,7 +44,7 @@ class Station:
         self._interval_s = 1 / options.frames_per_s
         self._latency_s = max(options.latency_ms / 1000, self._interval_s)
         self._results: deque[Result] = deque()
-        self.offered = Result(boot_s, Scene(boot_s, (), False), {})
+        self.offered = Result(boot_s, Scene(boot_s, (), CoordinateFrame.MACHINE), {})
         self._idle_since_s = self._poll_s = math.inf
         self._boot_s, self._unread = boot_s, b""
         rules = (
@@ -102,4 +102,5 @@ class Station:
 def _open_pipeline(options: RigOptions, rng: np.random.Generator) -> Pipeline | IdealPipeline:
     if options.perception == Perception.IDEAL:
         return IdealPipeline(IdealMeasurer(CAMERA, rng), options.settings)
-    return Pipeline(Calibration(CAMERA), model=options.model, gauge=options.gauge, settings=options.settings)
+    calibration = Calibration(CAMERA, touched=True)  # the plane's frame is the gantry's
+    return Pipeline(calibration, model=options.model, gauge=options.gauge, settings=options.settings)
