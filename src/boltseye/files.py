@@ -1,8 +1,67 @@
-"""Writing files so that a crash or a power cut leaves the old one or the new one, never half."""
+"""The rules for stored files: which versions open, what may be replaced, and how to write without loss."""
 
 import errno
+import mmap
 import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+import psutil
+
+from boltseye.errors import UserError
+
+DRAFT_SUFFIX = ".unfinished-"  # and the id of the process that is writing it
+
+
+def check_version(stated: object, newest: int, what: str) -> int:
+    """The version that a file states, if this release can open it. A file that states none is version 1."""
+    if stated is None:
+        return 1
+    number = re.fullmatch(r"([1-9][0-9]{0,5})(\.0)?", str(stated).strip())
+    if not number:
+        raise UserError(f"the {what}'s version must be a whole number such as {newest}, not {stated!r}")
+    version = int(number[1])
+    if version > newest:
+        raise UserError(f"{what} version {version} is newer than {newest}; upgrade boltseye to open it")
+    return version
+
+
+def require_replaceable(path: Path, mark: bytes) -> None:
+    """A command replaces only its own output, which it knows by `mark`: bytes that it puts in each one."""
+    if not path.is_file() or path.stat().st_size == 0:
+        return
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        is_own = content.find(mark) >= 0
+    if not is_own:
+        raise UserError(f"{path} exists, and this command did not make it; choose another name, or move it")
+
+
+def write_output(path: Path, data: bytes, mark: bytes) -> None:
+    """Write a file that the user named. Before long work, call `require_replaceable` as well."""
+    assert mark in data, "the next run could not replace this file"
+    require_replaceable(path, mark)
+    write_atomically(path, data)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """A crash or a power cut leaves the old file or the new one, never half. It replaces any file."""
+    make_folder(path.parent)
+    draft = _draft_of(path)
+    try:
+        with draft.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:  # such as on Windows, while a viewer has the old file open
+        error.filename = str(path)  # the user has never heard of the draft
+        error.filename2 = None
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def make_folder(path: Path) -> None:
@@ -12,17 +71,43 @@ def make_folder(path: Path) -> None:
         raise NotADirectoryError(errno.ENOTDIR, "is a file, but a folder is needed", error.filename) from None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    make_folder(path.parent)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+def require_new(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{folder} is in use, and nothing is ever overwritten: name a new folder")
+
+
+@contextmanager
+def new_folder(folder: Path, outside: Path | None = None) -> Iterator[Path]:
+    """A draft that takes the folder's name once it is complete."""
+    folder = folder.resolve()
+    require_new(folder)
+    if outside and folder.is_relative_to(outside.resolve()):
+        raise UserError(
+            f"{folder} is inside {outside}, and would be read as part of it: name a folder outside"
+        )
+    make_folder(folder.parent)
+    _remove_abandoned_drafts(folder)
+    draft = _draft_of(folder)
+    draft.mkdir()
     try:
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:  # such as on Windows, while a viewer has the old file open
-        error.filename, error.filename2 = str(path), None  # the user has never heard of the draft
-        raise
+        yield draft
+        require_new(folder)
+        if folder.exists():  # empty, and perhaps the working directory, which must stay
+            for entry in list(draft.iterdir()):
+                entry.rename(folder / entry.name)
+        else:
+            draft.rename(folder)
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_of(path: Path) -> Path:
+    """Not hidden, so that the user sees what a killed command left."""
+    return path.with_name(f"{path.name}{DRAFT_SUFFIX}{os.getpid()}")
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
+    for entry in folder.parent.iterdir():
+        draft = re.fullmatch(re.escape(folder.name + DRAFT_SUFFIX) + r"([0-9]{1,9})", entry.name)
+        if draft and (entry == _draft_of(folder) or not psutil.pid_exists(int(draft[1]))):
+            shutil.rmtree(entry, ignore_errors=True)

@@ -1,6 +1,5 @@
 """Picture files in and out. In memory a picture is 8-bit BGR, as in OpenCV."""
 
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,8 +14,6 @@ SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 HEIF = (".heic", ".heif")  # an iPhone's default. We cannot read it, and must say so rather than pass over it
 MAX_PIXELS = 250_000_000  # the largest phone sensors give 200 million
-
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
 
 
 def find_images(paths: Iterable[Path]) -> list[Path]:
@@ -40,18 +37,28 @@ def find_images(paths: Iterable[Path]) -> list[Path]:
     return found
 
 
+def open_picture(path: Path | str) -> Image.Image:
+    """Reads the header only. `Image.open` would apply Pillow's global limit, which is below a phone's."""
+    Image.init()
+    with Path(path).open("rb") as file:
+        start = file.read(16)
+    for name in FORMATS:
+        open_file, accepts = Image.OPEN[name]
+        if accepts and accepts(start) is True:
+            picture = open_file(path, "")  # type: ignore[arg-type]
+            if picture.width * picture.height > MAX_PIXELS:
+                picture.close()
+                raise UserError(f"{path}: more than {MAX_PIXELS // 10**6} million pixels; scale it down")
+            return picture
+    raise UserError(f"{path}: not a picture that can be read ({', '.join(FORMATS)})")
+
+
 def read_image(path: Path | str) -> np.ndarray:
     """The picture as a viewer shows it: EXIF rotation applied, transparency over white."""
     try:
-        with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
-            file = Image.open(path, formats=FORMATS)
-        with file:
+        with open_picture(path) as file:
             picture = ImageOps.exif_transpose(file)
-    except (Image.DecompressionBombWarning, Image.DecompressionBombError):
-        raise UserError(f"{path}: more than {MAX_PIXELS // 10**6} million pixels; scale it down") from None
-    except Image.UnidentifiedImageError:
-        raise UserError(f"{path}: not a picture that can be read ({', '.join(FORMATS)})") from None
-    except (OSError, ValueError, SyntaxError) as error:  # Pillow reports a broken PNG as SyntaxError
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise UserError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
     if picture.mode == "F":
         raise UserError(f"{path}: floating-point pixels have no set range; save it with 8 or 16 bits")

@@ -46,7 +46,7 @@ def test_settings_survive_notepad_and_a_power_cut(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"version": 2}', "newer boltseye"),
+        ('{"version": 2}', "upgrade boltseye"),
         ('{"uart": 2}', "one of 4, 1, 3"),
         ('{"exposure": 1}', "no setting 'exposure'"),
         ('{"gain": NaN}', "from 1 to 16"),

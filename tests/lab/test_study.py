@@ -136,7 +136,7 @@ def test_designs_and_named_levels(write):
         ("", "nothing varies"),
         ("seed = 3", "did you mean seeds"),
         ("seeds = [-1]", "seeds is a count"),
-        ("metrics = ['Recall']", "did you mean recall"),
+        ("metrics = ['recal']", "did you mean recall"),
         ("trial = 'photos'\nfactors.input_px = [64]", "--set data=PATH"),
         ("factors.blur = [1]", "did you mean blur_px"),
         ("factors.noise = 3", "must be a [list]"),

@@ -34,10 +34,10 @@ def edited(**fields):
 
 
 BAD_FILES = {
-    "empty": (b"", "damaged"),
-    "cut short": (CALIBRATION.to_json().encode()[:300], "damaged"),
+    "empty": (b"", "line [0-9]"),
+    "cut short": (CALIBRATION.to_json().encode()[:300], "line [0-9]"),
     "a picture": (b"\xff\xd8\xff\xe0", "not UTF-8"),
-    "nested": (b"[" * 100_000, "damaged"),
+    "nested": (b"[" * 100_000, "too large"),
     "other JSON": (b"[1, 2]", "not a boltseye calibration"),
     "newer": (edited(version=2), "version 2 is newer"),
     "missing": (edited(rotation=None), "rotation should be 3 x 3"),

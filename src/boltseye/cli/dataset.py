@@ -18,8 +18,9 @@ from boltseye.datasets.checking import check_dataset, split_dataset
 from boltseye.datasets.preview import write_previews
 from boltseye.datasets.reading import parse_classes, read_dataset
 from boltseye.datasets.samples import Dataset, Problem
-from boltseye.datasets.writing import WRITERS, require_new, write_dataset
+from boltseye.datasets.writing import WRITERS, write_dataset
 from boltseye.errors import UserError
+from boltseye.files import require_new
 from boltseye.images import find_images
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue

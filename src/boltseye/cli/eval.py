@@ -16,7 +16,7 @@ from boltseye.cli.tables import print_table
 from boltseye.datasets.checking import check_dataset
 from boltseye.datasets.reading import parse_classes, read_dataset
 from boltseye.datasets.samples import Dataset, Sample
-from boltseye.datasets.writing import new_folder, require_new
+from boltseye.files import new_folder, require_new
 from boltseye.parts.names import fold
 from boltseye.pipeline import Pipeline, Settings
 

@@ -9,11 +9,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from boltseye.datasets.reading import parse_classes, read_dataset
-from boltseye.datasets.writing import new_folder
 from boltseye.deploy import pulsar2
 from boltseye.deploy.export import find_models, write_kit, write_plain
 from boltseye.detection.letterbox import STRIDE_PX
 from boltseye.errors import UserError
+from boltseye.files import new_folder
 from boltseye.images import find_images
 from boltseye.lab.int8_cost import measure_cost
 from boltseye.metrology.calibration import Calibration

@@ -12,7 +12,7 @@ from boltseye.datasets.formats.labelme import MODEL_FLAG
 from boltseye.datasets.rendering.renderer import Drawn
 from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.datasets.samples import Dataset, Label, Sample
-from boltseye.datasets.writing import new_folder
+from boltseye.files import new_folder
 from boltseye.images import read_image, write_image
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import KINDS

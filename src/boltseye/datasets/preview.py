@@ -7,8 +7,9 @@ import numpy as np
 
 from boltseye.datasets import shapes
 from boltseye.datasets.samples import Dataset, Sample
-from boltseye.datasets.writing import free_name, new_folder
+from boltseye.datasets.writing import free_name
 from boltseye.drawing import COLOURS, FONT
+from boltseye.files import new_folder
 from boltseye.images import read_image, write_image
 
 SIDE_PX = 1280

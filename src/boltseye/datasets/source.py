@@ -17,7 +17,7 @@ from PIL import ExifTags, Image
 from boltseye.datasets import shapes
 from boltseye.datasets.samples import Label, Problem, Sample
 from boltseye.errors import UserError
-from boltseye.images import FORMATS, SUFFIXES
+from boltseye.images import SUFFIXES, open_picture
 from boltseye.parts.names import fold
 
 MAX_TEXT_BYTES = 1 << 30  # all of COCO's own labels are 450 MB
@@ -44,12 +44,12 @@ class Picture:
     def open(cls, path: Path) -> "Picture":
         """Reads the header only."""
         try:
-            with Image.open(path, formats=FORMATS) as file:
+            with open_picture(path) as file:
                 # The base class's: a PNG's own getexif decodes every pixel first.
                 orientation = Image.Image.getexif(file).get(ExifTags.Base.Orientation, 1)
                 width, height = file.size
                 stored_turned = orientation in (5, 6, 7, 8) and file.format != "TIFF"  # Pillow turns those
-        except (OSError, SyntaxError, Image.DecompressionBombError):
+        except (OSError, SyntaxError, UserError):
             raise ValueError(f"its picture {path} cannot be read") from None
         return cls(path, (height, width) if stored_turned else (width, height), orientation)
 

@@ -1,9 +1,7 @@
 """Writing a dataset, always to a new folder."""
 
 import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -13,6 +11,7 @@ from boltseye.datasets.formats import coco, labelme, truth, yolo_writing
 from boltseye.datasets.samples import Dataset
 from boltseye.datasets.source import EXIF_TURNS, Picture
 from boltseye.errors import UserError
+from boltseye.files import new_folder
 from boltseye.images import read_image, write_image
 from boltseye.parts.names import fold
 
@@ -43,32 +42,6 @@ def _write_labels(dataset: Dataset, to: str) -> list[str]:
         truth.write(dataset)
         notes.append(f"{truth.NAME} holds every label in full, and boltseye reads that")
     return notes
-
-
-def require_new(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UserError(f"{folder} is in use, and nothing is ever overwritten: name a new folder")
-
-
-@contextmanager
-def new_folder(folder: Path, outside: Path | None = None) -> Iterator[Path]:
-    """A draft that takes the folder's name once it is complete."""
-    folder = folder.resolve()
-    require_new(folder)
-    if outside and folder.is_relative_to(outside.resolve()):
-        raise UserError(
-            f"{folder} is inside {outside}, and would be read as part of it: name a folder outside"
-        )
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-        draft = Path(scratch, folder.name)
-        draft.mkdir()
-        yield draft
-        if folder.exists():  # empty, and perhaps the working directory, which must stay
-            for entry in list(draft.iterdir()):
-                entry.rename(folder / entry.name)
-        else:
-            draft.rename(folder)
 
 
 def free_name(path: Path, taken: set[str]) -> Path:

@@ -8,7 +8,9 @@ from pathlib import Path
 from urllib.parse import quote, unquote
 
 from boltseye.errors import UserError
+from boltseye.files import check_version
 from boltseye.parts.kinds import FAMILIES, FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
+from boltseye.text_files import naming
 
 FORMAT_VERSION = 1
 SHIPPED = {role: Path(__file__).parents[1] / "models" / f"{role}.onnx" for role in ("detector", "gauge")}
@@ -57,8 +59,8 @@ def read_kinds(name: str, metadata: dict[str, str], role: str) -> tuple[Kind, ..
     """The classes of a model, after checking that it is one of ours in this role."""
     if metadata.get("boltseye_role") != role:
         raise UserError(f"{name}: not a boltseye {role} model")
-    if (version := metadata.get("boltseye_version")) != str(FORMAT_VERSION):
-        raise UserError(f"{name}: model format {version} is not {FORMAT_VERSION}; upgrade boltseye")
+    with naming(name):
+        check_version(metadata.get("boltseye_version"), FORMAT_VERSION, "model")
     names, families, periods = (
         [unquote(item.strip()) for item in metadata.get(key, "").split(",")]
         for key in ("labels", "families", "periods_deg")

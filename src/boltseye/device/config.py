@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import check_version, write_atomically
 from boltseye.link.session import Mode
 from boltseye.link.wire import BAUD
 from boltseye.live.controls import THRESHOLDS, Knob
@@ -15,6 +15,7 @@ from boltseye.live.store import Store
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.solver import MAX_THICKNESS_MM
 from boltseye.pipeline import Settings
+from boltseye.text_files import read_json
 
 VERSION = 1
 MAX_FILE_BYTES = 100_000
@@ -84,17 +85,15 @@ class Config:
             return cls()
         knobs = {knob.name: knob for knob in (*KNOBS, *FILE_ONLY)}
         try:
-            with path.open(encoding="utf-8-sig") as file:
-                fields = json.loads(file.read(MAX_FILE_BYTES))
+            fields = read_json(path, MAX_FILE_BYTES)
             if not isinstance(fields, dict):
                 raise UserError("expected a JSON object")
-            if (version := fields.pop("version", VERSION)) != VERSION:
-                raise UserError(f"settings version {version!r} is not {VERSION}; install a newer boltseye")
+            check_version(fields.pop("version", None), VERSION, "settings file")
             for name, value in fields.items():
                 if name not in knobs:
                     raise UserError(f"there is no setting {name!r}")
                 knobs[name].check(value)
-        except (UserError, ValueError, RecursionError) as error:
+        except (UserError, ValueError) as error:
             raise UserError(f"{path}: {error}. Mend the file, or delete it for the defaults.") from None
         return cls(**fields)
 

@@ -12,12 +12,14 @@ from typing import Any
 from boltseye.diagnostics import recording
 from boltseye.diagnostics.bench import DELAY, FRAME, Spread, spread_lines
 from boltseye.errors import UserError
+from boltseye.files import check_version
 from boltseye.images import read_image
 from boltseye.link import framing, packets, rotation
 from boltseye.link.wire import BITS_PER_BYTE
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import CoordinateFrame, Scene
+from boltseye.text_files import naming
 
 MAX_LINE_BYTES = 4_000_000  # a frame of 200 parts takes a hundred thousand
 TOLERANCE = 0.11  # one step of the coarsest rounding in the log: another processor rounds otherwise
@@ -109,10 +111,8 @@ class _Player:
     def _begin(self, header: dict[str, Any]) -> None:
         if header.get("format") != recording.FORMAT:
             raise UserError(f"{self._folder}: not a boltseye recording")
-        if (version := header["version"]) != recording.VERSION:
-            raise UserError(
-                f"{self._folder}: recording version {version} is not {recording.VERSION}; upgrade boltseye"
-            )
+        with naming(self._folder):
+            check_version(header["version"], recording.VERSION, "recording")
         self._byte_s = BITS_PER_BYTE / max(header["baud"], 1)
 
     def _configure(self, settings: Settings) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 
 from boltseye.datasets.reading import read_dataset
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import check_version, write_atomically
 from boltseye.lab import provenance
 from boltseye.lab.cluster import run_on_ray
 from boltseye.lab.jobs import Job, run_locally
 from boltseye.lab.study import Study
 from boltseye.lab.trials import load_trial
+from boltseye.text_files import naming
 
 VERSION = 1
 MARKER = "boltseye-study.json"
@@ -98,8 +99,8 @@ class _Store:
             version = json.loads(marker.read_text(encoding="utf-8-sig"))["version"]
         except (ValueError, KeyError, TypeError):
             raise UserError(f"{marker}: damaged; choose another --out") from None
-        if version != VERSION:
-            raise UserError(f"{self._folder}: results version {version} is not {VERSION}; upgrade boltseye")
+        with naming(self._folder):
+            check_version(version, VERSION, "results folder")
 
     def path_of(self, job: Job) -> Path:
         """Named by all that the result depends on."""

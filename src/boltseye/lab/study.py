@@ -5,7 +5,6 @@ import difflib
 import itertools
 import json
 import math
-import tomllib
 import typing
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -16,15 +15,17 @@ from types import NoneType, UnionType
 from typing import Any, NamedTuple, Self
 
 from boltseye.errors import UserError
+from boltseye.files import check_version
 from boltseye.lab import trials
 from boltseye.lab.extensions import Extensions
 from boltseye.lab.metrics import Metric
+from boltseye.text_files import naming, read_toml
 
 VERSION = 1
 MAX_FILE_BYTES = 100_000
 MAX_TRIALS = 100_000
 KEYS: dict[str, Any] = {
-    "version": int, "title": str, "question": str, "trial": str, "design": str, "seeds": int | list,
+    "version": object, "title": str, "question": str, "trial": str, "design": str, "seeds": int | list,
     "metrics": list, "code": str, "fixed": dict, "factors": dict,
 }  # fmt: skip
 WORDS: dict[Any, str] = {
@@ -58,19 +59,9 @@ class Study:
     @classmethod
     def load(cls, path: Path, fixed: Mapping[str, Any] | None = None, seeds: int | None = None) -> Self:
         """`fixed` and `seeds` replace what the file says. Its paths count from its folder; theirs do not."""
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f"{path}: a study's file may hold {MAX_FILE_BYTES // 1000} kB at most")
-        try:
-            table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with naming(path):
+            table = read_toml(path, MAX_FILE_BYTES)
             return cls._parse(table | ({"seeds": seeds} if seeds else {}), path, fixed or {})
-        except UnicodeDecodeError:
-            raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise UserError(
-                f"{path}: {error}. (Write a Windows path with / or in 'single quotes'.)"
-            ) from None
-        except UserError as error:
-            raise UserError(f"{path}: {error}") from None
 
     @cached_property
     def conditions(self) -> list[Condition]:
@@ -86,11 +77,11 @@ class Study:
 
     @classmethod
     def _parse(cls, table: dict[str, Any], path: Path, overrides: Mapping[str, Any]) -> Self:
-        if (version := table.get("version", VERSION)) != VERSION:
-            raise UserError(f"study version {version!r} is not {VERSION}; upgrade boltseye")
+        check_version(table.get("version"), VERSION, "study")
+        table = {_one_of(key, KEYS, "key"): value for key, value in table.items()}
         for key, value in table.items():
-            if not isinstance(value, wanted := KEYS[_one_of(key, KEYS, "key")]):
-                raise UserError(f"{key} must be {WORDS[wanted]}")
+            if not isinstance(value, KEYS[key]):
+                raise UserError(f"{key} must be {WORDS[KEYS[key]]}")
         trial = trials.load_trial(name := _one_of(table.get("trial", "scenes"), trials.NAMES, "trial"))
         extensions = Extensions.read(path.parent / table["code"]) if "code" in table else Extensions()
         reader = _Reader(trial.setup, extensions, path.parent)
@@ -169,6 +160,8 @@ class _Reader:
             raise UserError(f"{name} must be {WORDS[wanted]}, not {value!r}")
         if wanted is not Path:
             return {key: str(one) for key, one in value.items()} if wanted is dict else wanted(value)
+        if any(character in value for character in "\b\t\n\f\r"):
+            raise UserError(f"{name}: a backslash in double quotes starts an escape; write {value!r} with /")
         if not (path := self._folder / value).exists():
             raise UserError(f"{name}: there is no {path}")
         return path.resolve()
@@ -191,6 +184,9 @@ def _seeds(seeds: int | list[Any]) -> tuple[int, ...]:
 def _one_of(name: Any, known: Collection[str], what: str) -> str:
     if isinstance(name, str) and name in known:
         return name
+    for one in known:
+        if one.lower() == str(name).strip().lower():
+            return one
     near = difflib.get_close_matches(str(name).lower(), known, 1)
     raise UserError(
         f"there is no {what} {name!r}; "

@@ -6,15 +6,16 @@
 """
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from boltseye.errors import UserError
+from boltseye.files import check_version
 from boltseye.link.messages import Bins, Rule
 from boltseye.parts.kinds import Kind
 from boltseye.parts.names import fold
+from boltseye.text_files import naming, read_toml
 
 VERSION = 1
 MAX_FILE_BYTES = 10_000
@@ -23,22 +24,16 @@ _PART = re.compile(r"(.*?)(?: (m[\d.]+)(?: ?[x×*] ?(\d+\.?\d*))?)?")
 
 def load_bins(path: Path, kinds: Sequence[Kind]) -> Bins:
     """`kinds` are the detector's. The narrowest description wins, whatever the order in the file."""
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f"a bin table may hold {MAX_FILE_BYTES // 1000} kB at most")
-        return _read(tomllib.loads(path.read_text(encoding="utf-8-sig")), kinds)
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (UserError, ValueError, RecursionError) as error:
-        raise UserError(f"{path}: {error}") from None
+    with naming(path):
+        try:
+            return _read(read_toml(path, MAX_FILE_BYTES), kinds)
+        except ValueError as error:
+            raise UserError(str(error)) from None
 
 
 def _read(table: dict[str, Any], kinds: Sequence[Kind]) -> Bins:
     table = {key.lower(): value for key, value in table.items()}
-    if (version := table.pop("version", VERSION)) != VERSION:
-        raise UserError(f"version {version!r} is not {VERSION}; upgrade boltseye")
+    check_version(table.pop("version", None), VERSION, "bin table")
     if table.keys() != {"bins"} or not isinstance(table["bins"], dict) or not table["bins"]:
         raise UserError('expected [bins], and under it lines such as 1 = "hex_nut M3"')
     rules: dict[tuple[bool, int | None, str | None, float | None], Rule] = {}

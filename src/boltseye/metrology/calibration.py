@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import map_coordinates
 
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import check_version, write_atomically
 from boltseye.metrology.camera import Camera
+from boltseye.text_files import naming, read_json
 
 FORMAT = "boltseye calibration"
 VERSION = 1
@@ -86,25 +87,18 @@ class Calibration:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        try:
-            with Path(path).open(encoding="utf-8-sig") as file:
-                return cls.from_fields(json.loads(file.read(MAX_FILE_BYTES)))
-        except OSError as error:
-            raise UserError(f"{path}: cannot be read: {error.strerror}") from None
-        except UserError as error:
-            raise UserError(f"{path}: {error}") from None
-        except (ValueError, RecursionError) as error:
-            cause = "it is not UTF-8 text" if isinstance(error, UnicodeError) else error
-            raise UserError(
-                f"{path}: damaged calibration ({cause}); run `boltseye calibrate` again"
-            ) from None
+        with naming(path):
+            fields = read_json(Path(path), MAX_FILE_BYTES)
+            try:
+                return cls.from_fields(fields)
+            except ValueError as error:
+                raise UserError(f"damaged calibration: {error}. Mend it, or calibrate again") from None
 
     @classmethod
     def from_fields(cls, fields: Any) -> Self:
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise UserError("not a boltseye calibration; `boltseye calibrate` writes one")
-        if (version := float(_numbers(fields, "version", ()))) > VERSION:
-            raise UserError(f"calibration version {version:g} is newer than {VERSION}; update boltseye")
+        check_version(fields.get("version"), VERSION, "calibration")
         width, height = _numbers(fields, "image_size", (2,))
         camera = Camera(
             (int(width), int(height)),

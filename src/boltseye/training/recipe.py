@@ -13,7 +13,7 @@ from boltseye.datasets.rendering.surfaces import read_surfaces
 from boltseye.datasets.samples import Sample
 from boltseye.detection.model_format import SHIPPED
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import check_version, write_atomically
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import FIRST_CUSTOM_ID, KINDS, Kind
@@ -85,17 +85,12 @@ class Recipe:
         if (folder / CHECKPOINT).exists() and record.exists():
             try:
                 before = json.loads(record.read_text(encoding="utf-8-sig"))
-                same = (before["version"], before["network"], before["kinds"]) == (
-                    FORMAT_VERSION,
-                    self.network,
-                    names,
-                )
+                check_version(before["version"], FORMAT_VERSION, "training run")
+                same = before["network"] == self.network and before["kinds"] == names
             except (ValueError, KeyError, TypeError):
                 raise UserError(f"{record}: damaged; start a new run with another --out") from None
             if not same:
-                raise UserError(
-                    f"{folder}: holds a run of another network, classes or version; choose another --out"
-                )
+                raise UserError(f"{folder}: holds a run of another network or classes; choose another --out")
         elif (folder / f"{self.network}.onnx").exists() and not record.exists():
             raise UserError(f"{folder}: holds a model that training would replace; choose another --out")
         content = {"version": FORMAT_VERSION, "kinds": names} | asdict(self)

@@ -9,6 +9,7 @@ from typing import Any
 from boltseye.datasets import shapes
 from boltseye.datasets.samples import Dataset, Label, Sample
 from boltseye.datasets.source import Source
+from boltseye.files import check_version
 from boltseye.parts.kinds import KIND_BY_NAME
 
 NAME = "truth.jsonl"
@@ -51,8 +52,7 @@ def _records(source: Source, file: Path) -> dict[int, dict[str, Any]]:
             if text.strip():
                 with source.reading(file, line):
                     record = {**json.loads(text)}
-                    if record.pop("version", VERSION) > VERSION:
-                        raise ValueError("was written by a newer boltseye: upgrade to read it")
+                    check_version(record.pop("version", None), VERSION, "label file")
                     records[line] = record
     return records
 
