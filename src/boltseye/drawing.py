@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from boltseye.detection.outlines import axes_of, corners_of
+from boltseye.parts.sizes import format_size
 from boltseye.scene import Part
 
 COLOURS = {
@@ -19,7 +20,7 @@ FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 def size_of(part: Part) -> str:
     """Such as "M4x12", "M4" or ""."""
-    return (part.size or "") + (f"x{part.length_mm:g}" if part.length_mm else "")
+    return format_size(part.size, part.length_mm)
 
 
 def annotate(image: np.ndarray, parts: Iterable[Part]) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The parts that can occur, with their nominal dimensions: the standard ones, or a user's stock."""
 
-import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from boltseye.errors import UserError
-from boltseye.parts.kinds import KINDS, SIZES, Kind
+from boltseye.parts.kinds import KINDS, Kind
+from boltseye.parts.sizes import Size, format_size, parse_size
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 100_000
@@ -19,7 +19,8 @@ MAX_SPECS = 10_000
 @dataclass(frozen=True)
 class Spec:
     kind: Kind
-    size: str
+    size: str  # the name of a Size
+    thread_mm: float  # that size's diameter
     standard: str
     pitch_mm: float
     width_mm: float  # head or outside diameter; across flats where there are flats
@@ -80,7 +81,7 @@ class Catalogue:
         for spec in self.specs:
             if (spec.kind.name, spec.size, spec.length_mm) == (kind_name, size, length_mm):
                 return spec
-        raise UserError(f"no {kind_name} {size}{f'x{length_mm:g}' if length_mm else ''} in the catalogue")
+        raise UserError(f"no {kind_name} {format_size(size, length_mm)} in the catalogue")
 
 
 @cache
@@ -96,10 +97,13 @@ def _read_series(series: dict[str, Any]) -> Iterator[Spec]:
     if any(len(column) != len(sizes) for column in columns):
         raise ValueError(f"{kind.name}: {', '.join(names)} each need one number for each size")
     for size, width_mm, height_mm, *bore_mm in zip(sizes, *columns, strict=True):
-        thread_mm, pitch_mm = float(size[1:]), _standard()["pitch"][size]
+        thread_mm = size.diameter_mm
+        pitch_mm = size.pitch_mm or 0
         diameter_mm = thread_mm - 1.08 * pitch_mm * (kind.family == "nut") if not bore_mm else bore_mm[0]
         if width_mm <= diameter_mm:
-            raise ValueError(f"{kind.name} {size}: a width of {width_mm} mm is no more than its diameter")
+            raise ValueError(
+                f"{kind.name} {size.name}: a width of {width_mm} mm is no more than its diameter"
+            )
         lengths_mm: list[Any] = [None]
         if kind.family == "screw" and "lengths" in series:
             lengths_mm = _dimensions(series, "lengths")
@@ -107,18 +111,19 @@ def _read_series(series: dict[str, Any]) -> Iterator[Spec]:
             lengths_mm = [mm for mm in _standard()["lengths"] if 1.2 * thread_mm <= mm <= 16 * thread_mm]
         standard = str(series.get("standard", "own"))
         for length_mm in lengths_mm:
-            yield Spec(kind, size, standard, pitch_mm, width_mm, height_mm, diameter_mm, length_mm)
+            yield Spec(
+                kind, size.name, thread_mm, standard, pitch_mm, width_mm, height_mm, diameter_mm, length_mm
+            )
 
 
 def _stocked(line: str, specs: list[Spec]) -> list[Spec]:
     """The parts that a line such as "hex_nut", "hex_nut M3" or "hex_bolt M4x12" means."""
-    match = re.fullmatch(r"\s*(\w+)(?:\s+(m[\d.]+)(?:\s*[x×*]\s*([\d.]+))?)?\s*", line, re.IGNORECASE)
-    if not match:
-        raise ValueError(f'cannot read "{line}" in stock; write it like "hex_bolt M4x12" or "hex_nut M3"')
-    kind, size, length_mm = _kind(match[1]), match[2] and _size(match[2]), match[3] and float(match[3])
-    found = [
-        s for s in specs if s.kind is kind and size in (None, s.size) and length_mm in (None, s.length_mm)
-    ]
+    kind_name, _, size_text = " ".join(line.split()).partition(" ")
+    kind = _kind(kind_name)
+    found = [spec for spec in specs if spec.kind is kind]
+    if size_text:
+        size, length_mm = parse_size(size_text)
+        found = [spec for spec in found if spec.size == size.name and length_mm in (None, spec.length_mm)]
     if not found:
         raise ValueError(f'"{line}" is not a standard part; give its dimensions in a [[series]]')
     return found
@@ -131,10 +136,10 @@ def _kind(name: object) -> Kind:
     raise ValueError(f'unknown kind "{name}"; the kinds are {", ".join(kind.name for kind in KINDS)}')
 
 
-def _size(name: object) -> str:
-    size = str(name).strip().upper()
-    if size not in SIZES:
-        raise ValueError(f'unknown size "{name}"; the sizes are {", ".join(SIZES)}')
+def _size(name: object) -> Size:
+    size, length_mm = parse_size(str(name))
+    if length_mm:
+        raise ValueError(f'the size "{name}" has a length; give that under lengths')
     return size
 
 

@@ -1,32 +1,57 @@
 """What a part can be, and how it repeats when turned."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 FAMILIES = ("screw", "nut", "washer")
 PERIODS_DEG = (360, 180, 120, 90, 60)  # the symmetries that a class can have, besides none
-SIZES = ("M2", "M2.5", "M3", "M4", "M5", "M6", "M8", "M10", "M12")
+SIZES = ("M2", "M2.5", "M3", "M4", "M5", "M6", "M8", "M10", "M12")  # those that link version 1 carries
 FIRST_CUSTOM_ID = 32  # a model's own classes count up from here, in the model's order
+CORNERS_PER_FLATS = {0: 1.0, 4: 1.41, 6: 1.15}  # by the number of sides
+
+Head = Literal["cap", "hex", "pan", "countersunk"]
 
 
 @dataclass(frozen=True)
 class Kind:
+    """A class of part. Code asks for a kind's traits, and never reads them from its name."""
+
     id: int  # on the wire; 0 is "unknown"
     name: str
     family: str | None  # None for a user's class that is no fastener of ours
     period_deg: int | None  # None where a heading does not exist
 
+    # The traits follow from the four fields above, so they take no part in comparing kinds.
+    _: KW_ONLY
+    sides: int = field(default=0, compare=False)  # flats round a nut or a head; 0 if it is round
+    head: Head | None = field(default=None, compare=False)  # a screw's
+    pointed: bool = field(default=False, compare=False)  # a screw that ends in a point
+    collar: bool = field(default=False, compare=False)  # a nut whose flats end under a round collar
+    split: bool = field(default=False, compare=False)  # a washer that is cut, with one end raised
+    rim_share: float = field(default=1.0, compare=False)  # the height of its outer top edge, over its own
+
+    @property
+    def lies_down(self) -> bool:
+        """Whether it rests with its axis along the plane. The others rest on a face."""
+        return self.family == "screw"
+
+    @property
+    def is_bare_family(self) -> bool:
+        """Whether it says only "screw", "nut" or "washer"."""
+        return self.name == self.family
+
     @property
     def length_under_head(self) -> bool:
         """Countersunk screws are sold by their overall length, the others without the head."""
-        return self.name not in ("countersunk_screw", "wood_screw")
+        return self.head != "countersunk"
 
     @property
     def corners_per_flats(self) -> float:
         """Its greatest width over the width that a spanner takes."""
-        return {"hex_bolt": 1.15, "hex_nut": 1.15, "lock_nut": 1.15, "square_nut": 1.41}.get(self.name, 1.0)
+        return CORNERS_PER_FLATS[self.sides]
 
     def covers(self, other: "Kind") -> bool:
         """Whether a part labelled as this may be that: "nut" covers "lock_nut"."""
@@ -34,21 +59,22 @@ class Kind:
 
 
 KINDS = (
-    Kind(1, "socket_cap_screw", "screw", 360),
-    Kind(2, "hex_bolt", "screw", 360),
-    Kind(3, "pan_head_screw", "screw", 360),
-    Kind(4, "countersunk_screw", "screw", 360),
-    Kind(5, "wood_screw", "screw", 360),
-    Kind(6, "hex_nut", "nut", 60),
-    Kind(7, "lock_nut", "nut", 60),
-    Kind(8, "square_nut", "nut", 90),
+    Kind(1, "socket_cap_screw", "screw", 360, head="cap"),
+    Kind(2, "hex_bolt", "screw", 360, head="hex", sides=6),
+    Kind(3, "pan_head_screw", "screw", 360, head="pan"),
+    Kind(4, "countersunk_screw", "screw", 360, head="countersunk"),
+    Kind(5, "wood_screw", "screw", 360, head="countersunk", pointed=True),
+    Kind(6, "hex_nut", "nut", 60, sides=6),
+    Kind(7, "lock_nut", "nut", 60, sides=6, collar=True, rim_share=0.66),
+    Kind(8, "square_nut", "nut", 90, sides=4),
     Kind(9, "flat_washer", "washer", None),
-    Kind(10, "spring_washer", "washer", None),
+    # A spring washer rises evenly to twice its thickness (DIN 127), so on average its rim is at 1.5.
+    Kind(10, "spring_washer", "washer", None, split=True, rim_share=1.5),
 )
-# For labels and models that tell only the family.
+# For labels, models and pictures that tell only the family.
 FAMILY_KINDS = (
     Kind(16, "screw", "screw", 360),
-    Kind(17, "nut", "nut", 60),
+    Kind(17, "nut", "nut", 60, sides=6),
     Kind(18, "washer", "washer", None),
 )
 KIND_BY_NAME = {kind.name: kind for kind in KINDS + FAMILY_KINDS}

@@ -14,6 +14,7 @@ from boltseye.detection.outlines import corners_of
 from boltseye.drawing import COLOURS, FONT, annotate
 from boltseye.files import write_atomically
 from boltseye.parts.catalogue import Spec
+from boltseye.parts.sizes import format_size
 from boltseye.simulation.optics import BRIDGE_MM, CARRIAGE_MM
 from boltseye.simulation.rig import Moment
 from boltseye.simulation.world import BELT_ENDS_MM, BIN_MM, Fate, footprint_mm
@@ -149,4 +150,4 @@ class _Plan:
 
 def _label(spec: Spec) -> list[str]:
     first, *_, last = spec.kind.name.replace("countersunk", "csk").split("_")
-    return [first, last, spec.size + (f"x{spec.length_mm:g}" if spec.length_mm else "")]
+    return [first, last, format_size(spec.size, spec.length_mm)]

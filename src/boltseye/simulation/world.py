@@ -47,7 +47,7 @@ class Piece:
 
 def footprint_mm(spec: Spec) -> tuple[float, float]:
     """Along the heading and across it, corners included."""
-    corner_deg = {"hex_bolt": 30, "hex_nut": 30, "lock_nut": 30, "square_nut": 45}.get(spec.kind.name, 0)
+    corner_deg = 180 / spec.kind.sides if spec.kind.sides else 0
     across_mm = spec.width_mm / math.cos(math.radians(corner_deg))
     return (spec.axis_mm if spec.length_mm else across_mm), across_mm
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boltseye.parts.catalogue import Spec
+from boltseye.parts.kinds import Head
 from boltseye.parts.shape import Profile, head_profile, lying_heights_mm, tip_profile
 
 
@@ -48,22 +49,22 @@ def make_body(spec: Spec, rng: np.random.Generator, variety: float = 0.0) -> Bod
 
 
 def _screw(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
-    pointed, head_name = spec.kind.name == "wood_screw", spec.kind.name
+    pointed, style = spec.kind.pointed, spec.kind.head
     shank_mm, height_mm, radius_mm = spec.diameter_mm, spec.height_mm, spec.width_mm / 2
     if pointed and rng.random() < 0.35 * variety:
-        head_name = "pan_head_screw" if rng.random() < 0.8 else "hex_bolt"
+        style = "pan" if rng.random() < 0.8 else "hex"
     dome = rng.uniform(0.3, 0.9) if height_mm > 0.62 * radius_mm else rng.uniform(0.65, 0.95)
-    head = head_profile(head_name, spec.width_mm, height_mm, shank_mm, dome)
-    if pointed and head_name == "wood_screw" and rng.random() < 0.4 * variety:  # a bugle head
+    head = head_profile(style, spec.width_mm, height_mm, shank_mm, dome)
+    if pointed and style == "countersunk" and rng.random() < 0.4 * variety:  # a bugle head
         head[-1:] = [(0.6 * height_mm, 0.35 * radius_mm + 0.33 * shank_mm), (1.5 * height_mm, shank_mm / 2)]
     rings = [Ring(*point) for point in head]
-    if head_name == "hex_bolt":
+    if style == "hex":
         corner_mm, chamfer_mm = radius_mm * rng.uniform(1.12, 1.16), radius_mm * rng.uniform(0.01, 0.13)
         rings = [Ring(0, radius_mm * rng.uniform(0.92, 1.1), 6, radius_mm)]
         rings += [Ring(z_mm, corner_mm, 6, radius_mm) for z_mm in (chamfer_mm, height_mm)] + [Ring(*head[-1])]
-    elif head_name == "socket_cap_screw":
+    elif style == "cap":
         rings[0] = Ring(0, radius_mm * rng.uniform(0.82, 0.98))
-    if head_name in ("hex_bolt", "pan_head_screw") and rng.random() < 0.12 * variety:
+    if style in ("hex", "pan") and rng.random() < 0.12 * variety:
         flange_mm = radius_mm * rng.uniform(1.2, 1.55)
         flange = [(0.85 * height_mm, flange_mm), (height_mm, flange_mm)]
         rings = [
@@ -87,20 +88,20 @@ def _screw(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     thread = _thread(start_mm, spec.axis_mm, shank_mm / 2, -depth_mm, pitch_mm, 0.45 * pointed, rng)
     taper = np.interp(thread[:, 0] + pitch_mm / 2, [z_mm for z_mm, _ in tip], [r_mm for _, r_mm in tip])
     thread[:, 1] = thread[:, 1] * taper / (shank_mm / 2) if pointed else np.minimum(thread[:, 1], taper)
-    top, end = _recess(head_name, rings[0].radius_mm, shank_mm, height_mm, rng), Ring(spec.axis_mm, 0)
+    top, end = _recess(style, rings[0].radius_mm, shank_mm, height_mm, rng), Ring(spec.axis_mm, 0)
     shadow = [Ring(0, 0), *rings[:: 1 + (len(rings) > 7)], rings[-1], *(Ring(*point) for point in tip), end]
     solid = np.vstack([[*top, *rings, Ring(start_mm, plain_mm)], thread, [end]])
     return Body(solid, np.array(shadow), head + tip)
 
 
 def _recess(
-    head_name: str, top_mm: float, shank_mm: float, height_mm: float, rng: np.random.Generator
+    style: Head | None, top_mm: float, shank_mm: float, height_mm: float, rng: np.random.Generator
 ) -> list[Ring]:
-    if head_name == "hex_bolt":
+    if style == "hex":
         dent_mm = 0.04 * shank_mm * (rng.random() < 0.3)
         return [Ring(dent_mm, 0), Ring(dent_mm, 0.7 * top_mm), Ring(0, 0.8 * top_mm)]
     depth_mm, dark = height_mm * rng.uniform(0.5, 0.75), rng.uniform(0.15, 0.7)
-    if head_name == "socket_cap_screw" or rng.random() < 0.25:
+    if style == "cap" or rng.random() < 0.25:
         flats_mm = min(shank_mm * rng.uniform(0.33, 0.42), 0.85 * top_mm)
         socket = [Ring(z_mm, 2 * flats_mm, 6, flats_mm, light) for z_mm, light in ((depth_mm, dark), (0, 1))]
         return [Ring(depth_mm, 0, openness=0.7 * dark), *socket]
@@ -133,14 +134,14 @@ def _thread(
 
 
 def _nut(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
-    sides = 4 if spec.kind.name == "square_nut" else 6
+    sides = spec.kind.sides
     flats_mm, bore_mm, height_mm = spec.width_mm / 2, spec.diameter_mm / 2, spec.height_mm
     corner_mm = flats_mm / math.cos(math.pi / sides) * rng.uniform(0.945, 1)
     chamfered = rng.random() < (0.9 if sides == 6 else 0.3)
     face_mm = flats_mm * rng.uniform(0.84, 1.06) if chamfered else 0.99 * corner_mm
     chamfer_mm = min((corner_mm - face_mm) * rng.uniform(0.4, 0.9), 0.3 * height_mm)
     mouth_mm = min(bore_mm + spec.pitch_mm * rng.uniform(0.05, 0.85), 0.95 * face_mm, 0.9 * flats_mm)
-    flats_top_mm = height_mm * (rng.uniform(0.55, 0.8) if spec.kind.name == "lock_nut" else 1)
+    flats_top_mm = height_mm * (rng.uniform(0.55, 0.8) if spec.kind.collar else 1)
     low_face_mm = max(face_mm, flats_mm) if sides == 6 else corner_mm
     outside = [
         (0, low_face_mm),
@@ -158,7 +159,7 @@ def _nut(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
         rings.insert(-1, Ring(flats_top_mm - dip_mm, flats_mm))
     dark = rng.uniform(0.2, 0.8)
     bore_top_mm = height_mm - min(0.7 * (mouth_mm - bore_mm), 0.2 * height_mm)
-    if spec.kind.name == "lock_nut":
+    if spec.kind.collar:
         collar_mm, round_mm = (
             flats_mm * rng.uniform(0.84, 0.99),
             (height_mm - flats_top_mm) * rng.uniform(0.15, 0.8),
@@ -190,7 +191,7 @@ def _nut(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
 
 def _washer(spec: Spec, rng: np.random.Generator, variety: float) -> Body:
     outer_mm, bore_mm, thick_mm = spec.width_mm / 2, spec.diameter_mm / 2, spec.height_mm
-    split = spec.kind.name == "spring_washer"
+    split = spec.kind.split
     edge_mm = min(thick_mm, outer_mm - bore_mm) * rng.uniform(0.02, 0.3)
     rise_mm = thick_mm * rng.uniform(0.6, 1.4) * split
     crown_mm = (outer_mm - bore_mm) * rng.uniform(0, 0.03)

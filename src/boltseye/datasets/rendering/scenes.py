@@ -90,7 +90,7 @@ class SceneMaker:
         kinds = dict.fromkeys(spec.kind for spec in self.catalogue.specs)
         shelves = [[spec for spec in self.catalogue.specs if spec.kind == kind] for kind in kinds]
         shelves += [specs for specs in shelves for name in self.favourites if specs[0].kind.name == name]
-        threads = [np.array([float(spec.size[1:]) for spec in specs]) for specs in shelves]
+        threads = [np.array([spec.thread_mm for spec in specs]) for specs in shelves]
         return [
             (specs, np.log(mm), np.log([spec.length_mm or 1 for spec in specs] / mm))
             for specs, mm in zip(shelves, threads, strict=True)
@@ -98,7 +98,7 @@ class SceneMaker:
 
     def _random_spec(self, shelf: int, thread_mm: float, rng: np.random.Generator) -> Spec:
         specs, log_threads, log_lengths = self._shelves[shelf]
-        slender = 9.0 if specs[0].kind.name == "wood_screw" else 3.5
+        slender = 9.0 if specs[0].kind.pointed else 3.5
         misfit = ((log_threads - math.log(thread_mm)) / 0.3) ** 2 + (
             (log_lengths - math.log(slender)) / 0.6
         ) ** 2
@@ -107,7 +107,7 @@ class SceneMaker:
         width, height, diameter, length = rng.lognormal(
             0, self.variety * np.array([0.045, 0.1, 0.03, 0.08])
         ).tolist()
-        if spec.kind.name == "wood_screw":  # they follow no one standard
+        if spec.kind.pointed:  # they follow no one standard
             length *= rng.lognormal(0.15 * self.variety, 0.15 * self.variety)
             width *= rng.lognormal(0, 0.12 * self.variety)
         return replace(
