@@ -21,6 +21,7 @@ class Part:
     outline: tuple[float, float, float, float, float]  # oriented: centre x, y, length, width, angle_deg
     image_heading_deg: float | None = None
     whole: bool = True  # False when the picture's edge cuts it
+    label: str | None = field(default=None, kw_only=True)  # the user's own name for it
 
     # With a calibration: in the machine's frame if one was taught, else the plane's.
     x_mm: float | None = None
@@ -101,6 +102,34 @@ class CoordinateFrame(StrEnum):
         return part.image_heading_deg if self is CoordinateFrame.PIXELS else part.heading_deg
 
 
+class Pause(StrEnum):
+    """Why nothing in a scene may be picked. The order gives the numbers on the wire: add at the end only."""
+
+    STOPPED = "stopped"
+    RECORDED = "recorded"
+    FROZEN = "frozen"
+    OBSTRUCTED = "obstructed"
+    CAMERA_MOVED = "camera_moved"
+    OUT_OF_FOCUS = "out_of_focus"
+    WRONG_SCALE = "wrong_scale"
+
+    @property
+    def advice(self) -> str:
+        """What happened, and how to go on."""
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    Pause.STOPPED: "The machine was told to stop.",
+    Pause.RECORDED: "These pictures come from a file. A machine picks only on a live camera.",
+    Pause.FROZEN: "The camera repeats one picture. Check its cable, or start the program again.",
+    Pause.OBSTRUCTED: "Something large is over the tray. Take it away.",
+    Pause.CAMERA_MOVED: "The camera has moved. Put it back, or calibrate again.",
+    Pause.OUT_OF_FOCUS: "The picture has lost its focus. Focus the lens, then calibrate again.",
+    Pause.WRONG_SCALE: "All sizes are off by one factor, so the camera has moved. Calibrate again.",
+}
+
+
 @dataclass(frozen=True)
 class Scene:
     """The tracked parts at one moment."""
@@ -109,6 +138,7 @@ class Scene:
     parts: tuple[Part, ...]
     frame: CoordinateFrame
     stage_ms: dict[str, float] = field(default_factory=dict, compare=False)
+    pause: Pause | None = None  # why none of its parts may be picked
 
     @property
     def in_pixels(self) -> bool:
