@@ -1,13 +1,15 @@
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from boltseye import UserError
-from boltseye.images import as_bgr, find_images, read_image, write_image
+from boltseye.images import as_bgr, find_images, read_header, read_image, write_image
+from boltseye.orientation import as_stored
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
 
@@ -19,11 +21,19 @@ def test_chinese_paths_and_capital_suffixes(tmp_path):
     assert np.array_equal(read_image(file), PICTURE)
 
 
-def test_exif_rotation_is_applied(tmp_path):
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_exif_rotation_is_applied_and_can_be_undone(tmp_path, orientation, suffix):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(PICTURE[..., ::-1]).save(tmp_path / "a.png", exif=exif)
-    assert np.array_equal(read_image(tmp_path / "a.png"), np.rot90(PICTURE, -1))
+    exif[0x0112] = orientation
+    path = tmp_path / f"a{suffix}"
+    Image.fromarray(PICTURE[..., ::-1]).save(tmp_path / "reference.png", exif=exif)
+    Image.fromarray(PICTURE[..., ::-1]).save(path, exif=exif, compression="tiff_lzw")
+    with Image.open(tmp_path / "reference.png") as file:
+        displayed = np.asarray(ImageOps.exif_transpose(file))[..., ::-1]
+    assert np.array_equal(read_image(path), displayed)
+    assert np.array_equal(as_stored(read_image(path)), PICTURE)
+    assert read_header(path) == (displayed.shape[1::-1], orientation)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
@@ -72,13 +82,56 @@ def test_an_array_that_is_no_image_is_refused(image):
         as_bgr(image)
 
 
-def test_an_iphones_picture_is_named_as_unreadable_unless_it_has_been_converted(tmp_path):
-    for name in ("1.HEIC", "2.HEIC"):
-        (tmp_path / name).write_bytes(b"\0\0\0\x18ftypheic")
-    write_image(tmp_path / "1.jpg", PICTURE)
-    assert find_images([tmp_path]) == [tmp_path / "1.jpg", tmp_path / "2.HEIC"]
-    with pytest.raises(UserError, match=r"2\.HEIC.*JPEG"):
-        read_image(tmp_path / "2.HEIC")
+def test_no_picture_in_a_folder_is_passed_over(tmp_path):
+    names = ["a.jfif", "b.gif", "c.pgm", "d.avif", "linked/e.png", "mmexport123"]
+    (tmp_path / "photos").mkdir()
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "photos/linked").symlink_to(tmp_path / "elsewhere")
+    for name, file_format in zip(names, ["JPEG", "GIF", "PPM", "AVIF", "PNG", "JPEG"], strict=True):
+        Image.fromarray(PICTURE).save(tmp_path / "photos" / name, file_format)
+    (tmp_path / "photos/notes.txt").write_text("BM and P6 start pictures too")
+    Image.fromarray(PICTURE).save(tmp_path / "photos/raw.DNG", "TIFF")  # Pillow would give its thumbnail
+    *readable, raw = find_images([tmp_path / "photos"])
+    assert [path.relative_to(tmp_path / "photos").as_posix() for path in readable] == names
+    assert all(read_image(path).shape == PICTURE.shape for path in readable)
+    with pytest.raises(UserError, match=r"raw\.DNG.*JPEG"):
+        read_image(raw)
+
+
+def test_heic_is_read_upright_and_remembers_its_turn():
+    """The file holds 96x64 pixels, red in the top-left corner and else blue, with orientation 6."""
+    path = Path(__file__).with_name("turned.heic")
+    image = read_image(path)
+    assert read_header(path) == ((64, 96), 6)
+    assert image[5, -5] == pytest.approx((0, 0, 255), abs=10)
+    assert as_stored(image)[5, 5] == pytest.approx((0, 0, 255), abs=10)
+    assert as_stored(image)[-5, -5] == pytest.approx((255, 0, 0), abs=10)
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize(
+    "ending", [b"", b"\0" * 99, b"trailer \xff\x3f\xff\xd8", b"\xff\xd9 a movie \xff\x01"]
+)
+def test_a_jpeg_with_every_pixel_is_read_however_it_ends(tmp_path, ending, progressive):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(PICTURE).save(path, progressive=progressive)
+    whole, data = read_image(path), path.read_bytes()
+    path.write_bytes(data[:-2] + ending)
+    assert np.array_equal(read_image(path), whole)
+    path.write_bytes(data[:-40])
+    with pytest.raises(UserError, match="cut short"):
+        read_image(path)
+
+
+def test_a_giant_jpeg_gives_the_same_pixels_by_its_own_route(tmp_path, monkeypatch):
+    write_image(tmp_path / "a.jpg", PICTURE)
+    usual = read_image(tmp_path / "a.jpg")
+    monkeypatch.setattr("boltseye.images.MAX_PIXELS", 100)
+    assert read_image(tmp_path / "a.jpg") == pytest.approx(usual, abs=2)
+
+
+def test_pillows_own_limit_is_left_alone():
+    assert Image.MAX_IMAGE_PIXELS == 2**30 // 4 // 3
 
 
 def test_floating_point_pixels_are_refused_rather_than_read_as_black(tmp_path):

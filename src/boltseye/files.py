@@ -29,13 +29,21 @@ def check_version(stated: object, newest: int, what: str) -> int:
     return version
 
 
-def require_replaceable(path: Path, mark: bytes) -> None:
+def mark_of(command: str) -> bytes:
+    """For the metadata of an output whose format has no mark of its own."""
+    return f"made by boltseye {command}".encode()
+
+
+def is_replaceable(path: Path, mark: bytes) -> bool:
     """A command replaces only its own output, which it knows by `mark`: bytes that it puts in each one."""
     if not path.is_file() or path.stat().st_size == 0:
-        return
+        return True
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        is_own = content.find(mark) >= 0
-    if not is_own:
+        return content.find(mark) >= 0
+
+
+def require_replaceable(path: Path, mark: bytes) -> None:
+    if not is_replaceable(path, mark):
         raise UserError(f"{path} exists, and this command did not make it; choose another name, or move it")
 
 
@@ -69,6 +77,19 @@ def make_folder(path: Path) -> None:
         path.mkdir(parents=True, exist_ok=True)
     except FileExistsError as error:
         raise NotADirectoryError(errno.ENOTDIR, "is a file, but a folder is needed", error.filename) from None
+
+
+def walk(root: Path) -> Iterator[Path]:
+    """Every file but hidden ones. Linked folders are followed, once each."""
+    seen = set()
+    for folder, folders, files in os.walk(root, followlinks=True):
+        real = Path(folder).resolve()
+        if real in seen:
+            folders.clear()
+            continue
+        seen.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
+        yield from (Path(folder, name) for name in sorted(files) if not name.startswith("."))
 
 
 def require_new(folder: Path) -> None:

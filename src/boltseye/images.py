@@ -1,72 +1,207 @@
 """Picture files in and out. In memory a picture is 8-bit BGR, as in OpenCV."""
 
+import io
+import os
+import re
+import struct
 from collections.abc import Iterable
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageFile
+from PIL.JpegImagePlugin import JpegImageFile
 
 from boltseye.errors import UserError
-from boltseye.files import make_folder
+from boltseye.files import make_folder, mark_of, walk, write_output
+from boltseye.orientation import SWAPS_SIDES, as_displayed, as_stored, mark_turned
+from boltseye.text_files import naming
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
-FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
-HEIF = (".heic", ".heif")  # an iPhone's default. We cannot read it, and must say so rather than pass over it
-MAX_PIXELS = 250_000_000  # the largest phone sensors give 200 million
+FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "JPEG2000", "PPM")  # Pillow's names; and HEIC
+WRITTEN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+# These are pictures too, so they are refused by name rather than passed over.
+UNREAD_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".jxl", ".psd", ".exr")
+SUFFIXES = (
+    *WRITTEN_SUFFIXES, ".jfif", ".jpe", ".mpo", ".heic", ".heif", ".hif", ".avif", ".gif", ".jp2", ".pgm",
+    ".ppm", *UNREAD_SUFFIXES,
+)  # fmt: skip
+
+# Below these limits, reading and detecting take less than 2 GB.
+MAX_PIXELS = 80_000_000
+MAX_PLAIN_JPEG_PIXELS = 210_000_000  # the largest phone sensors give 200 million
+MAX_DRAWING_PX = 6000  # along the longer side
+STRIP_ROWS = 256
+
+JPEG_END = b"\xff\xd9"
+# Any marker but those that stand within or between a JPEG's scans.
+AFTER_JPEG_SCANS = re.compile(rb"\xff[^\x00\xff\xd0-\xd7\xc4\xda\xdd]")
+# What Pillow and libheif raise for a broken file.
+BROKEN = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, struct.error)
 
 
 def find_images(paths: Iterable[Path]) -> list[Path]:
     """The files named, and the pictures in and under the folders named, hidden ones aside."""
     found: list[Path] = []
     for path in paths:
-        if not path.is_dir():
-            found.append(path)
-            continue
-        inside = sorted(
-            file
-            for file in path.rglob("*")
-            if file.suffix.lower() in SUFFIXES + HEIF
-            and file.is_file()
-            and not any(name.startswith(".") for name in file.relative_to(path).parts)
-        )
+        inside = sorted(filter(is_picture, walk(path))) if path.is_dir() else [path]
         if not inside:
-            raise UserError(f"{path}: no pictures in this folder (looked for {' '.join(SUFFIXES)})")
-        converted = {file.with_suffix("") for file in inside if file.suffix.lower() in SUFFIXES}
-        found += [f for f in inside if f.suffix.lower() in SUFFIXES or f.with_suffix("") not in converted]
+            raise UserError(f"{path}: no pictures in this folder")
+        found += inside
     return found
 
 
-def open_picture(path: Path | str) -> Image.Image:
-    """Reads the header only. `Image.open` would apply Pillow's global limit, which is below a phone's."""
-    Image.init()
-    with Path(path).open("rb") as file:
-        start = file.read(16)
-    for name in FORMATS:
-        open_file, accepts = Image.OPEN[name]
-        if accepts and accepts(start) is True:
-            picture = open_file(path, "")  # type: ignore[arg-type]
-            if picture.width * picture.height > MAX_PIXELS:
-                picture.close()
-                raise UserError(f"{path}: more than {MAX_PIXELS // 10**6} million pixels; scale it down")
-            return picture
-    raise UserError(f"{path}: not a picture that can be read ({', '.join(FORMATS)})")
+def is_picture(path: Path) -> bool:
+    """By its name, or else by its first bytes: chat programs save pictures under any name."""
+    if path.suffix.lower() in SUFFIXES:
+        return True
+    if not path.is_file():
+        return False
+    try:
+        _open(path).close()
+    except (UserError, *BROKEN):
+        return False
+    return True
+
+
+def read_header(path: Path) -> tuple[tuple[int, int], int]:
+    """A picture's width and height as it is displayed, and its EXIF orientation."""
+    with naming(path), open_picture(path) as file:
+        orientation = _orientation(file)
+        width, height = file.size
+        if orientation in SWAPS_SIDES and not _turns_itself(file):
+            return (height, width), orientation
+        return (width, height), orientation
 
 
 def read_image(path: Path | str) -> np.ndarray:
     """The picture as a viewer shows it: EXIF rotation applied, transparency over white."""
+    with naming(path):
+        try:
+            stored, orientation = _read_stored(Path(path))
+            return as_displayed(stored, orientation)
+        except MemoryError:
+            raise UserError("too large for this computer's memory; scale it down") from None
+        except (*BROKEN, cv2.error) as error:
+            raise _unreadable(error) from None
+
+
+def open_picture(path: Path) -> ImageFile.ImageFile:
+    """Pillow's file, with only its header read. Errors leave the file's name to the caller."""
     try:
-        with open_picture(path) as file:
-            picture = ImageOps.exif_transpose(file)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise UserError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    if picture.mode == "F":
-        raise UserError(f"{path}: floating-point pixels have no set range; save it with 8 or 16 bits")
-    if picture.mode.startswith("I"):
-        return as_bgr(np.asarray(picture).astype(np.uint16))
-    if picture.has_transparency_data:
-        return as_bgr(cv2.cvtColor(np.asarray(picture.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
-    return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2BGR)
+        file = _open(path)
+    except BROKEN as error:
+        raise _unreadable(error) from None
+    is_plain_jpeg = file.format in ("JPEG", "MPO") and file.mode != "CMYK" and "progressive" not in file.info
+    limit = MAX_PLAIN_JPEG_PIXELS if is_plain_jpeg else MAX_PIXELS
+    if file.width * file.height > limit:
+        file.close()
+        raise UserError(
+            f"more than {limit // 10**6} million pixels, the limit for this format; scale it down"
+        )
+    return file
+
+
+def _open(path: Path) -> ImageFile.ImageFile:
+    """`Image.open` would apply Pillow's global limit, which is below what phones give."""
+    if path.suffix.lower() in UNREAD_SUFFIXES:
+        raise UserError(f"{path.suffix} pictures cannot be read; save it as JPEG or PNG")
+    with path.open("rb") as stream:
+        start = stream.read(16)
+    Image.init()
+    for name in FORMATS:
+        open_file, accepts = Image.OPEN.get(name, (None, None))
+        if open_file and accepts and accepts(start) is True:
+            try:
+                return open_file(path, "")  # type: ignore[arg-type]
+            except SyntaxError:
+                if name != "AVIF":  # which may start exactly as HEIC does
+                    raise
+    if start[4:8] != b"ftyp":
+        raise UserError(f"not a picture that can be read ({', '.join(FORMATS)}, HEIC)")
+    try:
+        from pi_heif import HeifImageFile
+    except ImportError:  # the camera lacks it
+        raise UserError("HEIC pictures cannot be read here; save it as JPEG") from None
+    return HeifImageFile(path)
+
+
+def _unreadable(error: Exception) -> UserError:
+    return UserError(f"cannot be read: {getattr(error, 'strerror', None) or str(error).strip()}")
+
+
+def _orientation(file: Image.Image) -> int:
+    if file.format == "HEIF":
+        return file.info.get("original_orientation") or 1
+    try:
+        # The base class's method: a PNG's own decodes every pixel first.
+        return Image.Image.getexif(file).get(ExifTags.Base.Orientation, 1)
+    except BROKEN:  # viewers ignore a damaged EXIF too
+        return 1
+
+
+def _turns_itself(file: Image.Image) -> bool:
+    return file.format in ("TIFF", "HEIF")
+
+
+def _read_stored(path: Path) -> tuple[np.ndarray, int]:
+    with open_picture(path) as file:
+        orientation = _orientation(file)
+        if file.format in ("JPEG", "MPO"):
+            return _decode_jpeg(file), orientation
+        pixels = _decode(file)
+    if _turns_itself(file):
+        pixels = as_stored(mark_turned(pixels, orientation))
+    return pixels, orientation
+
+
+def _decode(file: Image.Image) -> np.ndarray:
+    if file.mode == "F":
+        raise UserError("floating-point pixels have no set range; save it with 8 or 16 bits")
+    if file.mode.startswith("I"):
+        return as_bgr(np.asarray(file).astype(np.uint16))
+    file.load()
+    image = np.empty((file.height, file.width, 3), np.uint8)
+    for top in range(0, file.height, STRIP_ROWS):  # the whole at once would take three more copies
+        strip = file.crop((0, top, file.width, min(top + STRIP_ROWS, file.height)))
+        if strip.has_transparency_data:
+            pixels = as_bgr(cv2.cvtColor(np.asarray(strip.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
+        else:
+            pixels = cv2.cvtColor(np.asarray(strip.convert("RGB")), cv2.COLOR_RGB2BGR)
+        image[top : top + STRIP_ROWS] = pixels
+    return image
+
+
+def _decode_jpeg(file: ImageFile.ImageFile) -> np.ndarray:
+    """Some cameras leave out the end marker, and many append data of their own."""
+    data = Path(os.fsdecode(file.filename)).read_bytes()
+    marker = AFTER_JPEG_SCANS.search(data, _first_scan_offset(data))
+    scans = data[: marker.start()] if marker else data
+    if not (marker and marker[0] == JPEG_END) and _lacks_pixels(scans):
+        raise UserError("the file is cut short; copy or download it again")
+    if file.width * file.height <= MAX_PIXELS:
+        return _decode(JpegImageFile(io.BytesIO(scans + JPEG_END)))
+    # OpenCV needs under half of Pillow's memory, but prints its warnings, so it gets only the giants.
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
+    image = cv2.imdecode(np.frombuffer(scans + JPEG_END, np.uint8), flags)
+    if image is None:
+        raise UserError("cannot be read: it is damaged, or too large for this computer's memory")
+    return image
+
+
+def _first_scan_offset(data: bytes) -> int:
+    stream = io.BytesIO(data)
+    JpegImageFile(stream)  # reads the header, and stops there
+    return stream.tell()
+
+
+def _lacks_pixels(scans: bytes) -> bool:
+    """If every pixel is there, what follows them makes no difference."""
+    checksums = set()
+    for filler in (b"", b"\x55" * 64):
+        file = JpegImageFile(io.BytesIO(scans + filler + JPEG_END))
+        file.draft("RGB", (2000, 2000))  # decodes a giant at a smaller size
+        checksums.add(hash(file.tobytes()))
+    return len(checksums) > 1
 
 
 def as_bgr(image: np.ndarray) -> np.ndarray:
@@ -91,9 +226,24 @@ def as_bgr(image: np.ndarray) -> np.ndarray:
 
 
 def write_image(path: Path | str, image: np.ndarray) -> None:
-    """cv2.imwrite, but for any path: OpenCV on Windows cannot open Chinese names."""
+    """cv2.imwrite, but for any path: OpenCV on Windows cannot open Chinese names. It replaces any file."""
     path = Path(path)
-    if path.suffix.lower() not in SUFFIXES:
-        raise UserError(f"{path}: a picture's name must end in one of {' '.join(SUFFIXES)}")
+    if path.suffix.lower() not in WRITTEN_SUFFIXES:
+        raise UserError(f"{path}: a picture's name must end in one of {' '.join(WRITTEN_SUFFIXES)}")
     make_folder(path.parent)
     path.write_bytes(cv2.imencode(path.suffix.lower(), image)[1].tobytes())
+
+
+def write_drawing(path: Path, image: np.ndarray, command: str) -> None:
+    """A command's output as JPEG or PNG. It replaces only a drawing by the same command."""
+    file_format = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}.get(path.suffix.lower())
+    if not file_format:
+        raise UserError(f"{path}: the name must end in .jpg or .png")
+    if max(image.shape) > MAX_DRAWING_PX:
+        zoom = MAX_DRAWING_PX / max(image.shape)
+        image = cv2.resize(image, None, None, zoom, zoom, cv2.INTER_AREA)
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = mark_of(command).decode()
+    data = io.BytesIO()
+    Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).save(data, file_format, quality=95, exif=exif)
+    write_output(path, data.getvalue(), mark_of(command))

@@ -3,7 +3,8 @@
 import itertools
 import math
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from boltseye.errors import UserError
 from boltseye.images import as_bgr
 from boltseye.measuring.measure import Measurer
 from boltseye.metrology.calibration import Calibration
+from boltseye.orientation import as_stored, displayed_from_stored, orientation_of
 from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import CoordinateFrame, Part, Scene
 from boltseye.tracking.tracker import Tracker
@@ -80,6 +82,8 @@ class Pipeline:
 
     def detect(self, image: np.ndarray) -> list[Part]:
         """Every part in a still picture, best first."""
+        if self.calibration and self.calibration.needs_turning_back(image):
+            return _as_displayed(self.detect(as_stored(image)), image)
         image = self._checked(image)
         parts = self._measurer.measure(image, self._candidates(image, any_size=True))
         parts = [part for part in parts if part.score >= self.settings.min_score]
@@ -96,6 +100,9 @@ class Pipeline:
 
         The scene's `stage_ms` add up to the time that this call took.
         """
+        if self.calibration and self.calibration.needs_turning_back(image):
+            scene = self.step(as_stored(image), time_s)
+            return replace(scene, parts=tuple(_as_displayed(scene.parts, image)))
         if not math.isfinite(time_s):
             raise UserError(f"a frame's time must be a number of seconds, not {time_s}")
         start_s, busy_s = time.perf_counter(), [network.busy_s for network in self.networks]
@@ -153,3 +160,9 @@ class Pipeline:
             found = found.joined(self.detector.detect_large(image, min_score, max_overlap))
             return found[suppress(found.outlines, found.scores, max_overlap, fragments=True)]
         return found
+
+
+def _as_displayed(parts: Iterable[Part], image: np.ndarray) -> list[Part]:
+    """Parts that were found in the stored pixels, with their boxes where a viewer shows them."""
+    turn = displayed_from_stored(orientation_of(image), (image.shape[1], image.shape[0]))
+    return [part.turned(turn) for part in parts]

@@ -1,8 +1,11 @@
 """What the pipeline reports: parts, and the scene that holds them."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
+
+import numpy as np
 
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import Kind
@@ -41,6 +44,24 @@ class Part:
     track_id: int | None = None
     velocity: tuple[float, float] | None = None  # mm/s; px/s in a scene that is in pixels
     pickable: bool = False
+
+    def turned(self, new_from_old: np.ndarray) -> "Part":
+        """The part after its picture is mirrored or given quarter turns, by a (2, 3) matrix of pixels."""
+        turn, shift = new_from_old[:, :2], new_from_old[:, 2]
+
+        def turned_deg(angle_deg: float) -> float:
+            right, down = turn @ (math.cos(math.radians(angle_deg)), -math.sin(math.radians(angle_deg)))
+            return math.degrees(math.atan2(-down, right))
+
+        x, y, width, height = self.box
+        corners = np.array([(x, y), (x + width, y + height)]) @ turn.T + shift
+        box = (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
+        centre = (turn @ self.outline[:2] + shift).tolist()
+        outline = (*centre, *self.outline[2:4], turned_deg(self.outline[4]) % 360)
+        heading_deg = self.image_heading_deg
+        if heading_deg is not None:
+            heading_deg = turned_deg(heading_deg) % (self.kind.period_deg or 360)
+        return replace(self, box=box, outline=outline, image_heading_deg=heading_deg)
 
     def record(self) -> dict[str, Any]:
         """The part as `boltseye detect --json` prints it."""

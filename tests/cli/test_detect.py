@@ -2,7 +2,9 @@ import json
 
 import pytest
 from benches import photograph
+from PIL import Image
 
+from boltseye import Calibration
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image, write_image
 from boltseye.metrology.camera import Camera
@@ -52,3 +54,35 @@ def test_draw_takes_a_folder_and_says_so_before_any_work(boltseye, folder, tmp_p
         done = boltseye("detect", folder, "--draw", tmp_path / name, check=False)
         assert (done.returncode, done.stdout) == (1, "") and "a folder" in done.stderr
     assert not (tmp_path / "out.png").exists()
+
+
+def test_a_drawing_replaces_an_earlier_one_but_no_input_and_no_other_file(boltseye, folder, tmp_path):
+    out, photo = tmp_path / "out", folder / "螺丝 [red]01.JPG"
+    for _ in range(2):
+        boltseye("detect", photo, "--draw", out)
+    (drawing,) = out.iterdir()
+    mine = out / "螺丝 [red]01-2.parts.jpg"
+    mine.write_bytes(photo.read_bytes())
+    drawing.write_bytes(drawing.read_bytes() + b"as it was")
+    boltseye("detect", photo, drawing, "--draw", out)
+    assert drawing.read_bytes().endswith(b"as it was") and mine.read_bytes() == photo.read_bytes()
+    assert len(list(out.iterdir())) == 4
+
+
+def test_an_exif_turn_moves_the_pixels_and_not_the_millimetres(boltseye, tmp_path):
+    camera = Camera.looking_at((640, 480), 1000, 150, (40, 30), tilt_deg=10)
+    Calibration(camera).save(tmp_path / "rig.json")
+    image, _ = photograph([Placement(Catalogue.standard().find("hex_bolt", "M5", 20), 25, 40, 210)], camera)
+    for orientation in range(1, 9):
+        exif = Image.Exif()
+        exif[0x0112] = orientation
+        Image.fromarray(image[..., ::-1]).save(tmp_path / f"{orientation}.png", exif=exif)
+    calibrated, in_pixels = (
+        [json.loads(line)["parts"][0] for line in boltseye("detect", tmp_path, *options).stdout.splitlines()]
+        for options in (["--json", "--calibration", tmp_path / "rig.json"], ["--json"])
+    )
+    assert len({(part["x_mm"], part["y_mm"], part["heading_deg"]) for part in calibrated}) == 1
+    assert len(calibrated) == 8
+    for part, displayed in zip(calibrated, in_pixels, strict=True):
+        assert part["box"] == pytest.approx(displayed["box"], abs=10)
+        assert part["image_heading_deg"] == pytest.approx(displayed["image_heading_deg"], abs=5)

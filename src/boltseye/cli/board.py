@@ -13,13 +13,14 @@ from matplotlib.path import Path as Outline
 
 from boltseye.cli import board_options as options
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import mark_of, write_output
 from boltseye.metrology.board import Board
 
 PAPERS_MM = {"A4": (297, 210), "A3": (420, 297), "A2": (594, 420), "A1": (841, 594), "A0": (1189, 841)}
 BORDER_MM = (44, 64)  # across and down, both sides together: the rulers, the words and the printer's margin
 RULER_MM = 100
 MM_PER_INCH = 25.4
+MARK = mark_of("board")
 
 
 def command(
@@ -35,7 +36,7 @@ def command(
     if output.suffix.lower() != ".pdf":
         raise UserError(f"{output}: the name must end in .pdf")
     paper, page_mm = _smallest_paper(board)
-    write_atomically(output, _pdf(board, page_mm))
+    write_output(output, _pdf(board, page_mm), MARK)
     print(f"wrote {output}: {board}")
     print(f"Print it on {paper} at actual size (100%), check both rulers, and glue it to something flat.")
 
@@ -71,7 +72,8 @@ def _pdf(board: Board, page_mm: np.ndarray) -> bytes:
     page.text(width_mm / 2, top_mm + 10, check, size=8, ha="center")
 
     pdf = BytesIO()
-    figure.savefig(pdf, format="pdf", bbox_inches=figure.bbox_inches)  # a matplotlibrc may ask to crop
+    whole_page = figure.bbox_inches  # a matplotlibrc may ask to crop
+    figure.savefig(pdf, format="pdf", bbox_inches=whole_page, metadata={"Creator": MARK.decode()})
     return pdf.getvalue()
 
 

@@ -12,10 +12,10 @@ from rich.table import Table
 from rich.text import Text
 
 from boltseye.cli import options
+from boltseye.cli.drawings import Drawings, is_drawing
 from boltseye.drawing import annotate, size_of
 from boltseye.errors import UserError
-from boltseye.files import make_folder
-from boltseye.images import SUFFIXES, find_images, read_image, write_image
+from boltseye.images import SUFFIXES, find_images, read_image
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline, Settings
@@ -49,9 +49,7 @@ def command(
 
     pipeline_for(None)  # a bad model or calibration is one error, not one for each picture
     files, failed = _files(paths, draw)
-    if draw:
-        make_folder(draw)
-    drawn: set[str] = set()
+    drawings = Drawings(draw, "detect", files) if draw else None
     for file in files:
         try:
             image = read_image(file)
@@ -68,8 +66,8 @@ def command(
             )
         else:
             _print_table(file, found, in_mm=bool(calibration or mm_per_px))
-        if draw:
-            write_image(draw / _unused_name(file.stem, drawn), annotate(image, found))
+        if drawings:
+            drawings.write(file, annotate(image, found))
     raise typer.Exit(failed)
 
 
@@ -81,18 +79,9 @@ def _files(paths: list[Path], draw: Path | None) -> tuple[list[Path], bool]:
         except UserError as error:
             print(f"error: {error}", file=sys.stderr)
             failed = True
-    return [
-        file for file in files if not (draw and file.name.endswith(".parts.jpg") and file not in paths)
-    ], failed
-
-
-def _unused_name(stem: str, used: set[str]) -> str:
-    """Pictures of one name from two folders must not overwrite each other, nor a drawing its source."""
-    name, count = stem, 1
-    while name.lower() in used:
-        name = f"{stem}-{(count := count + 1)}"
-    used.add(name.lower())
-    return f"{name}.parts.jpg"
+    if draw:
+        files = [file for file in files if file in paths or not is_drawing(file)]
+    return files, failed
 
 
 def _print_table(file: Path, parts: list[Part], in_mm: bool) -> None:

@@ -1,7 +1,6 @@
 """From the path that a user gave to the files of a dataset."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
@@ -10,6 +9,7 @@ from boltseye.datasets.formats.yolo_classes import YAML_SUFFIXES, load_yaml
 from boltseye.datasets.samples import SPLITS
 from boltseye.datasets.source import Source
 from boltseye.errors import UserError
+from boltseye.files import walk
 
 SIDE_FOLDERS = ("annotations", "configs", "config", "cfg")  # the pictures are beside these, not in them
 
@@ -17,7 +17,7 @@ SIDE_FOLDERS = ("annotations", "configs", "config", "cfg")  # the pictures are b
 def open_source(path: Path) -> Source:
     if path.is_dir():
         halves = _both_halves(path)
-        return _source_of(halves) if path in halves and len(halves) > 1 else Source(path, _walk(path))
+        return _source_of(halves) if path in halves and len(halves) > 1 else Source(path, walk(path))
     if not path.exists():
         raise UserError(f"{path}: no such file or folder")
     if path.suffix.lower() not in (*YAML_SUFFIXES, ".json", ".jsonl"):
@@ -26,7 +26,7 @@ def open_source(path: Path) -> Source:
         return _source_of([half for folder in folders for half in _both_halves(folder)])
     folder = path.absolute().parent
     root = folder.parent if folder.name.lower() in SIDE_FOLDERS else folder
-    return Source(root, _walk(root))
+    return Source(root, walk(root))
 
 
 def _stated_folders(data_yaml: Path) -> list[Path]:
@@ -53,17 +53,4 @@ def _source_of(folders: list[Path]) -> Source:
     """Those folders alone, and the files directly in the one that holds them all."""
     root = Path(os.path.commonpath(folders))
     beside = [path for path in sorted(root.iterdir()) if path.is_file() and not path.name.startswith(".")]
-    return Source(root, dict.fromkeys([*beside, *(file for folder in folders for file in _walk(folder))]))
-
-
-def _walk(root: Path) -> Iterator[Path]:
-    """Every file but hidden ones. Linked folders are followed, once each."""
-    seen = set()
-    for folder, folders, files in os.walk(root, followlinks=True):
-        real = Path(folder).resolve()
-        if real in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        yield from (Path(folder, name) for name in sorted(files) if not name.startswith("."))
+    return Source(root, dict.fromkeys([*beside, *(file for folder in folders for file in walk(folder))]))

@@ -12,12 +12,12 @@ from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import yaml
-from PIL import ExifTags, Image
 
 from boltseye.datasets import shapes
 from boltseye.datasets.samples import Label, Problem, Sample
 from boltseye.errors import UserError
-from boltseye.images import SUFFIXES, open_picture
+from boltseye.images import SUFFIXES, read_header
+from boltseye.orientation import EXIF_TURNS
 from boltseye.parts.names import fold
 
 MAX_TEXT_BYTES = 1 << 30  # all of COCO's own labels are 450 MB
@@ -26,12 +26,6 @@ ROLE_FOLDER = re.compile(
     r"(jpeg)?images?|imgs?|photos|pictures|labels?|annotations?|anns?|xmls?|jsons?|txts?|图片|图像|标签|标注"
 )
 SPLIT_WORD = re.compile(r"(?<![a-z])(?:(train)(?:ing)?|(val)(?:id|idation)?|(test)(?:ing)?)(?![a-z])")
-# By EXIF orientation: displayed from stored, with both sides running from 0 to 1.
-EXIF_TURNS = {
-    2: ((-1, 0, 1), (0, 1, 0)), 3: ((-1, 0, 1), (0, -1, 1)), 4: ((1, 0, 0), (0, -1, 1)),
-    5: ((0, 1, 0), (1, 0, 0)), 6: ((0, -1, 1), (1, 0, 0)), 7: ((0, -1, 1), (-1, 0, 1)),
-    8: ((0, 1, 0), (-1, 0, 1)),
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -43,15 +37,7 @@ class Picture:
     @classmethod
     def open(cls, path: Path) -> "Picture":
         """Reads the header only."""
-        try:
-            with open_picture(path) as file:
-                # The base class's: a PNG's own getexif decodes every pixel first.
-                orientation = Image.Image.getexif(file).get(ExifTags.Base.Orientation, 1)
-                width, height = file.size
-                stored_turned = orientation in (5, 6, 7, 8) and file.format != "TIFF"  # Pillow turns those
-        except (OSError, SyntaxError, UserError):
-            raise ValueError(f"its picture {path} cannot be read") from None
-        return cls(path, (height, width) if stored_turned else (width, height), orientation)
+        return cls(path, *read_header(path))
 
     def drawn_on(self, width: Any, height: Any) -> tuple[int, int]:
         """The size that a label file records. Tools that failed to read it write 0, or nothing."""

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from boltseye.datasets.formats import coco, labelme, truth, yolo_writing
 from boltseye.datasets.samples import Dataset
-from boltseye.datasets.source import EXIF_TURNS, Picture
+from boltseye.datasets.source import Picture
 from boltseye.errors import UserError
 from boltseye.files import new_folder
-from boltseye.images import read_image, write_image
+from boltseye.images import WRITTEN_SUFFIXES, read_image, write_image
+from boltseye.orientation import EXIF_TURNS
 from boltseye.parts.names import fold
 
 # Each writes labels for pictures that lie in [split/]images/, and returns notes for the user.
@@ -60,9 +61,10 @@ def _copied(dataset: Dataset, root: Path) -> Dataset:
         split = sample.split or ("train" if some_split else None)
         path = free_name(root / (split or "") / "images" / sample.path.name, taken)
         path.parent.mkdir(parents=True, exist_ok=True)
-        if (
-            Picture.open(sample.path).orientation in EXIF_TURNS
-        ):  # turned for good: not every reader obeys EXIF
+        is_turned = Picture.open(sample.path).orientation in EXIF_TURNS
+        is_common = path.suffix.lower() in WRITTEN_SUFFIXES
+        if is_turned or not is_common:  # not every trainer obeys EXIF, or opens HEIC
+            path = path if is_common else path.with_suffix(".jpg")
             write_image(path, read_image(sample.path))
         else:
             shutil.copyfile(sample.path, path)

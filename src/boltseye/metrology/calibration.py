@@ -12,6 +12,7 @@ from scipy.ndimage import map_coordinates
 from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
 from boltseye.metrology.camera import Camera
+from boltseye.orientation import EXIF_TURNS, SWAPS_SIDES, orientation_of
 from boltseye.text_files import naming, read_json
 
 FORMAT = "boltseye calibration"
@@ -55,6 +56,16 @@ class Calibration:
             return np.full(len(shares), self.plane_sigma_mm)
         cells = shares[:, ::-1] * np.subtract(SIGMA_GRID, 1)
         return map_coordinates(self.sigma_grid_mm, cells.T, order=1, mode="nearest")
+
+    def needs_turning_back(self, image: np.ndarray) -> bool:
+        """Whether EXIF has turned this picture. A calibration describes the pixels as the sensor has them."""
+        orientation = orientation_of(image)
+        if orientation not in EXIF_TURNS or self.camera.is_scale:
+            return False
+        height, width = image.shape[:2]
+        # Release 0.1.0 calibrated portrait photos as they are displayed.
+        made_as_displayed = orientation in SWAPS_SIDES and (width, height) == self.camera.image_size
+        return width == height or not made_as_displayed
 
     def require_size(self, image_size: tuple[int, int]) -> None:
         """Refuse any other (width, height): a camera's other modes crop and shift as well as scale."""

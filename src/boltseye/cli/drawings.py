@@ -1,0 +1,41 @@
+"""The folder that `--draw` names."""
+
+from collections.abc import Iterable
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from boltseye.files import is_replaceable, make_folder, mark_of
+from boltseye.images import write_drawing
+
+SUFFIX = ".parts.jpg"
+
+
+def is_drawing(path: Path) -> bool:
+    """Whether one of our commands drew it. The name alone does not say: a user may have chosen it."""
+    return path.name.endswith(SUFFIX) and is_replaceable(path, mark_of(""))
+
+
+class Drawings:
+    """A drawing replaces an earlier run's, but never an input, another of this run or the user's own file."""
+
+    def __init__(self, folder: Path, command: str, inputs: Iterable[Path]) -> None:
+        make_folder(folder)
+        self._folder = folder
+        self._command = command
+        self._taken = {_identity(path) for path in inputs}
+
+    def write(self, source: Path, drawing: np.ndarray) -> Path:
+        for number in count(1):
+            stem = source.stem if number == 1 else f"{source.stem}-{number}"
+            path = self._folder / f"{stem}{SUFFIX}"
+            if _identity(path) not in self._taken and is_replaceable(path, mark_of(self._command)):
+                break
+        self._taken.add(_identity(path))
+        write_drawing(path, drawing, self._command)
+        return path
+
+
+def _identity(path: Path) -> str:
+    return str(path.resolve()).lower()  # Windows and macOS ignore letter case
