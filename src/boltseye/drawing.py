@@ -16,6 +16,7 @@ COLOURS = {
     None: (230, 120, 255),
 }  # BGR
 FONT = cv2.FONT_HERSHEY_SIMPLEX
+MAX_DRAWING_PX = 6000  # along the longer side: a larger picture is drawn smaller
 
 
 def size_of(part: Part) -> str:
@@ -24,7 +25,12 @@ def size_of(part: Part) -> str:
 
 
 def annotate(image: np.ndarray, parts: Iterable[Part]) -> np.ndarray:
-    picture, parts = image.copy(), list(parts)
+    if max(image.shape) > MAX_DRAWING_PX:
+        shrink = MAX_DRAWING_PX / max(image.shape)
+        image = cv2.resize(image, None, None, shrink, shrink, cv2.INTER_AREA)
+        parts = [part.moved(shrink * np.eye(2, 3)) for part in parts]
+    picture = image.copy()
+    parts = list(parts)
     zoom = max(max(image.shape) / 1280, 0.75)
     line_px = max(round(1.6 * zoom), 1)
     for part in parts:

@@ -29,7 +29,6 @@ SUFFIXES = (
 # Below these limits, reading and detecting take less than 2 GB.
 MAX_PIXELS = 80_000_000
 MAX_PLAIN_JPEG_PIXELS = 210_000_000  # the largest phone sensors give 200 million
-MAX_DRAWING_PX = 6000  # along the longer side
 STRIP_ROWS = 256
 
 JPEG_END = b"\xff\xd9"
@@ -239,9 +238,6 @@ def write_drawing(path: Path, image: np.ndarray, command: str) -> None:
     file_format = {".jpg": "JPEG", ".jpeg": "JPEG", ".png": "PNG"}.get(path.suffix.lower())
     if not file_format:
         raise UserError(f"{path}: the name must end in .jpg or .png")
-    if max(image.shape) > MAX_DRAWING_PX:
-        zoom = MAX_DRAWING_PX / max(image.shape)
-        image = cv2.resize(image, None, None, zoom, zoom, cv2.INTER_AREA)
     exif = Image.Exif()
     exif[ExifTags.Base.Software] = mark_of(command).decode()
     data = io.BytesIO()

@@ -165,4 +165,4 @@ class Pipeline:
 def _as_displayed(parts: Iterable[Part], image: np.ndarray) -> list[Part]:
     """Parts that were found in the stored pixels, with their boxes where a viewer shows them."""
     turn = displayed_from_stored(orientation_of(image), (image.shape[1], image.shape[0]))
-    return [part.turned(turn) for part in parts]
+    return [part.moved(turn) for part in parts]

@@ -45,8 +45,8 @@ class Part:
     velocity: tuple[float, float] | None = None  # mm/s; px/s in a scene that is in pixels
     pickable: bool = False
 
-    def turned(self, new_from_old: np.ndarray) -> "Part":
-        """The part after its picture is mirrored or given quarter turns, by a (2, 3) matrix of pixels."""
+    def moved(self, new_from_old: np.ndarray) -> "Part":
+        """The part after its picture is scaled, mirrored or given quarter turns, by a (2, 3) matrix."""
         turn, shift = new_from_old[:, :2], new_from_old[:, 2]
 
         def turned_deg(angle_deg: float) -> float:
@@ -57,7 +57,8 @@ class Part:
         corners = np.array([(x, y), (x + width, y + height)]) @ turn.T + shift
         box = (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
         centre = (turn @ self.outline[:2] + shift).tolist()
-        outline = (*centre, *self.outline[2:4], turned_deg(self.outline[4]) % 360)
+        zoom = float(np.hypot(*turn[0]))
+        outline = (*centre, self.outline[2] * zoom, self.outline[3] * zoom, turned_deg(self.outline[4]) % 360)
         heading_deg = self.image_heading_deg
         if heading_deg is not None:
             heading_deg = turned_deg(heading_deg) % (self.kind.period_deg or 360)

@@ -40,5 +40,7 @@ def main() -> None:
         build_app(asked or COMMANDS)(prog_name="boltseye")  # importing one command starts faster
     except UserError as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: out of memory; close other programs, or use smaller pictures")
     except OSError as error:
         sys.exit(f"error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")
