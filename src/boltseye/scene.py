@@ -39,11 +39,14 @@ class Part:
     measured_length_mm: float | None = None  # a screw's, counted as it is sold
     height_mm: float | None = None  # of the middle of its axis above the plane
     footprint_mm: tuple[float, float] | None = None  # what it covers: along the heading, and across
+    clear: bool | None = field(default=None, kw_only=True)  # bare surface all round it, for a gripper
 
     # In a stream.
     track_id: int | None = None
     velocity: tuple[float, float] | None = None  # mm/s; px/s in a scene that is in pixels
     pickable: bool = False
+    occluded: bool = field(default=False, kw_only=True)  # something large is over it, or right beside it
+    obstacle: bool = field(default=False, kw_only=True)  # it may be tall, so a machine must go round it
 
     def moved(self, new_from_old: np.ndarray) -> "Part":
         """The part after its picture is scaled, mirrored or given quarter turns, by a (2, 3) matrix."""
@@ -134,6 +137,7 @@ class Pause(StrEnum):
     CAMERA_MOVED = "camera_moved"
     OUT_OF_FOCUS = "out_of_focus"
     WRONG_SCALE = "wrong_scale"
+    BELT_CHANGING = "belt_changing"
 
     @property
     def advice(self) -> str:
@@ -149,6 +153,7 @@ _ADVICE = {
     Pause.CAMERA_MOVED: "The camera has moved. Put it back, or calibrate again.",
     Pause.OUT_OF_FOCUS: "The picture has lost its focus. Focus the lens, then calibrate again.",
     Pause.WRONG_SCALE: "All sizes are off by one factor, so the camera has moved. Calibrate again.",
+    Pause.BELT_CHANGING: "The belt is changing its speed. Picking goes on when it is steady.",
 }
 
 
