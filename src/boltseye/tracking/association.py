@@ -5,12 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from boltseye.tracking.view import as_pairs
+from boltseye.tracking import states
+from boltseye.tracking.observation import Observation
+from boltseye.tracking.projection import as_pairs
+from boltseye.tracking.tracks import UNSEEN, Tracks
 
 CLOSE = 0.35  # of a part's width: nothing else can lie this near
 ALIKE = 0.25  # the most that the logarithms of length and width differ, together
+SHAPE_WEIGHT = 2  # of that difference, against a distance in widths
+RIVALS = 3  # detections that each track chooses among
 VOTERS = 12
 CANDIDATES = 24  # for each voter
+WITNESSES = 3  # parts that must move together to overrule those that are confirmed
 
 
 class Blobs(NamedTuple):
@@ -18,16 +24,42 @@ class Blobs(NamedTuple):
     sides: np.ndarray  # (N, 2) length and width, in the points' unit
 
 
-def match(tracks: Blobs, found: Blobs) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of `tracks`, and the rows of `found` that go with them. The likeliest pairs choose first."""
-    if not len(tracks.points) or not len(found.points):
+def associate(tracks: Tracks, observation: Observation) -> None:
+    """Set each track's `detection`."""
+    projection = observation.projection
+    places = tracks.rough_place + tracks.slip * observation.elapsed_s + observation.travel_at(tracks)
+    expected_points = projection.add_parallax(places, tracks.height)
+    expected = Blobs(expected_points, tracks.looked_outline[:, 2:4] * projection.pixel)
+    found = Blobs(observation.points, observation.detections.outlines[:, 2:4] * projection.pixel)
+    track_rows, found_rows = match(expected, found)
+
+    # If most parts are not where they were expected, the belt may have started or stopped.
+    misses = np.abs(found.points[found_rows] - expected.points[track_rows])
+    in_place = np.count_nonzero(misses < CLOSE * expected.sides[track_rows, 1])
+    voters = tracks.seen & tracks.whole & observation.is_real(tracks)
+    half_of_voters = np.count_nonzero(voters) / 2
+    if len(found.points) and in_place < half_of_voters:
+        shift, votes = common_shift(Blobs(expected.points[voters], expected.sides[voters]), found)
+        may_overrule = votes >= WITNESSES or not states.was_confirmed(tracks).any()
+        if votes > max(in_place, half_of_voters) and may_overrule:
+            track_rows, found_rows = match(Blobs(expected.points + shift, expected.sides), found)
+
+    tracks.detection[:] = UNSEEN
+    tracks.detection[track_rows] = found_rows
+
+
+def match(expected: Blobs, found: Blobs) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of `expected`, and the rows of `found` that go with them. The likeliest pairs choose first."""
+    if not len(expected.points) or not len(found.points):
         return np.empty(0, int), np.empty(0, int)
-    distances, rows, unlike = _nearest(tracks, found, 3)
-    lengths, widths = tracks.sides[:, :1], tracks.sides[:, 1:]
+    distances, rows, unlike = _nearest(expected, found, RIVALS)
+    lengths = expected.sides[:, :1]
+    widths = expected.sides[:, 1:]
     # What a gantry leaves in sight of a screw has its middle up to half a length away.
     within = distances < np.maximum(lengths / 2, widths)
-    costs = (distances / widths + 2 * unlike)[within]
+    costs = (distances / widths + SHAPE_WEIGHT * unlike)[within]
     pairs = np.column_stack([within.nonzero()[0], rows[within]])[costs.argsort()]
+
     chosen: dict[int, int] = {}
     taken = set()
     for track, row in pairs.tolist():
@@ -37,13 +69,13 @@ def match(tracks: Blobs, found: Blobs) -> tuple[np.ndarray, np.ndarray]:
     return np.array(list(chosen), int), np.array(list(chosen.values()), int)
 
 
-def common_shift(tracks: Blobs, found: Blobs) -> tuple[complex, int]:
+def common_shift(expected: Blobs, found: Blobs) -> tuple[complex, int]:
     """The shift that lays most tracks on detections of their own shape, and how many agree on it.
 
     This finds a belt that has just started, however far it went between two frames.
     """
-    step = max(len(tracks.points) // VOTERS, 1)
-    voters = Blobs(tracks.points[::step], tracks.sides[::step])
+    step = max(len(expected.points) // VOTERS, 1)
+    voters = Blobs(expected.points[::step], expected.sides[::step])
     _, rows, unlike = _nearest(voters, found, CANDIDATES)
     shifts = (found.points[rows] - voters.points[:, None])[unlike < ALIKE]
     if not len(shifts):
@@ -53,8 +85,9 @@ def common_shift(tracks: Blobs, found: Blobs) -> tuple[complex, int]:
     return complex(shifts[votes.argmax()]), int(votes.max()) * step
 
 
-def _nearest(tracks: Blobs, found: Blobs, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _nearest(expected: Blobs, found: Blobs, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(N, count) distances, rows of `found`, and differences in shape."""
     ranks = list(range(1, min(count, len(found.points)) + 1))
-    distances, rows = cKDTree(as_pairs(found.points)).query(as_pairs(tracks.points), ranks)
-    return distances, rows, np.abs(np.log(found.sides[rows] / tracks.sides[:, None])).sum(axis=2)
+    distances, rows = cKDTree(as_pairs(found.points)).query(as_pairs(expected.points), ranks)
+    unlike = np.abs(np.log(found.sides[rows] / expected.sides[:, None])).sum(axis=2)
+    return distances, rows, unlike

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial import cKDTree
 
-from boltseye.tracking.view import as_pairs
+from boltseye.tracking.projection import as_pairs
 
 
 def near_pairs(

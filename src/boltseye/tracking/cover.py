@@ -10,8 +10,9 @@ from collections import deque
 
 import numpy as np
 
-from boltseye.tracking.tracks import MEMORY_S
-from boltseye.tracking.view import View
+from boltseye.tracking import states
+from boltseye.tracking.projection import Projection
+from boltseye.tracking.tracks import MEMORY_S, Tracks
 
 _RAYS = np.exp(2j * np.pi * np.arange(8) / 8)[:, None]
 _RIM = (_RAYS.real.round() + 1j * _RAYS.imag.round()) / 2  # in shares of an outline's length and width
@@ -25,19 +26,19 @@ MIN_CONTRAST = 25  # grey levels
 class Surface:
     """The colour of what the parts lie on, and how much it varies. On a busy pattern nothing is foreign."""
 
-    def __init__(self, view: View) -> None:
-        self._beyond_px = _RAYS * _REACHES * view.grain_px
-        columns, rows = (np.linspace(0.15, 0.85, math.isqrt(SAMPLES)) * side for side in view.size_px)
+    def __init__(self, projection: Projection) -> None:
+        self._beyond_px = _RAYS * _REACHES * projection.grain_px
+        columns, rows = (np.linspace(0.15, 0.85, math.isqrt(SAMPLES)) * side for side in projection.size_px)
         self._grid_px = (columns + 1j * rows[:, None]).ravel()
         self._samples: deque[np.ndarray] = deque(maxlen=5)
         self._colour, self._contrast = np.zeros(3), math.inf
         self._learnt_s = self._witnessed_s = -math.inf
 
-    def learn(self, image: np.ndarray, tracks: np.ndarray, time_s: float) -> None:
+    def learn(self, image: np.ndarray, tracks: Tracks, time_s: float) -> None:
         """From around the confirmed parts. Failing those, from the middle of the picture."""
         if time_s - self._learnt_s < LEARN_EVERY_S:
             return
-        outlines = tracks["outline"][tracks["confirmed"] & tracks["whole"] & ~tracks["doubted"]]
+        outlines = tracks.outline[(tracks.state == states.CONFIRMED) & tracks.whole]
         if len(outlines):
             some = outlines[:: len(outlines) * len(_RAYS) // SAMPLES + 1]
             points_px = np.resize(_points(some, _RIM, self._beyond_px[:, 1:2]), SAMPLES)

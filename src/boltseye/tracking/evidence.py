@@ -53,7 +53,7 @@ class Evidence:
         enough = len(looks) >= ENOUGH_LOOKS or look.time_s - looks[0].time_s > ENOUGH_SPAN_S
         self.settled = (unanimous and enough) or len(looks) == KEPT_LOOKS
 
-    def has_label_of(self, part: Part) -> bool:
+    def has_kind_and_size_of(self, part: Part) -> bool:
         own = self.part
         sized = part.size and own.size
         return part.kind == own.kind and not (

@@ -2,33 +2,16 @@
 
 import numpy as np
 
-from boltseye.tracking.association import CLOSE, Blobs, common_shift, match
-from boltseye.tracking.frame import Frame
+from boltseye.tracking import states
+from boltseye.tracking.association import CLOSE, WITNESSES
+from boltseye.tracking.observation import Observation
 from boltseye.tracking.scatter import Scatter
-from boltseye.tracking.tracks import TRACK
+from boltseye.tracking.tracks import Tracks
 
 SMALL_GRAINS = 20  # added to a length, since the detector's error does not shrink with the part
-WITNESSES = 3  # parts that must move together to overrule those that are confirmed
-
-
-def associate(tracks: np.ndarray, frame: Frame) -> None:
-    """Set each track's `row`."""
-    view = frame.view
-    places = tracks["anchor"] + tracks["slip"] * frame.elapsed_s + frame.travel_at(tracks)
-    expected = Blobs(view.behind(places, tracks["height"]), tracks["looked"][:, 2:4] * view.pixel)
-    found = Blobs(frame.points, frame.detections.outlines[:, 2:4] * view.pixel)
-    own, rows = match(expected, found)
-    close = np.count_nonzero(
-        np.abs(found.points[rows] - expected.points[own]) < CLOSE * expected.sides[own, 1]
-    )
-
-    recent = (tracks["row"] >= 0) & tracks["whole"] & frame.real(tracks)
-    if len(found.points) and 2 * close < (voters := np.count_nonzero(recent)):
-        shift, votes = common_shift(Blobs(expected.points[recent], expected.sides[recent]), found)
-        if votes > max(close, voters / 2) and (votes >= WITNESSES or not tracks["confirmed"].any()):
-            own, rows = match(Blobs(expected.points + shift, expected.sides), found)
-    tracks["row"] = -1
-    tracks["row"][own] = rows
+CORNER_VAGUENESS = 3  # a nut's corners are this many times as vague as a screw's axis
+KIND_DROP = 0.5  # in the probability of the kind that it had, and it may be another part
+SMOOTHING = 0.2  # the weight of one frame in what later detections are compared with
 
 
 class Follower:
@@ -36,90 +19,111 @@ class Follower:
         self._growth = Scatter(0.02, 0.07)  # of a side, over the length
         self._turn_deg = Scatter(1.5, 4.0)  # of a screw
 
-    def follow(self, tracks: np.ndarray, frame: Frame) -> None:
-        """Correct the belt, and doubt every track that did not simply ride along."""
-        rows = tracks["row"]  # where it is -1, what follows computes nonsense and `seen` masks it
-        seen, real, was_whole = rows >= 0, frame.real(tracks), tracks["whole"].copy()
-        tracks["doubted"] |= real & ~seen
+    def follow(self, tracks: Tracks, observation: Observation) -> None:
+        """Correct the belt, and disturb every track that did not simply ride along."""
+        seen = tracks.seen
+        real = observation.is_real(tracks)
+        states.disturb(tracks, real & ~seen)
         if not seen.any():
-            frame.belt.coast()
+            observation.belt.coast()
             return
-        np.copyto(tracks["outline"], frame.detections.outlines[rows], where=seen[:, None])
-        np.copyto(tracks["whole"], frame.view.holds_whole(frame.detections.boxes)[rows], where=seen)
-        np.copyto(tracks["seen_s"], frame.time_s, where=seen)
-        whole = seen & tracks["whole"]
-        unhindered = np.isinf(tracks["covered_s"]) | (tracks["confirmed"] & ~tracks["doubted"])
+
+        was_whole = tracks.whole.copy()
+        _take_detections(tracks, observation)
+        whole = seen & tracks.whole
+        unhindered = ~tracks.occluded | (tracks.state == states.CONFIRMED)
         riding = real & whole & was_whole & unhindered
-        reshaped, altered = self._changes(tracks, frame, riding)
-        misses, jolted = _ride(tracks, frame, riding & ~reshaped)
+        reshaped, turned_or_swapped = self._changes(tracks, observation, riding)
+        misses, jolted = _correct_belt(tracks, observation, riding & ~reshaped)
 
-        slips = tracks["slip"] * frame.elapsed_s
+        slips = tracks.slip * observation.elapsed_s
         misses = np.where(seen, misses, slips)
-        moved = np.abs(misses) > frame.belt.scatter.tolerance
-        disturbed = moved | reshaped | altered | ~was_whole | jolted
+        moved = np.abs(misses) > observation.belt.scatter.tolerance
+        changed = moved | reshaped | turned_or_swapped | ~was_whole | jolted
         # A false alarm, or a part that the edge cuts, is not worth a look for every small change.
-        replaced = np.abs(misses - slips) > CLOSE * frame.view.pixel * tracks["looked"][:, 3]
-        tracks["doubted"] |= np.where(real & whole, disturbed, replaced | (whole & ~was_whole))
+        widths = observation.projection.pixel * tracks.looked_outline[:, 3]
+        replaced = np.abs(misses - slips) > CLOSE * widths
+        states.disturb(tracks, np.where(real & whole, changed, replaced | (whole & ~was_whole)))
         if jolted:  # their places were reckoned with the old velocity
-            tracks["confirmed"][real & whole], tracks["tainted"][real & whole] = False, True
-        _drag(tracks, misses, moved & ~tracks["confirmed"], frame)
-        _ease(tracks, misses, riding & ~disturbed)
+            states.start_over(tracks, real & whole)
+        _drag(tracks, misses, moved & ~states.was_confirmed(tracks), observation.elapsed_s)
+        _smooth(tracks, misses, riding & ~changed)
 
-    def _changes(self, tracks: np.ndarray, frame: Frame, riding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Whether the detector's shape, and its heading or kind, have changed since the last second look."""
-        found, rows, sides_px, period_deg = (
-            frame.detections,
-            tracks["row"],
-            tracks["looked"][:, 2:4],
-            tracks["period_deg"],
-        )
-        growths = np.abs(tracks["outline"][:, 2:4] - sides_px).max(axis=1)
-        growths /= sides_px[:, 0] + SMALL_GRAINS * frame.view.grain_px
-        turns = (found.headings_deg[rows] - tracks["looked_heading_deg"]) / period_deg
-        # A nut's corners are three times as vague as a screw's axis.
-        turns_deg = np.abs(turns - np.rint(turns)) * np.where(period_deg < 180, period_deg / 3, period_deg)
-        relabelled = found.kind_probabilities[rows, tracks["looked_kind"]] < tracks["looked_chance"] - 0.5
-        reshaped, turned = growths > self._growth.tolerance, turns_deg > self._turn_deg.tolerance
+    def _changes(
+        self, tracks: Tracks, observation: Observation, riding: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Whether the detector's shape, and its heading or kind, have changed since the last second look.
+
+        The answers for a track that was not seen mean nothing.
+        """
+        found = observation.detections
+        sides_px = tracks.looked_outline[:, 2:4]
+        growths = np.abs(tracks.outline[:, 2:4] - sides_px).max(axis=1)
+        growths /= sides_px[:, 0] + SMALL_GRAINS * observation.projection.grain_px
+        reshaped = growths > self._growth.tolerance
+
+        periods_deg = tracks.period_deg
+        turns = (found.headings_deg[tracks.detection] - tracks.looked_heading_deg) / periods_deg
+        turns_deg = np.abs(turns - np.rint(turns)) * periods_deg
+        turns_deg[periods_deg < 180] /= CORNER_VAGUENESS
+        turned = turns_deg > self._turn_deg.tolerance
+
+        probabilities = found.kind_probabilities[tracks.detection, tracks.looked_kind]
+        swapped = probabilities < tracks.looked_probability - KIND_DROP
+
         self._growth.learn(growths[riding])
         self._turn_deg.learn(turns_deg[riding & np.isfinite(turns_deg)])
-        return reshaped, turned | relabelled
+        return reshaped, turned | swapped
 
 
-def admit(tracks: np.ndarray, frame: Frame) -> np.ndarray:
+def admit(tracks: Tracks, observation: Observation) -> Tracks:
     """The tracks, and a new one for each detection that is none of them."""
-    unclaimed = np.ones(len(frame.points) + 1, bool)
-    unclaimed[tracks["row"]] = False
-    if not len(rows := np.flatnonzero(unclaimed[:-1])):
+    unclaimed = np.ones(len(observation.points), bool)
+    unclaimed[tracks.detection[tracks.seen]] = False
+    rows = np.flatnonzero(unclaimed)
+    if not len(rows):
         return tracks
-    grown = np.zeros(len(tracks) + len(rows), TRACK)
-    grown[: len(tracks)], new = tracks, grown[len(tracks) :]
-    new["row"], new["outline"] = rows, frame.detections.outlines[rows]
-    new["whole"] = frame.view.holds_whole(frame.detections.boxes[rows])
-    new["seen_s"], new["covered_s"] = frame.time_s, np.inf
-    new["doubted"] = new["tainted"] = new["moving"] = True
-    return grown
+    new = Tracks.new(len(rows))
+    new.detection[:] = rows
+    _take_detections(new, observation)
+    return tracks.joined(new)
 
 
-def _ride(tracks: np.ndarray, frame: Frame, riding: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Correct the belt by these tracks. What each track then misses by, and whether the belt was jolted."""
-    confirmed = int(np.count_nonzero(tracks["confirmed"]))
-    places = frame.view.under(frame.points[tracks["row"]], tracks["height"]) - tracks["anchor"]
-    misses = places - frame.travel_at(tracks)
-    jolted = frame.belt.correct(misses[riding], quorum=max(WITNESSES, confirmed // 3) if confirmed else 1)
-    return places - frame.travel_at(tracks), jolted
+def _take_detections(tracks: Tracks, observation: Observation) -> None:
+    seen = tracks.seen
+    rows = tracks.detection[seen]
+    tracks.outline[seen] = observation.detections.outlines[rows]
+    tracks.whole[seen] = observation.projection.holds_whole(observation.detections.boxes[rows])
+    tracks.seen_s[seen] = observation.time_s
 
 
-def _ease(tracks: np.ndarray, misses: np.ndarray, calm: np.ndarray) -> None:
+def _correct_belt(tracks: Tracks, observation: Observation, riding: np.ndarray) -> tuple[np.ndarray, bool]:
+    """By the riding tracks. Returns what each track then misses by, and whether the belt was jolted."""
+    confirmed = int(np.count_nonzero(states.was_confirmed(tracks)))
+    quorum = max(WITNESSES, confirmed // 3) if confirmed else 1
+    points = observation.projection.remove_parallax(observation.points[tracks.detection], tracks.height)
+    travels = points - tracks.rough_place
+    misses = travels - observation.travel_at(tracks)
+    jolted = observation.belt.correct(misses[riding], quorum)
+    return travels - observation.travel_at(tracks), jolted
+
+
+def _smooth(tracks: Tracks, misses: np.ndarray, calm: np.ndarray) -> None:
     """Average the noise out of what the detections are compared with. A miss common to all is the belt's."""
-    if count := np.count_nonzero(calm):
-        shares = 0.2 * calm
-        tracks["anchor"] += shares * (misses - misses @ calm / count)
-        tracks["looked"][:, 2:4] += shares[:, None] * (tracks["outline"][:, 2:4] - tracks["looked"][:, 2:4])
+    count = np.count_nonzero(calm)
+    if not count:
+        return
+    weights = SMOOTHING * calm
+    common_miss = misses @ calm / count
+    tracks.rough_place += weights * (misses - common_miss)
+    sides_px = tracks.looked_outline[:, 2:4]
+    sides_px += weights[:, None] * (tracks.outline[:, 2:4] - sides_px)
 
 
-def _drag(tracks: np.ndarray, misses: np.ndarray, loose: np.ndarray, frame: Frame) -> None:
+def _drag(tracks: Tracks, misses: np.ndarray, loose: np.ndarray, elapsed_s: float) -> None:
     """Let tracks that move by themselves follow their detections. One move is a nudge; two are a velocity."""
-    tracks["slip"] = (loose & tracks["moving"]) * misses / frame.elapsed_s
-    tracks["anchor"] += loose * misses
-    tracks["place"] += loose * misses
-    tracks["moving"] = np.where(tracks["row"] >= 0, loose, tracks["moving"])
+    moves = loose * misses
+    tracks.slip = tracks.moving * moves / elapsed_s
+    tracks.rough_place += moves
+    tracks.place += moves
+    tracks.moving = np.where(tracks.seen, loose, tracks.moving)

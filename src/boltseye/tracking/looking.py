@@ -1,89 +1,118 @@
 """Which tracks get a second look, and what is made of it."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from boltseye.scene import Part
+from boltseye.tracking import states
 from boltseye.tracking.cover import Surface
 from boltseye.tracking.evidence import Evidence, Look
-from boltseye.tracking.frame import Frame
-from boltseye.tracking.tracks import MEMORY_S
-
-Row = Any  # of the table of tracks; writing to it writes to the table
+from boltseye.tracking.observation import Observation
+from boltseye.tracking.tracks import MEMORY_S, Tracks
 
 PAUSE_S = 0.09  # between two rounds of looks: they are far cheaper together than one by one
 REFRESH_S = 1.5  # between looks at a part to which nothing seems to happen
+REFRESH_PATIENCE = 1.3  # a refresh waits so much longer, if no other look is due
+FEWEST_REFRESHES = 3  # in one round
 SHIFTED_GRAINS = 3.0  # from one look to the next, and the part has been moved
+CALM_SLACK = 3  # on the change of shape that is allowed, if the detector saw nothing happen
 
 
-def due_rows(tracks: np.ndarray, frame: Frame, surface: Surface) -> np.ndarray:
-    """Those that are new, doubted or unsettled, and a few that have gone longest without a look."""
-    seen = tracks["row"] >= 0
-    whole = seen & tracks["whole"]
-    due = (seen & tracks["doubted"]) | (whole & frame.real(tracks) & ~tracks["settled"])
-    ages_s = (frame.time_s - tracks["looked_s"]) * (whole & ~due)
-    # A refresh waits a while for company.
-    if ages_s.max(initial=0) > REFRESH_S * (1 if due.any() else 1.3):
-        oldest = ages_s.argsort()[
-            -max(3, math.ceil(len(tracks) * max(frame.elapsed_s, PAUSE_S) / REFRESH_S)) :
-        ]
+def due_rows(tracks: Tracks, observation: Observation, surface: Surface) -> np.ndarray:
+    """Those that are new, disturbed or unsettled, and a few that have gone longest without a look."""
+    whole = tracks.seen & tracks.whole
+    due = tracks.seen & states.is_disturbed(tracks)
+    due |= whole & observation.is_real(tracks) & ~tracks.settled
+
+    ages_s = (observation.time_s - tracks.looked_s) * (whole & ~due)
+    if ages_s.max(initial=0) > REFRESH_S * (1 if due.any() else REFRESH_PATIENCE):
+        share = max(observation.elapsed_s, PAUSE_S) / REFRESH_S
+        count = max(FEWEST_REFRESHES, math.ceil(len(tracks) * share))
+        oldest = ages_s.argsort()[-count:]
         due[oldest[ages_s[oldest] > REFRESH_S / 2]] = True
-    if len(rows := np.flatnonzero(whole & (due | np.isfinite(tracks["covered_s"])))):
-        due[rows] = _mind_cover(tracks, rows, due[rows], frame, surface)
+
+    rows = np.flatnonzero(whole & (due | tracks.occluded))
+    if len(rows):
+        due[rows] = _mind_occlusion(tracks, rows, due[rows], observation, surface)
     return np.flatnonzero(due)
 
 
-def take_looks(tracks: np.ndarray, rows: np.ndarray, parts: list[Part], frame: Frame) -> None:
-    found, travels = frame.detections, frame.travel_at(tracks)
+def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation: Observation) -> None:
+    travels = observation.travel_at(tracks)
+    disturbed = states.is_disturbed(tracks)
+    _remember_detections(tracks, rows, observation)
     for row, part in zip(rows.tolist(), parts, strict=True):
-        track = tracks[row]
-        chances = found.kind_probabilities[track["row"]]
-        track["looked_s"], track["looked"] = frame.time_s, track["outline"]
-        track["looked_heading_deg"] = found.headings_deg[track["row"]]
-        track["looked_kind"], track["looked_chance"] = chances.argmax(), chances.max()
-        if track["doubted"]:
-            track["height"] = part.height_mm or 0
-            track["anchor"] = frame.view.under(frame.points[track["row"]], track["height"]) - travels[row]
-        point = complex(*part.outline[:2]) if part.x_mm is None else complex(part.x_mm, part.y_mm or 0)
-        _take_verdict(track, _weigh(track, Look(part, point - complex(travels[row]), frame.time_s), frame))
+        if disturbed[row]:
+            tracks.height[row] = part.height_mm or 0
+            seen_point = observation.points[tracks.detection[row]]
+            point = observation.projection.remove_parallax(seen_point, tracks.height[row])
+            tracks.rough_place[row] = point - travels[row]
+        look = Look(part, _point_of(part) - complex(travels[row]), observation.time_s)
+        _weigh(tracks, row, look, SHIFTED_GRAINS * observation.projection.grain)
+        _copy_verdict(tracks, row)
 
 
-def _mind_cover(
-    tracks: np.ndarray, rows: np.ndarray, due: np.ndarray, frame: Frame, surface: Surface
+def _mind_occlusion(
+    tracks: Tracks, rows: np.ndarray, due: np.ndarray, observation: Observation, surface: Surface
 ) -> np.ndarray:
     """Half a part misleads: a confirmed track keeps what it knows until the cover has gone."""
-    covered = surface.is_covered_beside(frame.image, tracks["outline"][rows])
-    since_s, confirmed = tracks["covered_s"][rows], tracks["confirmed"][rows]
-    freed = np.isfinite(since_s) & ~covered & ~confirmed
-    tracks["tainted"][rows[freed]] = True
-    since_s = tracks["covered_s"][rows] = np.where(covered, np.minimum(since_s, frame.time_s), np.inf)
-    return (due | freed) & ~(covered & confirmed & (frame.time_s - since_s < MEMORY_S))
+    covered = surface.is_covered_beside(observation.image, tracks.outline[rows])
+    confirmed = states.was_confirmed(tracks)[rows]
+    freed = tracks.occluded[rows] & ~covered & ~confirmed
+    states.start_over(tracks, rows[freed])
+    since_s = np.where(covered, np.minimum(tracks.occluded_since_s[rows], observation.time_s), np.inf)
+    tracks.occluded_since_s[rows] = since_s
+    return (due | freed) & ~(covered & confirmed & (observation.time_s - since_s < MEMORY_S))
 
 
-def _weigh(track: Row, look: Look, frame: Frame) -> Evidence:
+def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
+    found_rows = tracks.detection[rows]
+    probabilities = observation.detections.kind_probabilities[found_rows]
+    tracks.looked_s[rows] = observation.time_s
+    tracks.looked_outline[rows] = tracks.outline[rows]
+    tracks.looked_heading_deg[rows] = observation.detections.headings_deg[found_rows]
+    tracks.looked_kind[rows] = probabilities.argmax(axis=1)
+    tracks.looked_probability[rows] = probabilities.max(axis=1)
+
+
+def _point_of(part: Part) -> complex:
+    if part.x_mm is None or part.y_mm is None:
+        return complex(*part.outline[:2])
+    return complex(part.x_mm, part.y_mm)
+
+
+def _weigh(tracks: Tracks, row: int, look: Look, shift_tolerance: float) -> None:
     """Add the look to the track's evidence, or start over from it if the part was moved or swapped."""
-    evidence = track["evidence"]
-    if not track["tainted"] and look.part.whole and evidence.part.whole:
-        relabelled = track["confirmed"] and track["doubted"] and not evidence.has_label_of(look.part)
+    evidence: Evidence = tracks.evidence[row]
+    state = tracks.state[row]
+    if state != states.NEW and look.part.whole and evidence.part.whole:
         # If the detector saw nothing happen, a look that differs is more likely wrong than news.
-        if not evidence.has_shape_of(look.part, slack=1 if track["doubted"] else 3):
-            if track["confirmed"]:
-                track["id"] = 0  # another part, so another id
-        elif not relabelled and evidence.has_pose_of(look, SHIFTED_GRAINS * frame.view.grain):
+        calm = state in (states.MEASURING, states.CONFIRMED)
+        same_shape = evidence.has_shape_of(look.part, slack=CALM_SLACK if calm else 1)
+        swapped = state == states.DISTURBED and not evidence.has_kind_and_size_of(look.part)
+        if same_shape and not swapped and evidence.has_pose_of(look, shift_tolerance):
             evidence.add(look)
-            return evidence
-    track["confirmed"] = track["tainted"] = False
-    track["covered_s"] = max(track["covered_s"], look.time_s)
-    return Evidence(look)
+            states.take_agreeing_look(tracks, row)
+            return
+        if not same_shape and state in (states.CONFIRMED, states.DISTURBED):
+            tracks.id[row] = 0  # another part, so another id
+    tracks.evidence[row] = Evidence(look)
+    tracks.occluded_since_s[row] = max(tracks.occluded_since_s[row], look.time_s)
+    states.take_first_look(tracks, row)
 
 
-def _take_verdict(track: Row, evidence: Evidence) -> None:
+def _copy_verdict(tracks: Tracks, row: int) -> None:
+    """From the track's evidence into the arrays, where every frame reads it."""
+    evidence: Evidence = tracks.evidence[row]
     part = evidence.part
-    track["evidence"], track["place"], track["score"] = evidence, evidence.place, part.score
-    track["settled"], track["sized"], track["doubted"] = evidence.settled, part.size is not None, False
-    track["period_deg"] = part.kind.period_deg or np.nan
+    tracks.place[row] = evidence.place
+    tracks.settled[row] = evidence.settled
+    tracks.score[row] = part.score
+    tracks.sized[row] = part.size is not None
+    tracks.period_deg[row] = part.kind.period_deg or np.nan
+
     sides = part.footprint_mm or part.outline[2:4]
     heading_deg = part.heading_deg if part.footprint_mm else -part.outline[4]  # pixel rows count downwards
-    track["sides"], track["heading_deg"] = (max(sides), 0) if heading_deg is None else (sides, heading_deg)
+    tracks.sides[row] = max(sides) if heading_deg is None else sides
+    tracks.heading_deg[row] = heading_deg or 0

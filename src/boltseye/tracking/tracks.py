@@ -1,98 +1,84 @@
-"""The table of tracks, and how its rows become parts."""
+"""The table of tracks: one array for each field, and one row for each track."""
 
-from dataclasses import replace
+# ruff: noqa: RUF009  (_column returns a dataclass field)
+
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
 
 import numpy as np
 
-from boltseye.detection.suppression import FRAGMENT_SHARE, shared_area
-from boltseye.scene import Part
-from boltseye.tracking.clearance import near_pairs
-
 MEMORY_S = 5.0  # how long a hidden part is kept
-
-TRACK = np.dtype(
-    [
-        ("id", int),  # 0 until it is first reported
-        # From the detector, in every frame.
-        ("row", int),  # of this frame's detections; -1 if it was not seen
-        ("seen_s", float),
-        ("whole", bool),
-        ("outline", float, 5),
-        ("anchor", complex),  # where on the belt the detector sees it
-        ("slip", complex),  # its velocity over the belt
-        ("moving", bool),
-        ("bare_frames", int),  # in a row, with only the surface in its place
-        ("covered_s", float),  # since when something has lain against it; infinite if nothing does
-        # The detection at the last second look, to notice a change by.
-        ("looked_s", float),
-        ("looked", float, 5),  # its outline
-        ("looked_heading_deg", float),
-        ("looked_kind", int),
-        ("looked_chance", float),
-        ("doubted", bool),  # something has happened since
-        # From the second looks.
-        ("evidence", object),
-        ("tainted", bool),  # to be thrown away at the next look
-        ("place", complex),  # where on the belt it truly is
-        ("height", float),
-        ("sides", float, 2),
-        ("heading_deg", float),
-        ("period_deg", float),
-        ("score", float),
-        ("settled", bool),  # the looks have reached a verdict
-        ("sized", bool),
-        ("confirmed", bool),  # and nothing was in their way
-        # From its neighbours.
-        ("crowded", bool),
-        ("echo", bool),  # a second track of the same part
-    ],
-    align=True,
-)
+UNSEEN = -1  # in place of a detection's row
 
 
-def mark_neighbours(tracks: np.ndarray, real: np.ndarray, clearance: float, max_overlap: float) -> None:
-    """Set `echo` and `crowded`. Hidden parts take up room too."""
-    rows = np.flatnonzero(real)
-    sides = tracks["sides"][rows]
-    pairs, gaps = near_pairs(tracks["place"][rows], sides, tracks["heading_deg"][rows], clearance)
-    tracks["echo"] = tracks["crowded"] = False
-    for pair in rows[pairs[gaps < -0.5 * sides[pairs, 1].min(axis=1)]].tolist():
-        if (echo := _echo(tracks, pair, max_overlap)) is not None:
-            tracks["echo"][echo] = True
-    pairs = rows[pairs]
-    tracks["crowded"][pairs[~tracks["echo"][pairs].any(axis=1)]] = True
+def _column(first_value: Any, width: int | None = None) -> Any:
+    """A field in which every new track starts with this value. The value also gives the array's type."""
+    return field(metadata={"first_value": first_value, "shape": () if width is None else (width,)})
 
 
-def _echo(tracks: np.ndarray, pair: list[int], max_overlap: float) -> int | None:
-    """Which of two overlapping tracks only repeats the other, or a piece of it such as a screw's head."""
-    places, sides, headings_deg = tracks["place"], tracks["sides"], tracks["heading_deg"]
-    shared = shared_area(*((places[at].real, places[at].imag, *sides[at], -headings_deg[at]) for at in pair))
-    (least, smaller), (most, larger) = sorted((sides[row].prod(), row) for row in pair)
-    if shared > max_overlap * (least + most - shared):
-        return max(pair, key=lambda row: (not tracks["confirmed"][row], tracks["row"][row] < 0, row))
-    is_piece = shared > FRAGMENT_SHARE * least and tracks["confirmed"][larger] >= tracks["confirmed"][smaller]
-    return smaller if is_piece else None
+@dataclass(eq=False, slots=True)
+class Tracks:
+    id: np.ndarray = _column(0)  # 0 until it is first reported
+    state: np.ndarray = _column(0)  # a TrackState; only states.py changes it
 
+    # From the detector, in every frame.
+    detection: np.ndarray = _column(UNSEEN)  # its row among this frame's detections
+    seen_s: np.ndarray = _column(0.0)
+    whole: np.ndarray = _column(False)
+    outline: np.ndarray = _column(0.0, 5)
+    rough_place: np.ndarray = _column(0j)  # where on the belt the detector sees it
+    slip: np.ndarray = _column(0j)  # its velocity over the belt
+    moving: np.ndarray = _column(True)
 
-def as_parts(shown: np.ndarray, *columns: np.ndarray) -> tuple[Part, ...]:
-    """Each track's verdict, moved to where the track is now."""
-    parts = []
-    for evidence, track_id, point, (x, y), velocity, whole, pickable in zip(
-        *(column[shown].tolist() for column in columns), strict=True
-    ):
-        part = evidence.part
-        (left, top, width, height), outline, metric = part.box, part.outline, part.x_mm is not None
-        parts.append(
-            replace(
-                part,
-                box=(left + x - outline[0], top + y - outline[1], width, height),
-                outline=(x, y, *outline[2:]),
-                x_mm=point.real if metric else None,
-                y_mm=point.imag if metric else None,
-                whole=whole and part.whole,
-                track_id=track_id,
-                velocity=(velocity.real, velocity.imag),
-                pickable=pickable and metric,
-            )
-        )
-    return tuple(parts)
+    # From the pixels around it.
+    bare_frames: np.ndarray = _column(0)  # in a row, with only the surface in its place
+    occluded_since_s: np.ndarray = _column(np.inf)  # infinite while nothing lies against it
+
+    # The detection at the last second look, to notice a change by.
+    looked_s: np.ndarray = _column(0.0)
+    looked_outline: np.ndarray = _column(0.0, 5)
+    looked_heading_deg: np.ndarray = _column(0.0)
+    looked_kind: np.ndarray = _column(0)
+    looked_probability: np.ndarray = _column(0.0)
+
+    # From the second looks.
+    evidence: np.ndarray = _column(None)
+    place: np.ndarray = _column(0j)  # where on the belt it truly is
+    height: np.ndarray = _column(0.0)
+    sides: np.ndarray = _column(0.0, 2)
+    heading_deg: np.ndarray = _column(0.0)
+    period_deg: np.ndarray = _column(np.nan)
+    score: np.ndarray = _column(0.0)
+    settled: np.ndarray = _column(False)  # the looks have reached a verdict
+    sized: np.ndarray = _column(False)
+
+    # From its neighbours.
+    crowded: np.ndarray = _column(False)
+    duplicate: np.ndarray = _column(False)  # a second track of the same part
+
+    @classmethod
+    def new(cls, count: int) -> Self:
+        columns = (column.metadata for column in fields(cls))
+        return cls(*(np.full((count, *column["shape"]), column["first_value"]) for column in columns))
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    @property
+    def seen(self) -> np.ndarray:
+        """Whether the detector found each one in this frame."""
+        return self.detection != UNSEEN
+
+    @property
+    def occluded(self) -> np.ndarray:
+        return np.isfinite(self.occluded_since_s)
+
+    def only(self, which: np.ndarray) -> Self:
+        return type(self)(*(column[which] for column in self._columns()))
+
+    def joined(self, others: Self) -> Self:
+        pairs = zip(self._columns(), others._columns(), strict=True)
+        return type(self)(*(np.concatenate(pair) for pair in pairs))
+
+    def _columns(self) -> list[np.ndarray]:
+        return [getattr(self, column.name) for column in fields(self)]

@@ -5,9 +5,11 @@ import numpy as np
 from boltseye.metrology.calibration import Calibration
 
 GRAINS = 1280  # along the picture's longer side
+EDGE_GRAINS = 5  # a box this near the picture's edge may be cut
 
 
 def as_points(pairs: np.ndarray) -> np.ndarray:
+    """(N, 2) real numbers as (N,) complex ones."""
     return pairs[:, 0] + 1j * pairs[:, 1]
 
 
@@ -15,29 +17,35 @@ def as_pairs(points: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(points).view(float).reshape(-1, 2)
 
 
-class View:
-    """Tolerances count in grains, so that they suit any resolution and any field of view."""
+class Projection:
+    """Tolerances count in grains, so that they suit any resolution and any field of view.
+
+    A grain is one pixel of the picture, were it 1280 pixels long.
+    """
 
     def __init__(self, calibration: Calibration | None, size_px: tuple[int, int]) -> None:
-        self.calibration, self.size_px = calibration, size_px
+        self.calibration = calibration
+        self.size_px = size_px
         self.grain_px = max(size_px) / GRAINS
         self.pixel = 1.0  # its side, at the middle of the picture
-        self.nadir, self.altitude = 0j, np.inf
+        self.nadir = 0j  # the point straight under the camera
+        self.altitude = np.inf
         if calibration:
             camera = calibration.camera
-            middle, right, down = camera.to_plane(np.divide(size_px, 2) + np.array([(0, 0), (1, 0), (0, 1)]))
+            middle_px = np.divide(size_px, 2)
+            middle, right, down = camera.to_plane(middle_px + np.array([(0, 0), (1, 0), (0, 1)]))
             self.pixel = float(abs(np.linalg.det([right - middle, down - middle]))) ** 0.5
             self.nadir = complex(*calibration.to_machine(camera.position_mm[:2]))
             self.altitude = camera.position_mm[2]
             self._plane_from_machine = np.linalg.inv(calibration.machine_from_plane[:, :2])
         self.grain = self.grain_px * self.pixel
 
-    def under(self, seen: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    def remove_parallax(self, seen: np.ndarray, heights: np.ndarray) -> np.ndarray:
         """Where things at these heights are, if their rays meet the plane at `seen`."""
         return seen + (self.nadir - seen) * (heights / self.altitude)
 
-    def behind(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
-        """The inverse of `under`."""
+    def add_parallax(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        """Where the rays through these points, at these heights, meet the plane."""
         return points + (points - self.nadir) * (heights / (self.altitude - heights))
 
     def to_pixels(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -48,6 +56,6 @@ class View:
         return self.calibration.camera.project(np.column_stack([plane, heights])) + 0.5
 
     def holds_whole(self, boxes: np.ndarray) -> np.ndarray:
-        margin_px = 5 * self.grain_px
+        margin_px = EDGE_GRAINS * self.grain_px
         far_px = np.subtract(self.size_px, margin_px)
         return ((boxes[:, :2] > margin_px) & (boxes[:, :2] + boxes[:, 2:] < far_px)).all(axis=1)

@@ -7,10 +7,11 @@ import numpy as np
 
 from boltseye.detection.detections import Detections
 from boltseye.tracking.belt import Belt
-from boltseye.tracking.view import View
+from boltseye.tracking.projection import Projection
+from boltseye.tracking.tracks import Tracks
 
 
-class Limits(Protocol):
+class TrackingSettings(Protocol):
     """The part of the pipeline's settings that tracking reads."""
 
     @property
@@ -24,21 +25,22 @@ class Limits(Protocol):
 
 
 @dataclass(frozen=True)
-class Frame:
+class Observation:
     image: np.ndarray
     time_s: float  # of its middle row
-    elapsed_s: float
+    elapsed_s: float  # since the frame before
     detections: Detections
     points: np.ndarray  # where each detection's ray meets the plane
-    limits: Limits
-    view: View
+    settings: TrackingSettings
+    projection: Projection
     belt: Belt
 
-    def travel_at(self, tracks: np.ndarray) -> np.ndarray:
+    def travel_at(self, tracks: Tracks) -> np.ndarray:
         """The belt's, as each track was exposed: a rolling shutter reaches the lower rows later."""
-        creep = self.belt.velocity * self.limits.readout_ms / 1000
-        return tracks["outline"][:, 1] * (creep / self.view.size_px[1]) + (self.belt.travel - creep / 2)
+        travel_in_readout = self.belt.velocity * self.settings.readout_ms / 1000
+        below_middle = tracks.outline[:, 1] / self.projection.size_px[1] - 0.5
+        return self.belt.travel + below_middle * travel_in_readout
 
-    def real(self, tracks: np.ndarray) -> np.ndarray:
+    def is_real(self, tracks: Tracks) -> np.ndarray:
         """False for a false alarm. It is tracked all the same, so that it need not be looked at again."""
-        return tracks["score"] >= self.limits.min_score
+        return tracks.score >= self.settings.min_score
