@@ -126,9 +126,7 @@ def test_any_size_and_depth_of_picture_gives_the_same_parts():
 
 def test_the_second_look_finds_headings_in_plain_upright_boxes():
     """As behind a stock YOLO that gives only families and boxes."""
-    measurer = Measurer(
-        OnnxNetwork(SHIPPED["gauge"], 1), Calibration(WIDE_CAMERA), Catalogue.standard(), judges=False
-    )
+    measurer = Measurer.of(OnnxNetwork(SHIPPED["gauge"], 1), Catalogue.standard(), Calibration(WIDE_CAMERA))
     misses_deg = []
     for seed in range(5):
         image, drawn = photograph(spread_out(seed)[:6])

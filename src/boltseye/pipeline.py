@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from boltseye.detection.detections import Detections, Detector
-from boltseye.detection.model_format import SHIPPED, is_ours
+from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import Network, OnnxNetwork
-from boltseye.detection.stock import StockDetector, refuse_checkpoint
+from boltseye.detection.opening import open_detector
+from boltseye.detection.stock import refuse_checkpoint
 from boltseye.detection.suppression import suppress
-from boltseye.detection.yolo import YoloDetector
 from boltseye.errors import UserError
 from boltseye.images import as_bgr
 from boltseye.measuring.measure import Measurer
@@ -72,11 +71,10 @@ class Pipeline:
         catalogue = Catalogue.load(Path(catalogue)) if isinstance(catalogue, str | PathLike) else catalogue
         self.catalogue = catalogue or Catalogue.standard()
         self.networks = self._open(model, "detector"), self._open(gauge, "gauge")
-        ours = is_ours(self.networks[0].metadata)
-        self.detector: Detector = (YoloDetector if ours else StockDetector)(
-            self.networks[0], self.settings.input_px
+        self.detector = open_detector(self.networks[0], self.settings.input_px)
+        self._measurer = Measurer.of(
+            self.networks[1], self.catalogue, self.calibration, self.detector.provisional
         )
-        self._measurer = Measurer(self.networks[1], self.calibration, self.catalogue, judges=ours)
         self._tracker: Tracker | None = None
         self._track_ids = itertools.count(1)
 
@@ -85,14 +83,14 @@ class Pipeline:
         if self.calibration and self.calibration.needs_turning_back(image):
             return _as_displayed(self.detect(as_stored(image)), image)
         image = self._checked(image)
-        parts = self._measurer.measure(image, self._candidates(image, any_size=True))
+        least_score = self._measurer.least_detection_score(self.settings.min_score)
+        detections = self.detector.search(image, least_score, self.settings.max_overlap)
+        parts = self._measurer.measure(image, detections)
         parts = [part for part in parts if part.score >= self.settings.min_score]
         # Two rough boxes can turn out to be one part.
-        outlines, scores = (
-            np.array([part.outline for part in parts]),
-            np.array([part.score for part in parts]),
-        )
-        kept = suppress(outlines, scores, self.settings.max_overlap, fragments=self._measurer.judges)
+        outlines = np.array([part.outline for part in parts])
+        scores = np.array([part.score for part in parts])
+        kept = suppress(outlines, scores, self.settings.max_overlap, fragments=self.detector.provisional)
         return [parts[row] for row in kept]
 
     def step(self, image: np.ndarray, time_s: float) -> Scene:
@@ -107,7 +105,8 @@ class Pipeline:
             raise UserError(f"a frame's time must be a number of seconds, not {time_s}")
         start_s, busy_s = time.perf_counter(), [network.busy_s for network in self.networks]
         image = self._checked(image)
-        detections = self._candidates(image)
+        least_score = self._measurer.least_detection_score(self.settings.min_score)
+        detections = self.detector.detect(image, least_score, self.settings.max_overlap)
         detected_s = time.perf_counter()
 
         size_px, tracker = (image.shape[1], image.shape[0]), self._tracker
@@ -152,14 +151,6 @@ class Pipeline:
         if self.calibration:
             self.calibration.require_size((image.shape[1], image.shape[0]))
         return image
-
-    def _candidates(self, image: np.ndarray, any_size: bool = False) -> Detections:
-        min_score = self._measurer.least_detection_score(self.settings.min_score)
-        found = self.detector.detect(image, min_score, max_overlap := self.settings.max_overlap)
-        if any_size and isinstance(self.detector, YoloDetector):
-            found = found.joined(self.detector.detect_large(image, min_score, max_overlap))
-            return found[suppress(found.outlines, found.scores, max_overlap, fragments=True)]
-        return found
 
 
 def _as_displayed(parts: Iterable[Part], image: np.ndarray) -> list[Part]:

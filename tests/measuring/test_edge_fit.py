@@ -6,7 +6,8 @@ from benches import WIDE_CAMERA, photograph, spread_out
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.measuring.edge_fit import fit_edges
-from boltseye.measuring.solids import Solids, flat_edges, screw_edges
+from boltseye.measuring.edges import flat_edges, screw_edges
+from boltseye.measuring.solids import Solids
 from boltseye.measuring.split import split_log_odds
 from boltseye.measuring.walls import rim_heights_mm
 from boltseye.parts.catalogue import Catalogue
@@ -17,7 +18,7 @@ SIGMAS = np.array([0.2, 0.2, 0.03, 0.1, 0.05, 0.02])
 def true_solids(drawn):
     placed = [part.placement for part in drawn]
     return Solids(
-        np.array([one.spec.kind.name for one in placed]),
+        tuple(one.spec.kind for one in placed),
         np.array([part.ends_mm if part.placement.lying else part.ends_mm[[1, 1]] for part in drawn]),
         np.radians([one.heading_deg for one in placed]),
         np.array([(one.spec.width_mm, one.spec.diameter_mm, one.spec.height_mm) for one in placed], float),

@@ -3,15 +3,15 @@ import pytest
 
 from boltseye.measuring.sizing import Sizer
 from boltseye.parts.catalogue import Catalogue
-from boltseye.parts.kinds import KIND_BY_NAME, KINDS
+from boltseye.parts.kinds import KINDS
 
-SIZER = Sizer(Catalogue.standard(), KINDS)
+SIZERS = {kind.name: Sizer(Catalogue.standard(), kind) for kind in KINDS}
 SHARP_MM = np.array([0.05, 0.05, 0.15, 0.08])
 
 
 def size_of(kind_name, *measured_mm, sigmas_mm=SHARP_MM):
-    spec, _, proven = SIZER.fit(KINDS.index(KIND_BY_NAME[kind_name]), np.array(measured_mm), sigmas_mm)
-    return (spec.size, spec.length_mm) if proven else None
+    spec = SIZERS[kind_name].match(np.array(measured_mm), sigmas_mm).spec
+    return (spec.size, spec.length_mm) if spec else None
 
 
 @pytest.mark.parametrize("shrink", [1, 0.985])

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 Outline = tuple[float, float, float, float, float]
+EDGE_SHARE = 0.003  # of the picture's longer side: a box this near the edge may be cut
 
 
 def axes_of(angles_deg: ArrayLike) -> np.ndarray:
@@ -30,3 +31,11 @@ def outline_of(points_px: np.ndarray, angle_deg: float) -> Outline:
     low, high = turned.min(axis=0), turned.max(axis=0)
     (x, y), (length, width) = ((low + high) / 2 @ axes).tolist(), (high - low).tolist()
     return x, y, length, width, angle_deg
+
+
+def whole_in(boxes: np.ndarray, size_px: tuple[int, int]) -> np.ndarray:
+    """Whether each upright box (x, y, width, height) keeps clear of the edge of a picture of this size."""
+    margin_px = EDGE_SHARE * max(size_px)
+    low_px = boxes[..., :2]
+    high_px = low_px + boxes[..., 2:]
+    return ((low_px > margin_px) & (high_px < np.subtract(size_px, margin_px))).all(axis=-1)

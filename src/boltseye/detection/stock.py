@@ -31,6 +31,8 @@ def refuse_checkpoint(path: Path | str) -> None:
 
 
 class StockDetector:
+    provisional = False  # a user's model has the last word on what is a part, and of which class
+
     def __init__(self, network: Network, side_px: int = 640) -> None:
         """`side_px` is the longer side of the input, for a model that takes any size."""
         self._network, self._side_px = network, side_px
@@ -80,6 +82,10 @@ class StockDetector:
         detections = Detections(self.kinds, scores, probabilities, boxes, outlines, headings_deg, oriented)
         kept = suppress(outlines, scores, max_overlap, self._rivals[classes])
         return detections[kept[(boxes[kept, 2:] > 0).all(axis=1)]]  # some lie wholly in the padding
+
+    def search(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
+        """Its own training decided which sizes it finds."""
+        return self.detect(image, min_score, max_overlap)
 
     def _posed(
         self, keypoints: np.ndarray, classes: np.ndarray, upright: np.ndarray, letterbox: Letterbox

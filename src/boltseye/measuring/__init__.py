@@ -1,1 +1,1 @@
-"""From detections to measured parts, in one pass: read, fit, classify, pose."""
+"""The second look, from detections to parts: read, fit, classify, pose. Start at measure.py."""

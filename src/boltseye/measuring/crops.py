@@ -23,7 +23,17 @@ CROP_SIZE = (80, 48)
 PART_WIDTH_PX = 35  # of the crop
 PART_LENGTH_PX = 60  # what a longer part is shortened to
 LONGEST_PX = 220  # before shortening; a more slender part is shown smaller, lest its ends fall outside
-CONTRAST, FAINTEST = 38, 5  # standard deviations in grey levels: of a levelled crop, and of mere noise
+MIN_SCALE = 0.05  # picture pixels to a crop pixel
+ALIAS_FREE_PX = 1.9  # samples further apart than this in the picture would alias
+MAX_SAMPLES = 6  # along each side of a crop pixel
+
+CONTRAST = 38  # the standard deviation of a levelled crop, in grey levels
+FAINTEST = 5  # that of mere noise, which is not to be amplified
+KEPT_CAST = 0.25  # some of the colour cast is kept, since it tells brass from a shadow
+
+LEAN_GAIN = 150  # grey levels, for a post that leans by its own height
+VIEW_KNOWN = 160  # the red level of the marked rows, with a calibration
+VIEW_UNKNOWN = 32
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,9 @@ class Aims:
             along /= np.linalg.norm(along, axis=1, keepdims=True)
             axes = np.stack([along, along[:, ::-1] * (-1, 1)], axis=1) @ stretches
         lengths = outlines[:, 2] / np.linalg.norm(axes[:, 0], axis=1)
-        scales = np.maximum(np.maximum(outlines[:, 3] / PART_WIDTH_PX, lengths / LONGEST_PX), 0.05)
-        return cls(
-            outlines[:, :2], axes * scales[:, None, None], np.maximum(lengths / scales - PART_LENGTH_PX, 0)
-        )
+        scales = np.maximum(outlines[:, 3] / PART_WIDTH_PX, lengths / LONGEST_PX).clip(MIN_SCALE)
+        gaps = np.maximum(lengths / scales - PART_LENGTH_PX, 0)
+        return cls(outlines[:, :2], axes * scales[:, None, None], gaps)
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
         """(N, P, 2) points of the unshortened crops to picture pixels."""
@@ -61,12 +70,14 @@ def views_at(camera: Camera, points_px: np.ndarray) -> tuple[np.ndarray, np.ndar
     (N, 2, 2), symmetric and of unit area: how the lens deforms a small ball.
     (N, 2): a post of unit height, standing on the plane; NaN if the camera is a mere scale.
     """
-    rays = camera.rays(points_px[:, None] + np.array([(-1.0, -0.5), (0, -0.5), (-0.5, -1), (-0.5, 0)]))
-    steps = rays[:, 1::2] - rays[:, ::2]
+    left_right_up_down = np.array([(-0.5, 0), (0.5, 0), (0, -0.5), (0, 0.5)])
+    rays = camera.rays(points_px[:, None] - 0.5 + left_right_up_down)
+    steps = rays[:, 1::2] - rays[:, ::2]  # how the ray turns for a pixel in x, and for one in y
     metric = np.linalg.inv(steps @ steps.transpose(0, 2, 1))
     areas = np.sqrt(np.linalg.det(metric))[:, None, None]
     metric /= areas
     posts = (metric @ steps[..., 2:] * np.sqrt(areas))[..., 0]
+    # The square root of a symmetric 2x2 matrix whose determinant is one.
     roots = (metric + np.eye(2)) / np.sqrt(np.trace(metric, axis1=1, axis2=2) + 2)[:, None, None]
     return roots, posts * (np.nan if camera.is_scale else 1)
 
@@ -78,7 +89,7 @@ def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     rows = zip(crops, aims.centres_px.tolist(), aims.axes_px.tolist(), aims.gaps.tolist(), strict=True)
     for crop, (x, y), ((ax, ay), (bx, by)), gap in rows:
-        samples = min(math.ceil(math.hypot(bx, by) / 1.9), 6)  # several to a pixel, where one would alias
+        samples = min(math.ceil(math.hypot(bx, by) / ALIAS_FREE_PX), MAX_SAMPLES)
         top = (1 / samples - height) / 2
         pieces = [(0, width // 2, -gap / 2), (width // 2, width, gap / 2)] if gap else [(0, width, 0)]
         for start, stop, shift in pieces:
@@ -99,8 +110,7 @@ def level(crops: np.ndarray) -> np.ndarray:
     """Give each crop one brightness and contrast, in place: black on black then looks like any other part."""
     means, spreads = np.array([cv2.meanStdDev(crop) for crop in crops]).transpose(1, 0, 2, 3)
     gains = CONTRAST / np.sqrt((spreads**2).mean(axis=1, keepdims=True) + FAINTEST**2)
-    # Some of the colour cast is kept, since it tells brass from a shadow.
-    offsets = 128 - gains * means + 0.25 * (means - means.mean(axis=1, keepdims=True))
+    offsets = 128 - gains * means + KEPT_CAST * (means - means.mean(axis=1, keepdims=True))
     for crop, transform in zip(crops, np.concatenate([gains * np.eye(3), offsets], axis=2), strict=True):
         cv2.transform(crop, transform, dst=crop)
     return crops
@@ -115,6 +125,7 @@ def mark_view(crops: np.ndarray, aims: Aims, posts: np.ndarray | None) -> np.nda
     if posts is not None:
         scales = np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None]
         leans = (posts[:, None] @ np.linalg.inv(aims.axes_px))[:, 0] * scales
-    colours = np.column_stack([np.nan_to_num(leans) * 150 + 128.5, np.where(np.isnan(leans[:, 0]), 32, 160)])
+    known = np.where(np.isnan(leans[:, 0]), VIEW_UNKNOWN, VIEW_KNOWN)
+    colours = np.column_stack([np.nan_to_num(leans) * LEAN_GAIN + 128.5, known])
     crops[:, :2] = crops[:, -2:] = colours.clip(0, 255).astype(np.uint8)[:, None, None]
     return crops

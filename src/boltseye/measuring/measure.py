@@ -1,51 +1,77 @@
-"""From detections to parts: the second look settles kind and heading, and a calibration adds millimetres."""
+"""From detections to parts, in one pass:
+
+    read       gauge.py      Readings   points and widths in the picture
+    fit        fit.py        Fits       solids in millimetres, in the shape of a first guess at the kind
+    classify   classify.py   Verdicts   kind, size and score
+    pose       pose.py       Pose       position and heading
+
+Each step only reads the results of the steps before it. Without a calibration, there is no fit and no pose.
+"""
 
 import math
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from boltseye.detection.detections import Detections
 from boltseye.detection.network import Network
-from boltseye.detection.outlines import angle_of
+from boltseye.detection.outlines import angle_of, whole_in
+from boltseye.measuring.classify import Classifier, Verdicts
+from boltseye.measuring.fit import Fits, corner_columns, fit_solids
 from boltseye.measuring.gauge import Gauge, Readings
-from boltseye.measuring.ruler import Ruler
+from boltseye.measuring.pose import Pose, find_poses, flat_pose
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
-from boltseye.parts.kinds import FAMILY_KINDS, Kind
+from boltseye.parts.kinds import Kind
 from boltseye.scene import Part
 
-DETECTOR_SAY = 0.5  # its weight in choosing the kind, against the gauge's one
-EDGE_SHARE = 0.003  # of the picture's longer side: a box this near the edge may be cut
+END_BULGE = 0.2  # of its radius: how far a screw's end stands out along the axis
 
 
+class Dimensions(NamedTuple):
+    """As measured. None where the picture does not show one."""
+
+    width_mm: float | None = None
+    diameter_mm: float | None = None
+    length_mm: float | None = None
+
+
+@dataclass
 class Measurer:
-    """`judges` lets the gauge overrule the detector: lower its scores, and move a part to another family."""
+    """It keeps nothing between pictures, so `under` may give each picture its own calibration."""
 
-    def __init__(
-        self, network: Network, calibration: Calibration | None, catalogue: Catalogue, judges: bool
-    ) -> None:
-        self.calibration, self.judges = calibration, judges
-        self._gauge = Gauge(network, calibration.camera if calibration else None)
-        self._ruler = Ruler(calibration, catalogue, self._gauge.kinds) if calibration else None
-        self._gauged_names = {kind.name for kind in self._gauge.kinds + FAMILY_KINDS}
-        self._families = np.array([kind.family for kind in self._gauge.kinds])
-        self._related = self._families[:, None] == self._families
-        self._meanings: dict[tuple[Kind, ...], np.ndarray] = {}
+    gauge: Gauge
+    classifier: Classifier
+    calibration: Calibration | None
+
+    @classmethod
+    def of(
+        cls,
+        network: Network,
+        catalogue: Catalogue,
+        calibration: Calibration | None = None,
+        provisional: bool = False,
+    ) -> Self:
+        gauge = Gauge(network)
+        return cls(gauge, Classifier(gauge.kinds, catalogue, provisional), calibration)
+
+    def under(self, calibration: Calibration | None) -> Self:
+        return type(self)(self.gauge, self.classifier, calibration)
 
     def measure(self, image: np.ndarray, detections: Detections) -> list[Part]:
         """One part for each detection. A false alarm comes back with a low score."""
-        best = [detections.kinds[index] for index in detections.kind_probabilities.argmax(axis=1)]
-        known = np.array([kind.name in self._gauged_names for kind in best], bool)
+        kinds = [detections.kinds[index] for index in detections.kind_probabilities.argmax(axis=1)]
+        known = np.array([self.classifier.knows(kind) for kind in kinds], bool)
         gauged = iter(self._gauged(image, detections[known]) if known.any() else ())
         return [
             next(gauged) if known[row] else self._as_detected(image, detections, row, kind)
-            for row, kind in enumerate(best)
+            for row, kind in enumerate(kinds)
         ]
 
     def least_detection_score(self, min_score: float) -> float:
         """Below this, no second look can bring a detection up to `min_score`."""
-        return 1 - math.sqrt(1 - min_score) if self.judges and self.calibration else min_score
+        return self.classifier.least_detection_score(min_score) if self.calibration else min_score
 
     def rough_positions(self, detections: Detections) -> np.ndarray:
         """(N, 2) without a second look or height: millimetres, or pixels if there is no calibration."""
@@ -54,85 +80,91 @@ class Measurer:
         return self.calibration.to_machine(self.calibration.camera.to_plane(detections.outlines[:, :2] - 0.5))
 
     def _gauged(self, image: np.ndarray, detections: Detections) -> list[Part]:
-        whole = _whole(detections.boxes, image)
-        readings = self._gauge.read(image, detections, whole)
-        log_kinds = self._log_kinds(readings, detections)
-        indices = log_kinds.argmax(axis=1)
-        lying = (self._families[indices] == "screw") & ~readings.upended
-        boxes = np.where(lying[:, None], _screw_boxes(readings, image), detections.boxes)
-        whole &= _whole(boxes, image)
-        fields: list[Any] = [{}] * len(indices)
-        if self._ruler:
-            indices, fields = self._ruler.measure(image, readings, log_kinds, lying, whole)
+        size_px = (image.shape[1], image.shape[0])
+        camera = self.calibration.camera if self.calibration else None
+        whole = whole_in(detections.boxes, size_px)
 
-        kinds = [self._gauge.kinds[index] for index in indices]
-        periods_deg = np.array([kind.period_deg or np.nan for kind in kinds], float)
-        corners_px = np.where(
-            periods_deg[:, None] == 90, readings.corners_px[:, 1], readings.corners_px[:, 0]
-        )
-        headings_deg = angle_of(np.where(lying[:, None], readings.reaches_px, corners_px)) % periods_deg
-        headings_deg[readings.upended] = np.nan
-        scores = detections.scores
-        if self.judges:  # a mark on the table seldom has a catalogue size, so that is a witness too
-            scores = 1 - (1 - scores * readings.is_part) ** [1 + ("size" in more) for more in fields]
-        outlines = np.where(whole[:, None], self._gauge.outlines(readings, lying), detections.outlines)
-        boxes[~whole] = detections.boxes[~whole]
-        columns = (column.tolist() for column in (scores, boxes, outlines, headings_deg, whole))
-        return [
-            Part(kind, score, tuple(box), tuple(outline), _or_none(heading_deg), is_whole, **more)
-            for kind, more, score, box, outline, heading_deg, is_whole in zip(
-                kinds, fields, *columns, strict=True
-            )
-        ]
+        readings = self.gauge.read(image, detections, whole, camera)
+        guesses = self.classifier.guess(detections, readings)
+        boxes = np.where(guesses.lying[:, None], _screw_boxes(readings, size_px), detections.boxes)
+        whole &= whole_in(boxes, size_px)
+        fits = fit_solids(image, camera, readings, guesses.kinds, guesses.lying, whole) if camera else None
+        verdicts = self.classifier.decide(detections, readings, guesses, fits, whole)
+        poses = [Pose()] * len(whole)
+        dimensions = [Dimensions()] * len(whole)
+        if self.calibration and fits:
+            poses = find_poses(self.calibration, readings, fits, verdicts)
+            dimensions = _dimensions(fits, verdicts, whole)
 
-    def _log_kinds(self, readings: Readings, detections: Detections) -> np.ndarray:
-        """Both networks' opinions together, with every kind outside the likeliest family struck out."""
-        if (means := self._meanings.get(detections.kinds)) is None:
-            means = np.array(
-                [[theirs.covers(ours) for ours in self._gauge.kinds] for theirs in detections.kinds]
+        # Of a part that the picture's edge cuts, the gauge can only guess the rest.
+        boxes = np.where(whole[:, None], boxes, detections.boxes)
+        outlines = np.where(whole[:, None], self.gauge.outlines(readings, guesses.lying), detections.outlines)
+        image_headings_deg = _image_headings_deg(readings, verdicts.kinds, guesses.lying)
+        parts = []
+        for row, match in enumerate(verdicts.matches):
+            part = Part(
+                kind=verdicts.kinds[row],
+                score=verdicts.scores.item(row),
+                box=tuple(boxes[row].tolist()),
+                outline=tuple(outlines[row].tolist()),
+                image_heading_deg=_within_period(image_headings_deg.item(row), verdicts.kinds[row]),
+                whole=whole.item(row),
+                size=match.spec.size if match.spec else None,
+                length_mm=match.spec.length_mm if match.spec else None,
+                measured_width_mm=dimensions[row].width_mm,
+                measured_diameter_mm=dimensions[row].diameter_mm,
+                measured_length_mm=dimensions[row].length_mm,
+                **poses[row]._asdict(),
             )
-            self._meanings[detections.kinds] = means
-        if self.judges:
-            log_kinds = readings.log_kinds + DETECTOR_SAY * np.log(
-                detections.kind_probabilities @ means + 1e-4
-            )
-        else:
-            log_kinds = np.where(
-                means[detections.kind_probabilities.argmax(axis=1)], readings.log_kinds, -np.inf
-            )
-        families = np.exp(log_kinds - log_kinds.max(axis=1, keepdims=True)) @ self._related
-        return np.where(self._related[families.argmax(axis=1)], log_kinds, -np.inf)
+            parts.append(part)
+        return parts
 
     def _as_detected(self, image: np.ndarray, detections: Detections, row: int, kind: Kind) -> Part:
         """A user's own class, of which the gauge knows nothing."""
-        box, outline = tuple(detections.boxes[row].tolist()), tuple(detections.outlines[row].tolist())
-        heading_deg = _or_none(float(detections.headings_deg[row]) % (kind.period_deg or math.nan))
-        part = Part(
-            kind, float(detections.scores[row]), box, outline, heading_deg, bool(_whole(np.array(box), image))
+        outline = tuple(detections.outlines[row].tolist())
+        heading_deg = _within_period(detections.headings_deg.item(row), kind)
+        pose = flat_pose(self.calibration, kind, outline, heading_deg) if self.calibration else Pose()
+        return Part(
+            kind=kind,
+            score=detections.scores.item(row),
+            box=tuple(detections.boxes[row].tolist()),
+            outline=outline,
+            image_heading_deg=heading_deg,
+            whole=bool(whole_in(detections.boxes[row], (image.shape[1], image.shape[0]))),
+            **pose._asdict(),
         )
-        return self._ruler.lay_flat(part) if self._ruler else part
 
 
-def _screw_boxes(readings: Readings, image: np.ndarray) -> np.ndarray:
+def _dimensions(fits: Fits, verdicts: Verdicts, whole: np.ndarray) -> list[Dimensions]:
+    found = []
+    for row, (width_mm, diameter_mm, head_mm, axis_mm) in enumerate(fits.dimensions_mm.tolist()):
+        spec = verdicts.matches[row].spec
+        if not whole[row]:
+            found.append(Dimensions())
+        elif not fits.lying[row]:
+            found.append(Dimensions(width_mm, diameter_mm))
+        else:
+            uncounted_mm = spec.head_mm if spec else head_mm * verdicts.kinds[row].length_under_head
+            found.append(Dimensions(width_mm, diameter_mm, axis_mm - uncounted_mm))
+    return found
+
+
+def _image_headings_deg(readings: Readings, kinds: tuple[Kind, ...], lying: np.ndarray) -> np.ndarray:
+    corners_px = readings.corners_px[np.arange(len(kinds)), corner_columns(kinds)]
+    headings_deg = angle_of(np.where(lying[:, None], readings.reaches_px, corners_px))
+    return np.where(readings.upended, np.nan, headings_deg)
+
+
+def _within_period(heading_deg: float, kind: Kind) -> float | None:
+    return None if math.isnan(heading_deg) or not kind.period_deg else heading_deg % kind.period_deg
+
+
+def _screw_boxes(readings: Readings, size_px: tuple[int, int]) -> np.ndarray:
     """Upright boxes around a head and a tip: for a long screw, far closer than the detector's."""
-    across_px, rim_px = (
-        np.abs(readings.steps_px[:, None]),
-        0.2 * np.hypot(*readings.steps_px.T)[:, None, None],
-    )
-    radii_px = readings.sizes[:, :2, None] / 2 * np.hypot(across_px, rim_px)
     ends_px = readings.middles_px[:, None] + readings.reaches_px[:, None] * np.array([[-1], [1]])
-    size = image.shape[1::-1]
-    low, high = (
-        np.clip((ends_px - radii_px).min(axis=1), 0, size),
-        np.clip((ends_px + radii_px).max(axis=1), 0, size),
-    )
-    return np.hstack([low, high - low])
-
-
-def _whole(boxes: np.ndarray, image: np.ndarray) -> np.ndarray:
-    margin_px, size = EDGE_SHARE * max(image.shape), np.array(image.shape[1::-1])
-    return ((boxes[..., :2] > margin_px) & (boxes[..., :2] + boxes[..., 2:] < size - margin_px)).all(axis=-1)
-
-
-def _or_none(value: float) -> float | None:
-    return None if math.isnan(value) else value
+    bulges_px = END_BULGE * np.hypot(*readings.steps_px.T)
+    step_spans_px = np.hypot(readings.steps_px, bulges_px[:, None])  # in x and in y
+    radii_px = readings.sizes[:, :2, None] / 2 * step_spans_px[:, None]
+    low_px = np.clip((ends_px - radii_px).min(axis=1), 0, size_px)
+    high_px = np.clip((ends_px + radii_px).max(axis=1), 0, size_px)
+    return np.hstack([low_px, high_px - low_px])

@@ -1,6 +1,5 @@
 """From measured dimensions to a catalogue size, or to none: a wrong size ends in the wrong bin."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,23 @@ MIN_LEAD = 2.0  # over the next size, or it is a near tie
 MAX_WIDTH_SIGMA = 0.05  # relative; anything fits a blur
 SIGMA_FLOORS_MM = np.array([0.04, 0.05, 0.15, 0.06])  # what rendered training scenes do not show
 SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
+HEIGHT_TIE_BREAK = 0.3  # standards of one size often differ in height alone
 
 
-class Fit(NamedTuple):
-    nearest: Spec | None
-    misfit: float
-    proven: bool
+class Match(NamedTuple):
+    """The catalogue's nearest part of one kind."""
+
+    nearest: Spec | None  # None if even the nearest does not fit
+    misfit: float  # at most MAX_MISFIT
+    proven: bool  # whether every other size fits clearly worse
+
+    @property
+    def spec(self) -> Spec | None:
+        """The part that may be reported."""
+        return self.nearest if self.proven else None
+
+
+NO_MATCH = Match(None, MAX_MISFIT, False)
 
 
 def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
@@ -40,38 +50,28 @@ def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
 
 
 class Sizer:
-    def __init__(self, catalogue: Catalogue, kinds: Sequence[Kind]) -> None:
-        self._specs = [[spec for spec in catalogue.specs if spec.kind == kind] for kind in kinds]
-        self._bands = [
-            np.array([tolerance_bands_mm(spec) for spec in specs]).reshape(-1, 4, 2).T
-            for specs in self._specs
-        ]
-        self._names = [
-            np.unique([f"{spec.size}x{spec.length_mm}" for spec in specs], return_inverse=True)[1]
-            for specs in self._specs
-        ]
+    """The catalogue's parts of one kind."""
 
-    def identify(
-        self, log_kinds: np.ndarray, measured_mm: np.ndarray, sigmas_mm: np.ndarray
-    ) -> tuple[int, Fit]:
-        """Among kinds that look nearly as likely, prefer one that is made in these dimensions."""
-        rivals = np.flatnonzero(log_kinds > log_kinds.max() - MAX_MISFIT).tolist()
-        fits = {kind: self.fit(kind, measured_mm, sigmas_mm) for kind in rivals}
-        best = max(rivals, key=lambda kind: log_kinds[kind] - min(fits[kind].misfit, MAX_MISFIT))
-        return best, fits[best]
+    def __init__(self, catalogue: Catalogue, kind: Kind) -> None:
+        self._specs = [spec for spec in catalogue.specs if spec.kind == kind]
+        bands_mm = np.array([tolerance_bands_mm(spec) for spec in self._specs]).reshape(-1, 4, 2)
+        self._low_mm, self._high_mm = bands_mm.T
+        self._names = np.unique(
+            [f"{spec.size}x{spec.length_mm}" for spec in self._specs], return_inverse=True
+        )[1]
 
-    def fit(self, kind: int, measured_mm: np.ndarray, sigmas_mm: np.ndarray) -> Fit:
-        """The part of this kind that is nearest in width, diameter, height and overall length."""
-        if not self._specs[kind]:
-            return Fit(None, np.inf, False)
-        (low_mm, high_mm), names = self._bands[kind], self._names[kind]
-        outside_mm = np.maximum(np.maximum(low_mm - measured_mm[:, None], measured_mm[:, None] - high_mm), 0)
+    def match(self, measured_mm: np.ndarray, sigmas_mm: np.ndarray) -> Match:
+        """Given the width, diameter, height and overall length."""
+        if not self._specs:
+            return NO_MATCH
         sigmas_mm = np.hypot(sigmas_mm, SIGMA_FLOORS_MM + SIGMA_FLOORS * measured_mm)
-        misfits = 1 / sigmas_mm @ outside_mm
-        # Standards of one size often differ in height alone: of those that fit, take the nearest.
-        best = (misfits + 0.3 * np.abs((low_mm[2] + high_mm[2]) / 2 - measured_mm[2]) / sigmas_mm[2]).argmin()
-        lead = misfits.min(initial=np.inf, where=names != names[best]) - misfits[best]
-        proven = (
-            misfits[best] < MAX_MISFIT and lead > MIN_LEAD and sigmas_mm[0] < MAX_WIDTH_SIGMA * measured_mm[0]
-        )
-        return Fit(self._specs[kind][best], float(misfits[best]), bool(proven))
+        under_mm = self._low_mm - measured_mm[:, None]
+        over_mm = measured_mm[:, None] - self._high_mm
+        misfits = 1 / sigmas_mm @ np.maximum(np.maximum(under_mm, over_mm), 0)
+        off_height = np.abs(under_mm[2] - over_mm[2]) / 2 / sigmas_mm[2]
+        best = (misfits + HEIGHT_TIE_BREAK * off_height).argmin()
+        if misfits[best] >= MAX_MISFIT:
+            return NO_MATCH
+        lead = misfits.min(initial=np.inf, where=self._names != self._names[best]) - misfits[best]
+        sharp = sigmas_mm[0] < MAX_WIDTH_SIGMA * measured_mm[0]
+        return Match(self._specs[best], float(misfits[best]), bool(lead > MIN_LEAD and sharp))

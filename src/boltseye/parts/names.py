@@ -56,6 +56,8 @@ def fold(name: str) -> str:
 
 def known_kind(name: str) -> Kind | None:
     """Our kind of that name; its family's where it says no more; None for anything else."""
+    if name in KIND_BY_NAME:
+        return KIND_BY_NAME[name]
     spaced = fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
     words = " ".join(SYNONYMS.get(word, word) for word in WORD.findall(spaced)).split()
     nouns = [index for index, word in enumerate(words) if word in FAMILY_BY_NOUN]
@@ -97,7 +99,8 @@ def kinds_for(
     new: dict[str, Kind] = {}
     kinds = {}
     for name in names:
-        key, known = fold(name), known_kind(name)
+        key = fold(name)
+        known = known_kind(name)
         meaning = meanings.get(key)
         if meaning is None and known:
             kinds[name] = known
@@ -105,11 +108,16 @@ def kinds_for(
             period_deg = SYMMETRIES[meaning or ("360" if key in with_heading else "none")]
             family = known.family if known else None
             kinds[name] = new.setdefault(key, Kind(FIRST_CUSTOM_ID + len(new), name, family, period_deg))
-        elif meant := known_kind(meaning):
-            kinds[name] = meant
         else:
-            raise UserError(
-                f"class {name}={meaning}: say a kind (such as hex_nut), a family ({', '.join(FAMILIES)}) "
-                f"or a new class's symmetry in degrees ({', '.join(SYMMETRIES)})"
-            )
+            kinds[name] = _stated_kind(name, meaning)
     return kinds
+
+
+def _stated_kind(name: str, meaning: str) -> Kind:
+    kind = known_kind(meaning)
+    if not kind:
+        raise UserError(
+            f"class {name}={meaning}: say a kind (such as hex_nut), a family ({', '.join(FAMILIES)}) "
+            f"or a new class's symmetry in degrees ({', '.join(SYMMETRIES)})"
+        )
+    return kind

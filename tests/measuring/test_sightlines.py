@@ -10,7 +10,7 @@ from benches import WIDE_CAMERA, photograph, spread_out
 from boltseye.datasets.rendering.scenes import image_heading_deg
 from boltseye.detection.outlines import axes_of
 from boltseye.measuring.crops import Aims, cut_crops, views_at
-from boltseye.measuring.poses import Sightlines
+from boltseye.measuring.sightlines import Sightlines
 from boltseye.parts.kinds import heading_difference_deg
 
 

@@ -1,0 +1,151 @@
+"""Step 2, fit: from the gauge's readings to solids on the plane, sharpened against the picture's edges."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from boltseye.measuring.edge_fit import fit_edges
+from boltseye.measuring.edges import Edges, flat_edges, screw_edges
+from boltseye.measuring.gauge import CORNER_SIDES, Readings
+from boltseye.measuring.sightlines import Sightlines
+from boltseye.measuring.solids import AXIS, DIAMETER, TINY_MM, WIDTH, Solids
+from boltseye.measuring.split import split_log_odds
+from boltseye.measuring.walls import rim_heights_mm
+from boltseye.metrology.camera import Camera
+from boltseye.parts.kinds import Kind
+
+MIN_IS_PART = 0.1  # anything less likely to be a part keeps the gauge's answer
+SPACING = 0.3  # of the edge fit's samples, in crop pixels
+# The edge fit's prior, in the gauge's sigmas. Highlights mislead it about a shank, shadows about a height.
+PRIOR = np.array([1, 1, 1.3, 1, 0.6, 0.12])
+# The share of the gauge's sigmas that outlasts the fit: a real part is not quite the solid that was fitted.
+KEPT_UNCERTAINTY = np.array([0.55, 0.55, 0.25, 0.55, 0.55, 0.55])
+# Relative sigmas of where a nut's flats end, which differs from maker to maker.
+RIM_SIGMA = 0.04
+COLLAR_RIM_SIGMA = 0.12
+WALL_PRIOR = 1.6  # widens the belief about a nut's height, so that a clear wall can move it
+
+
+@dataclass(frozen=True)
+class Fits:
+    """N parts in millimetres, each in the shape of the kind that was guessed for it."""
+
+    solids: Solids
+    lying: np.ndarray  # (N,) screws on their side
+    sigmas: np.ndarray  # (N, 6) of X, Y, TURN, WIDTH, DIAMETER and AXIS, in mm and radians
+    height_sigmas: np.ndarray  # (N,) of the head's or the nut's height, relative
+    steps_mm: np.ndarray  # (N,) a crop pixel
+    corners_rad: np.ndarray  # (N, 2) the gauge's corner for each of CORNER_SIDES, in case the guess is wrong
+    split_log_odds: np.ndarray  # (N,) how much a washer's face speaks for a split; 0 for other parts
+
+    @property
+    def dimensions_mm(self) -> np.ndarray:
+        """(N, 4) width, diameter, height, and a screw's overall length."""
+        return np.column_stack([self.solids.sizes_mm, self.solids.axes_mm])
+
+    @property
+    def dimension_sigmas_mm(self) -> np.ndarray:
+        heights = self.solids.sizes_mm[:, 2] * self.height_sigmas
+        return np.column_stack(
+            [self.sigmas[:, WIDTH], self.sigmas[:, DIAMETER], heights, self.sigmas[:, AXIS]]
+        )
+
+
+def fit_solids(
+    image: np.ndarray,
+    camera: Camera,
+    readings: Readings,
+    kinds: tuple[Kind, ...],
+    lying: np.ndarray,
+    whole: np.ndarray,
+) -> Fits:
+    """`kinds` give the solids their shapes."""
+    fits = _as_gauged(camera, readings, kinds, lying)
+    regular = np.array([not kind.pointed for kind in kinds])  # wood screws follow no one standard
+    wanted = regular & whole & ~readings.upended & (readings.is_part > MIN_IS_PART)
+    families = np.array([kind.family for kind in kinds])
+    fits = _fit_outlines(image, camera, fits, wanted)
+    fits = _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
+    return _find_splits(image, camera, fits, np.flatnonzero(wanted & (families == "washer")))
+
+
+def corner_columns(kinds: tuple[Kind, ...]) -> list[int]:
+    """For each kind, which of the gauge's corners has its symmetry. A round part takes any."""
+    return [CORNER_SIDES.index(kind.sides) if kind.sides in CORNER_SIDES else 0 for kind in kinds]
+
+
+def _as_gauged(camera: Camera, readings: Readings, kinds: tuple[Kind, ...], lying: np.ndarray) -> Fits:
+    sightlines = Sightlines.through(camera, readings, lying)
+    heights_mm, head_steps_mm, steps_mm = sightlines.scale(readings.rests, lying)
+    sizes_mm = readings.sizes * np.column_stack([head_steps_mm, steps_mm, head_steps_mm])
+
+    # The gauge points at a flat part's top face. Its rim lies straight under that, or level with it.
+    flat = ~lying & ~readings.upended
+    tops_mm = np.where([kind.split for kind in kinds], 2 * heights_mm[:, 0], sizes_mm[:, 2])
+    rims_mm = sizes_mm[:, 2] * [kind.rim_share for kind in kinds]
+    ends_mm = sightlines.ends_mm(np.where(flat[:, None], tops_mm[:, None], heights_mm))
+    ends_mm[flat, :, 2] = rims_mm[flat, None]
+
+    columns = corner_columns(kinds)
+    corners_rad = np.arctan2(sightlines.corners[..., 1], sightlines.corners[..., 0])
+    axes_mm = ends_mm[:, 1] - ends_mm[:, 0]
+    screw_turns_rad = np.arctan2(axes_mm[:, 1], axes_mm[:, 0])
+    turns_rad = np.where(lying, screw_turns_rad, corners_rad[np.arange(len(kinds)), columns])
+    solids = Solids(kinds, ends_mm, turns_rad, sizes_mm)
+
+    # The rest are sigmas.
+    middle_mm = readings.middle_sigmas * steps_mm
+    along_mm, across_mm = 2 * readings.reach_sigmas.T * steps_mm
+    width_mm, diameter_mm, height_mm = (readings.size_sigmas * sizes_mm).T
+    corner_rad = readings.corner_sigmas / np.take(CORNER_SIDES, columns)
+    turn_rad = np.where(lying, across_mm / np.maximum(solids.axes_mm, TINY_MM), corner_rad)
+    axis_mm = np.where(lying, along_mm, height_mm)
+    return Fits(
+        solids=solids,
+        lying=lying,
+        sigmas=np.column_stack([middle_mm, middle_mm, turn_rad, width_mm, diameter_mm, axis_mm]),
+        height_sigmas=readings.size_sigmas[:, 2],
+        steps_mm=steps_mm,
+        corners_rad=corners_rad,
+        split_log_odds=np.zeros(len(kinds)),
+    )
+
+
+def _fit_outlines(image: np.ndarray, camera: Camera, fits: Fits, wanted: np.ndarray) -> Fits:
+    if not wanted.any():
+        return fits
+    screws = np.flatnonzero(wanted & fits.lying)
+    flats = np.flatnonzero(wanted & ~fits.lying)
+    edges = []
+    if len(screws):
+        edges.append(screw_edges(fits.solids[screws], camera.position_mm))
+    if len(flats):
+        edges.append(flat_edges(fits.solids[flats], camera.position_mm))
+    rows = np.concatenate([screws, flats])
+
+    before = fits.sigmas[rows]
+    found, after = fit_edges(
+        image, camera, Edges.joined(edges), PRIOR * before, SPACING * fits.steps_mm[rows]
+    )
+    changes = np.zeros_like(fits.sigmas)
+    changes[rows] = found
+    sigmas = fits.sigmas.copy()
+    sigmas[rows] = np.hypot(np.minimum(after, before), KEPT_UNCERTAINTY * before)
+    return replace(fits, solids=fits.solids.changed(changes, fits.lying), sigmas=sigmas)
+
+
+def _fit_walls(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) -> Fits:
+    if not len(rows):
+        return fits
+    nuts = fits.solids[rows]
+    rim_sigmas = [COLLAR_RIM_SIGMA if kind.collar else RIM_SIGMA for kind in nuts.kinds]
+    rims_mm = rim_heights_mm(image, camera, nuts, WALL_PRIOR * np.hypot(fits.height_sigmas[rows], rim_sigmas))
+    return replace(fits, solids=fits.solids.with_rims_at(rows, rims_mm, camera.position_mm))
+
+
+def _find_splits(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) -> Fits:
+    if not len(rows):
+        return fits
+    log_odds = np.zeros(len(fits.lying))
+    log_odds[rows] = split_log_odds(image, camera, fits.solids[rows])
+    return replace(fits, split_log_odds=log_odds)
