@@ -30,7 +30,7 @@ def photos(tmp_path_factory):
 def test_photos_through_a_wide_lens_become_a_calibration_and_bad_ones_are_named(boltseye, photos, tmp_path):
     done = boltseye("calibrate", photos, "--plane", photos / "plane.png", check=False, cwd=tmp_path)
     assert done.returncode == 1  # for the unreadable file alone
-    assert "table.png: no board" in done.stderr and "torn.jpg: cannot be read" in done.stderr
+    assert "table.png: no board" in done.stderr and "torn.jpg: the file is cut short" in done.stderr
     assert "11 views" in done.stdout and "expected error" in done.stdout
     errors_mm = frame_errors_mm(Calibration.load(tmp_path / "calibration.json").camera, TRUTH)
     assert np.median(errors_mm) < 0.015 and errors_mm.max() < 0.1
@@ -46,12 +46,32 @@ def test_photos_through_a_wide_lens_become_a_calibration_and_bad_ones_are_named(
     ],
 )
 def test_a_refusal_leaves_the_old_file(boltseye, photos, tmp_path, plane, options, cause):
-    (old := tmp_path / "calibration.json").write_bytes(b"old")
+    old = tmp_path / "calibration.json"
+    Calibration(TRUTH).save(old)
     done = boltseye(
         "calibrate", photos / "board", "--plane", photos / plane, "-o", old, *options, check=False
     )
     assert done.returncode == 1 and cause in done.stderr
-    assert old.read_bytes() == b"old"
+    assert old.read_text() == Calibration(TRUTH).to_json()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("rig.json", '{"thesis": 1}', "did not make it"),
+        ("rig.json", '{"format": "boltseye calibration", "version": 99, "taught": true}', "newer"),
+        ("rig.report.png", "a photo", "did not make it"),
+        ("rig.pdf", "%PDF a thesis", "did not make it"),
+    ],
+)
+def test_a_file_that_the_command_cannot_call_its_own_is_kept(
+    boltseye, photos, tmp_path, name, content, cause
+):
+    (tmp_path / name).write_text(content)
+    calibrate = ["calibrate", photos / "board", "--plane", photos / "plane.png", "-o", "rig.json"]
+    done = boltseye(*(["board", "-o", name] if name == "rig.pdf" else calibrate), check=False, cwd=tmp_path)
+    assert done.returncode == 1 and cause in done.stderr
+    assert (tmp_path / name).read_text() == content
 
 
 def test_teaching_stores_a_mirrored_frame_that_mistakes_cannot_replace(boltseye, photos, tmp_path):
@@ -72,7 +92,8 @@ def test_teaching_stores_a_mirrored_frame_that_mistakes_cannot_replace(boltseye,
 
 @pytest.mark.skipif(not shutil.which("pdftoppm"), reason="needs pdftoppm (poppler) to print the PDF")
 def test_the_pdf_is_opencvs_board_true_to_scale_with_a_true_ruler(boltseye, tmp_path):
-    boltseye("board", cwd=tmp_path)
+    for _ in range(2):  # it replaces its own
+        boltseye("board", cwd=tmp_path)
     px_per_mm = 9.6
     subprocess.run(
         ["pdftoppm", "-r", str(25.4 * px_per_mm), "-gray", "-png", "board.pdf", "p"], cwd=tmp_path, check=True

@@ -6,6 +6,8 @@ import pytest
 from metrology.board_photos import LENSES, bowed, exact_view, exact_views, frame_errors_mm, held, mounted
 
 from boltseye.errors import UserError
+from boltseye.metrology.board import Board
+from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.lens import fit_lens
 from boltseye.metrology.solver import solve
 
@@ -60,14 +62,37 @@ def test_the_lens_stays_tame_and_says_so_in_corners_that_no_photo_reached():
         assert middle_mm < 0.02 < corner_mm
 
 
-def test_a_lens_that_folds_over_inside_the_frame_is_refused():
+def test_a_lens_that_folds_beyond_the_photos_is_calibrated_where_they_reach(tmp_path):
     truth = replace(TRUTH, distortion=np.array([-0.33, 0, 0, 0, 0]))
     rng = np.random.default_rng(0)
     views = [
         exact_view(replace(camera, distortion=truth.distortion), rng) for camera in held(TRUTH, reach=0.3)
     ]
-    with pytest.raises(UserError, match=r"unknown in the picture's corners; show the board"):
-        solve(views, exact_view(truth, rng))
+    solution = solve(views, exact_view(truth, rng), thickness_mm=0)
+    assert "no millimetres" in solution.summary()[-1] and "corner" in solution.summary()[-1]
+    solution.calibration.save(tmp_path / "rig.json")
+    calibration = Calibration.load(tmp_path / "rig.json")
+    assert (calibration.board, calibration.thickness_mm) == (PLANE.board, 0)
+    assert calibration.camera.matrix[0, 0] == pytest.approx(truth.matrix[0, 0], rel=0.01)
+    assert calibration.covers([(640, 360), (0, 0), (1300, 730)]).tolist() == [True, False, False]
+    assert frame_errors_mm(calibration.camera, truth)[solution.covered].max() < 0.3
+    corners_px = np.array([(0, 0), (1279, 719), (100, 50)])
+    on_plane_mm = np.column_stack([calibration.camera.to_plane(corners_px), np.zeros(3)])
+    assert calibration.camera.project(on_plane_mm) == pytest.approx(corners_px, abs=0.01)
+
+
+def test_photos_that_reach_the_edges_cover_the_whole_picture():
+    assert solve(VIEWS, PLANE).calibration.covered_px is None
+
+
+@pytest.mark.parametrize("rows", [9, 10, 14])
+def test_rows_that_no_photo_shows_are_refused(rows):
+    plane, *views = (
+        replace(view, board=Board(rows=rows), points_mm=view.points_mm + np.array([0, 10 * (rows - 8), 0]))
+        for view in (PLANE, *VIEWS)
+    )
+    with pytest.raises(UserError, match="give --squares 12x8"):
+        solve(views, plane)
 
 
 def test_the_plane_lies_under_a_thick_board():

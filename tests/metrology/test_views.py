@@ -1,3 +1,5 @@
+import re
+
 import cv2
 import numpy as np
 import pytest
@@ -5,7 +7,8 @@ from metrology.board_photos import BOARD, held, mounted, photo
 
 from boltseye.errors import UserError
 from boltseye.metrology.board import Board
-from boltseye.metrology.views import BoardNotFound, find_board
+from boltseye.metrology.views import BoardNotFound, find_board, other_board_in
+from boltseye.orientation import as_displayed
 
 CAMERA = mounted("wide", (640, 360), 170)
 CHESSBOARD = Board(11, 8, dictionary=None)
@@ -31,10 +34,11 @@ def test_a_board_half_out_of_the_frame_counts():
         assert np.abs(misses).max() < 0.15
 
 
-def test_a_large_picture_is_refined_at_its_own_size():
-    zoom, picture = 4.5, photo(CAMERA)
+@pytest.mark.parametrize("zoom", [4.5, 8])
+def test_a_large_picture_gives_its_own_pixels(zoom):
+    picture = photo(CAMERA)
     view = find_board(cv2.resize(picture, None, None, zoom, zoom, cv2.INTER_CUBIC), BOARD)
-    assert view.image_size == (2880, 1620)
+    assert view.image_size == (640 * zoom, 360 * zoom)
     assert (view.pixels + 0.5) / zoom - 0.5 == pytest.approx(CAMERA.project(view.points_mm), abs=0.1)
 
 
@@ -68,23 +72,44 @@ def test_blur_is_measured_even_along_one_direction():
 
 
 @pytest.mark.parametrize(
-    "printed",
+    ("printed", "stated", "cause"),
     [
-        Board(10, 7),
-        Board(11, 8),
-        Board(13, 7),
-        Board(8, 12),
-        Board(12, 10),
-        Board(marker_mm=5),
-        Board(dictionary="DICT_5X5_100"),
-        CHESSBOARD,
+        (Board(10, 7), BOARD, "has 10 columns"),
+        (Board(11, 8), BOARD, "has 11 columns"),
+        (Board(13, 7), BOARD, "has 13 columns"),
+        (Board(8, 12), BOARD, "has 8 columns"),
+        (Board(12, 10), BOARD, "has 10 rows"),
+        (Board(marker_mm=5), BOARD, "markers are about [45].%"),
+        (BOARD, Board(square_mm=12.7), "markers are about 7.%"),
+        (Board(dictionary="DICT_5X5_100"), BOARD, "--dictionary DICT_5X5"),
+        (CHESSBOARD, BOARD, "--chessboard --squares 11x8"),
+        (CHESSBOARD, Board(10, 7, dictionary=None), "11x8|more squares"),
+        (CHESSBOARD, Board(11, 7, dictionary=None), "11x8|more squares"),
     ],
     ids=str,
 )
-def test_another_board_is_refused(printed):
+def test_another_board_is_refused_with_what_differs(printed, stated, cause):
     camera = mounted("barrel", (640, 360), 230, target_mm=(5 * printed.columns, 5 * printed.rows))
-    with pytest.raises(BoardNotFound, match=r"another board|no board with DICT_4X4_100"):
-        find_board(photo(camera, printed), BOARD)
+    picture = photo(camera, printed)
+    with pytest.raises(BoardNotFound) as caught:
+        find_board(picture, stated)
+    assert re.search(cause, other_board_in(picture, stated) or str(caught.value))
+
+
+def test_a_mirrored_picture_is_named():
+    with pytest.raises(BoardNotFound, match="picture is mirrored"):
+        find_board(photo(CAMERA)[:, ::-1], BOARD)
+
+
+def test_a_board_that_is_white_on_black_is_read():
+    assert np.abs(misses_px(find_board(255 - photo(CAMERA), BOARD), CAMERA)).max() < 0.15
+
+
+@pytest.mark.parametrize("orientation", [2, 3, 6])
+def test_an_exif_turn_leaves_the_corners_where_the_sensor_saw_them(orientation):
+    view = find_board(as_displayed(photo(CAMERA), orientation), BOARD)
+    assert view.image_size == CAMERA.image_size
+    assert np.abs(misses_px(view, CAMERA)).max() < 0.1
 
 
 def test_two_boards_are_refused():

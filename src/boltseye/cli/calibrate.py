@@ -8,13 +8,14 @@ import typer
 
 from boltseye.cli import board_options as options
 from boltseye.errors import UserError
-from boltseye.images import find_images, read_image, write_image
-from boltseye.metrology.board import Board
-from boltseye.metrology.calibration import Calibration
+from boltseye.files import mark_of, require_replaceable
+from boltseye.images import find_images, read_image, write_drawing
+from boltseye.metrology.board import Board, BoardNotFound, WrongBoard
+from boltseye.metrology.calibration import FORMAT, Calibration
 from boltseye.metrology.coverage import advise
 from boltseye.metrology.report import draw_report
 from boltseye.metrology.solver import require_few_enough, solve
-from boltseye.metrology.views import BoardNotFound, View, find_board
+from boltseye.metrology.views import View, find_board, other_board_in
 
 REPORT_SUFFIX = ".report.png"
 
@@ -38,13 +39,11 @@ def command(
     board = options.board_from(squares, square_mm, marker_mm, dictionary, chessboard)
     if output.suffix.lower() != ".json":
         raise UserError(f"{output}: the name must end in .json")
-    _refuse_to_replace_taught(output)
+    report = output.with_suffix(REPORT_SUFFIX)
+    _require_replaceable(output, report)
     paths = [path for path in find_images(photos) if not path.name.endswith(REPORT_SUFFIX)]
     require_few_enough(len(paths))
-    try:
-        plane_view = find_board(read_image(plane), board, str(plane))
-    except BoardNotFound as error:
-        raise UserError(f"plane photo {plane}: {error}. For another board, see --help") from None
+    plane_view = _find_plane_view(plane, board)
     views, unreadable = _find_views([path for path in paths if path.resolve() != plane.resolve()], board)
 
     solution = solve(views, plane_view, thickness_mm)
@@ -54,19 +53,36 @@ def command(
     if not (advice := advise(solution.views)).enough:
         print(f"To do better, add photos: {advice.text}.")
     solution.calibration.save(output)
-    write_image(output.with_suffix(REPORT_SUFFIX), draw_report(solution))
-    print(f"wrote {output} and {output.with_suffix(REPORT_SUFFIX)}")
+    report.unlink(missing_ok=True)  # one from release 0.1.0 carries no mark
+    write_drawing(report, draw_report(solution), "calibrate")
+    print(f"wrote {output} and {report}")
     if unreadable:
         raise typer.Exit(1)
 
 
+def _find_plane_view(path: Path, board: Board) -> View:
+    image = read_image(path)
+    try:
+        return find_board(image, board, str(path))
+    except WrongBoard as error:
+        raise UserError(f"plane photo {path}: {error}") from None
+    except BoardNotFound as error:
+        raise UserError(f"plane photo {path}: {other_board_in(image, board) or error}") from None
+
+
 def _find_views(paths: list[Path], board: Board) -> tuple[list[View], bool]:
     """The views, and whether any file could not be read at all."""
-    views, unreadable = [], False
+    views = []
+    unreadable = False
+    contradicted = False
     for path in paths:
         try:
             views.append(find_board(read_image(path), board, str(path)))
         except BoardNotFound as error:
+            if isinstance(error, WrongBoard):
+                if contradicted:  # one such photo may be a stray; two are not
+                    raise UserError(f"{path}: {error}") from None
+                contradicted = True
             print(f"dropped {path}: {error}", file=sys.stderr)
         except UserError as error:
             print(f"error: {error}", file=sys.stderr)
@@ -74,11 +90,15 @@ def _find_views(paths: list[Path], board: Board) -> tuple[list[View], bool]:
     return views, unreadable
 
 
-def _refuse_to_replace_taught(output: Path) -> None:
-    """A taught frame cannot carry over, and without it a running machine would get the board's frame."""
+def _require_replaceable(output: Path, report: Path) -> None:
+    """Only an untaught calibration is replaced: without its frame, a machine would get the board's."""
+    require_replaceable(output, f'"{FORMAT}"'.encode())
+    if not output.is_file() or output.stat().st_size == 0:
+        require_replaceable(report, mark_of("calibrate"))
+        return
     try:
         taught = Calibration.load(output).taught
-    except UserError:
-        return
+    except UserError as error:
+        raise UserError(f"{error}\nIt may hold a taught machine frame, so write to a new name") from None
     if taught:
         raise UserError(f"{output} holds a taught machine frame; write to a new name, then teach that one")

@@ -14,6 +14,17 @@ from boltseye.errors import UserError
 DICTIONARIES = {name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if name.startswith("DICT_")}
 MAX_SQUARES = 100  # along a side
 
+# For each square's top-left corner: its rough pixel, and (2, 2) pixels per step along columns and rows.
+Guesses = dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]
+
+
+class BoardNotFound(UserError):
+    """The picture shows no board, too little of it, or another one."""
+
+
+class WrongBoard(BoardNotFound):
+    """The picture clearly shows a board, and contradicts what was stated of it."""
+
 
 @dataclass(frozen=True)
 class Board:

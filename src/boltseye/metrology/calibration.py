@@ -1,7 +1,7 @@
 """A calibration: the camera over its plane, the machine's frame on that plane, and their file."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,12 +11,13 @@ from scipy.ndimage import map_coordinates
 
 from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
+from boltseye.metrology.board import Board
 from boltseye.metrology.camera import Camera
 from boltseye.orientation import EXIF_TURNS, SWAPS_SIDES, orientation_of
 from boltseye.text_files import naming, read_json
 
 FORMAT = "boltseye calibration"
-VERSION = 1
+VERSION = 2  # version 1 lacks the board, its thickness and the covered area
 MAX_FILE_BYTES = 1_000_000  # a real one has two thousand
 SIGMA_GRID = (9, 15)  # rows and columns, from edge to edge of the frame
 
@@ -28,6 +29,9 @@ class Calibration:
     plane_sigma_mm: float = 0.0  # the calibration's own error on the plane, along each axis
     sigma_grid_mm: np.ndarray | None = None  # the same over SIGMA_GRID: it soars where no photo reached
     touched: bool = False  # tells a machine frame that happens to equal the board's from none
+    board: Board | None = None  # the one that it was made with, where that is known
+    thickness_mm: float | None = None  # of that board
+    covered_px: np.ndarray | None = None  # (n, 2) convex outline, outside which it gives no millimetres
 
     @property
     def taught(self) -> bool:
@@ -56,6 +60,18 @@ class Calibration:
             return np.full(len(shares), self.plane_sigma_mm)
         cells = shares[:, ::-1] * np.subtract(SIGMA_GRID, 1)
         return map_coordinates(self.sigma_grid_mm, cells.T, order=1, mode="nearest")
+
+    def covers(self, pixels: ArrayLike) -> np.ndarray:
+        """Whether the board's photos settled the lens at each of (n, 2) pixels."""
+        pixels = np.reshape(pixels, (-1, 2))
+        if self.covered_px is None:
+            return np.ones(len(pixels), bool)
+        pixels = np.clip(pixels, 0, np.subtract(self.camera.image_size, 1))
+        edges = np.roll(self.covered_px, -1, axis=0) - self.covered_px
+        offsets = pixels[:, None] - self.covered_px
+        sides = edges[:, 0] * offsets[..., 1] - edges[:, 1] * offsets[..., 0]
+        slack = 0.5 * np.hypot(*edges.T)  # half a pixel
+        return (sides >= -slack).all(axis=1) | (sides <= slack).all(axis=1)
 
     def needs_turning_back(self, image: np.ndarray) -> bool:
         """Whether EXIF has turned this picture. A calibration describes the pixels as the sensor has them."""
@@ -89,6 +105,9 @@ class Calibration:
             "taught": self.taught,
             "plane_sigma_mm": float(self.plane_sigma_mm),
             "sigma_grid_mm": None if self.sigma_grid_mm is None else self.sigma_grid_mm.round(4).tolist(),
+            "board": None if self.board is None else asdict(self.board),
+            "thickness_mm": self.thickness_mm,
+            "covered_px": None if self.covered_px is None else self.covered_px.tolist(),
         }
         lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
         return "{\n" + ",\n".join(lines).replace("], [", "],\n    [") + "\n}\n"  # a matrix row to a line
@@ -124,6 +143,9 @@ class Calibration:
             float(_numbers(fields, "plane_sigma_mm", ())),
             None if fields.get("sigma_grid_mm") is None else _numbers(fields, "sigma_grid_mm", SIGMA_GRID),
             fields.get("taught") is True,
+            _board(fields.get("board")),
+            None if fields.get("thickness_mm") is None else float(_numbers(fields, "thickness_mm", ())),
+            _outline(fields, "covered_px"),
         )
         calibration._require_possible()
         return calibration
@@ -146,6 +168,29 @@ class Calibration:
             raise ValueError("machine_from_plane does not keep millimetres")
         if self.plane_sigma_mm < 0:
             raise ValueError("plane_sigma_mm is negative")
+
+
+def _board(fields: Any) -> Board | None:
+    if fields is None:
+        return None
+    if not isinstance(fields, dict) or not isinstance(fields.get("dictionary"), str | None):
+        raise ValueError("board should give columns, rows, square_mm, marker_mm and dictionary")
+    return Board(
+        int(_numbers(fields, "columns", ())),
+        int(_numbers(fields, "rows", ())),
+        float(_numbers(fields, "square_mm", ())),
+        float(_numbers(fields, "marker_mm", ())),
+        fields.get("dictionary"),
+    )
+
+
+def _outline(fields: dict[str, Any], name: str) -> np.ndarray | None:
+    points = fields.get(name)
+    if points is None:
+        return None
+    if not isinstance(points, list) or len(points) < 3:
+        raise ValueError(f"{name} should be three or more points")
+    return _numbers(fields, name, (len(points), 2))
 
 
 def _numbers(fields: dict[str, Any], name: str, shape: tuple[int, ...]) -> np.ndarray:

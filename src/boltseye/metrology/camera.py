@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
 SCALE_FOCAL_RATIO = 1000.0
+FOLD_SLOPE = 0.05  # of the distorted radius against the true one: below this, the polynomial is turning back
 LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])
 
 
@@ -81,9 +82,25 @@ class Camera:
         range_mm = (np.asarray(height_mm) - self.position_mm[2]) / rays[..., 2]
         return self.position_mm[:2] + rays[..., :2] * range_mm[..., None]
 
+    def radial_slope(self, pixels: ArrayLike) -> np.ndarray:
+        """How the lens squeezes the picture along the radius, at (..., 2) pixels: 1 is not at all."""
+        r2 = 1 / (self.rays(pixels) @ self.rotation[2]) ** 2 - 1
+        return np.polyval(self._slope_polynomial, np.minimum(r2, self._fold_r2))
+
+    @property
+    def _slope_polynomial(self) -> np.ndarray:
+        k1, k2, _, _, k3 = self.distortion
+        return np.array([7 * k3, 5 * k2, 3 * k1, 1])
+
+    @cached_property
+    def _fold_r2(self) -> float:
+        """Beyond this squared radius the distortion is held constant, so that every pixel has one ray."""
+        roots = np.roots(self._slope_polynomial - (0, 0, 0, FOLD_SLOPE))
+        return float(min(roots.real[(roots.imag == 0) & (roots.real > 0)], default=np.inf))
+
     def _distort(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         k1, k2, p1, p2, k3 = self.distortion.tolist()
-        r2 = x * x + y * y
+        r2 = np.minimum(x * x + y * y, self._fold_r2)
         gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)) + 2 * (p1 * y + p2 * x)
         return x * gain + p2 * r2, y * gain + p1 * r2
 
@@ -96,9 +113,9 @@ class Camera:
             miss_x, miss_y = seen_x - now_x, seen_y - now_y
             if max(np.abs(miss_x).max(), np.abs(miss_y).max()) < 1e-7:
                 break
-            r2 = x * x + y * y
+            r2 = np.minimum(x * x + y * y, self._fold_r2)
             gain = np.maximum(1 + r2 * (k1 + r2 * (k2 + r2 * k3)), 0.05)
-            slope = 2 * (k1 + r2 * (2 * k2 + 3 * r2 * k3))
+            slope = 2 * (k1 + r2 * (2 * k2 + 3 * r2 * k3)) * (r2 < self._fold_r2)
             radial = slope * (x * miss_x + y * miss_y) / np.maximum(gain + slope * r2, 0.05)
             x, y = x + (miss_x - radial * x) / gain, y + (miss_y - radial * y) / gain
         return x, y

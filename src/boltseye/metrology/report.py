@@ -14,6 +14,7 @@ from boltseye.metrology.views import View
 PANEL_PX, MARGIN_PX, LINE_PX = 640, 20, 26
 INK, PAPER = (40, 40, 40), (255, 255, 255)
 SEEN, UNSEEN, ACCENT = (90, 190, 60), (90, 90, 235), (200, 110, 20)
+UNCOVERED = (190, 190, 190)
 
 
 def draw_coverage(
@@ -41,7 +42,7 @@ def draw_report(solution: Solution) -> np.ndarray:
     residuals, magnified = _residual_panel(solution, (width, height), scale)
     panels = {
         f"Corners seen (red: none); their misses, {magnified:g} times longer": residuals,
-        f"Expected error in mm, {PART_HEIGHT_MM:g} mm above the plane": _error_panel(
+        f"Expected error in mm, {PART_HEIGHT_MM:g} mm above the plane (grey: no millimetres)": _error_panel(
             solution, (width, height)
         ),
     }
@@ -85,8 +86,17 @@ def _error_panel(solution: Solution, size: tuple[int, int]) -> np.ndarray:
     )
     shade = np.interp(np.log(error_mm), np.log([0.003, 1]), [0, 255]).astype(np.uint8)
     panel = cv2.applyColorMap(shade, cv2.COLORMAP_VIRIDIS)
+    covered = np.full(size[::-1], 1, np.uint8)
+    if solution.calibration.covered_px is not None:
+        outline_px = (
+            solution.calibration.covered_px * size / np.subtract(solution.calibration.camera.image_size, 1)
+        )
+        covered = cv2.fillConvexPoly(0 * covered, np.rint(outline_px).astype(np.int32), 1)
+    panel[covered == 0] = UNCOVERED
     for y in np.linspace(20, size[1] - 16, 5).astype(int):
         for x in np.linspace(32, size[0] - 32, 7).astype(int):
+            if not covered[y, x]:
+                continue
             label = f"{max(error_mm[y, x], 0.001):.3f}"[:5]
             _write(panel, label, (x - 24, y + 5), INK if shade[y, x] > 160 else PAPER)
     return panel

@@ -8,13 +8,16 @@ import numpy as np
 from boltseye.errors import UserError
 from boltseye.metrology.calibration import SIGMA_GRID, Calibration
 from boltseye.metrology.camera import Camera
-from boltseye.metrology.coverage import TILT_ADVICE, emptiest_place, spread_deg
+from boltseye.metrology.coverage import TILT_ADVICE, spread_deg
+from boltseye.metrology.covered_area import FINE_GRID, describe_gaps, find_covered_area
 from boltseye.metrology.lens import BOW, SHARED, LensFit, as_camera, fit_lens
 from boltseye.metrology.views import View
 
 MIN_VIEWS = 4  # the plane's included
 MAX_VIEWS = 500
 MAX_THICKNESS_MM = 50
+MIN_SEEN_SHARE = 0.1  # of a row's corners that should be in view; with fewer, the board has no such row
+MAX_RAY_RISE = -0.05  # every ray must fall at least 3 degrees, to meet the plane
 PART_HEIGHT_MM = 5.0  # errors are stated this far above the plane, where a wrong focal length shows too
 
 
@@ -25,6 +28,7 @@ class Solution:
     dropped: list[tuple[View, str]]  # and why
     fit: LensFit
     error_mm: np.ndarray  # expected distance from the truth (RMS) over SIGMA_GRID
+    covered: np.ndarray  # which of those spots get millimetres
 
     @property
     def rms_px(self) -> float:
@@ -37,16 +41,22 @@ class Solution:
         tilt_deg = np.degrees(np.arccos(-camera.rotation[2, 2]))
         bow_mm = np.abs(self.fit.shared[BOW]).sum()
         bow = f"; board bowed by {bow_mm:.2f} mm" if bow_mm >= 0.05 else ""
-        return [
+        error_mm = self.error_mm[self.covered]
+        lines = [
             f"{len(self.views)} views of {camera.image_size[0]}x{camera.image_size[1]}, "
             f"tilted up to {spread_deg(self.fit):.0f} deg apart; corners fit to {self.rms_px:.2f} px{bow}",
             f"focal length {fx:.1f} x {fy:.1f} px (+/- {np.sqrt(self.fit.covariance[0, 0]):.1f}), "
             f"centre ({cx:.1f}, {cy:.1f})",
             f"lens {camera.position_mm[2]:.1f} mm above the plane, tilted {tilt_deg:.1f} deg: "
             "check the height with a ruler",
-            f"expected error {np.median(self.error_mm):.3f} mm, at worst {self.error_mm.max():.3f} mm, "
+            f"expected error {np.median(error_mm):.3f} mm, at worst {error_mm.max():.3f} mm, "
             "if the board is as large and thick as stated",
         ]
+        if self.calibration.covered_px is not None:
+            spots_px = _grid_px(camera.image_size, FINE_GRID).reshape(-1, 2)
+            gaps = describe_gaps(spots_px, self.calibration.covers(spots_px))
+            lines.append(f"no millimetres where the photos do not reach: {gaps}")
+        return lines
 
 
 def solve(views: Sequence[View], plane: View, thickness_mm: float = 0.0) -> Solution:
@@ -59,20 +69,32 @@ def solve(views: Sequence[View], plane: View, thickness_mm: float = 0.0) -> Solu
     while True:
         _require_enough(kept, dropped, plane)
         fit = fit_lens(kept)
-        if not (odd := _odd_views(kept, fit)):
+        odd = _odd_views(kept, fit)
+        if not odd:
             break
-        kept, dropped = [view for view in kept if view not in dict(odd)], dropped + odd
+        kept = [view for view in kept if view not in dict(odd)]
+        dropped += odd
     _require_sound(kept, fit)
+    _require_all_rows(kept, fit)
 
-    parameters = np.concatenate([fit.shared, fit.poses[0]])
-    camera = _camera(parameters, plane.image_size, thickness_mm)
-    _require_whole_frame(camera, kept)
-    error_mm = _expected_error_mm(parameters, fit.covariance, plane.image_size, thickness_mm)
-    sigma_mm = error_mm / np.sqrt(2)
+    camera = _camera(np.concatenate([fit.shared, fit.poses[0]]), plane.image_size, thickness_mm)
     calibration = Calibration(
-        camera, plane_sigma_mm=float(np.sqrt((sigma_mm**2).mean())), sigma_grid_mm=sigma_mm
+        camera,
+        board=plane.board,
+        thickness_mm=float(thickness_mm),
+        covered_px=_covered_px(kept, fit, camera, thickness_mm),
     )
-    return Solution(calibration, kept, dropped, fit, error_mm)
+    spots_px = _grid_px(plane.image_size, SIGMA_GRID)
+    error_mm = _expected_error_mm(fit, plane.image_size, thickness_mm, spots_px)
+    covered = calibration.covers(spots_px).reshape(SIGMA_GRID)
+    if not covered.any():
+        raise UserError("the board is too small in these photos; print a larger one, or hold it nearer")
+    if camera.rays(spots_px[covered])[:, 2].max() > MAX_RAY_RISE:
+        raise UserError(f"{plane.name or 'the plane photo'}: the camera looks along the plane; point it down")
+    sigma_mm = error_mm / np.sqrt(2)
+    plane_sigma_mm = float(np.sqrt((sigma_mm[covered] ** 2).mean()))
+    calibration = replace(calibration, plane_sigma_mm=plane_sigma_mm, sigma_grid_mm=sigma_mm)
+    return Solution(calibration, kept, dropped, fit, error_mm, covered)
 
 
 def require_few_enough(count: int) -> None:
@@ -137,34 +159,26 @@ def _require_sound(views: list[View], fit: LensFit) -> None:
         )
     # A board that faces the camera cannot tell a long lens far away from a short one close up.
     steepest_deg = np.degrees(np.arccos(np.abs(fit.normals[:, 2]).min()))
-    focal_doubt = np.sqrt(fit.covariance[0, 0]) / fit.shared[0]
-    if spread_deg(fit) < 2 or steepest_deg < 10 or not focal_doubt < 0.08:
+    focal_uncertainty = np.sqrt(fit.covariance[0, 0]) / fit.shared[0]
+    if spread_deg(fit) < 2 or steepest_deg < 10 or not focal_uncertainty < 0.08:
         raise UserError(f"the photos all show the board from about one angle; {TILT_ADVICE}")
 
 
-def _require_whole_frame(camera: Camera, views: list[View]) -> None:
-    """Every pixel must have one ray, and that ray must meet the plane."""
-    pixels = _grid_px(camera.image_size)
-    with np.errstate(all="ignore"):  # a folded lens has no ray for some pixels
-        rays = camera.rays(pixels)
-        found_again = np.allclose(camera.project(camera.position_mm + rays), pixels, atol=0.01)
-    if not found_again or _folds(camera, rays):
-        gap = emptiest_place(views)
-        advice = (
-            gap.text if gap else "show the board right in each corner; past 120 degrees, use a longer lens"
-        )
-        raise UserError(f"the photos leave the lens unknown in the picture's corners; {advice}")
-    if rays[..., 2].max() > -0.05:
+def _require_all_rows(views: list[View], fit: LensFit) -> None:
+    """Markers are numbered from the top, so they fit a board with more rows, whose origin is elsewhere."""
+    board, image_size = views[0].board, views[0].image_size
+    squares = np.mgrid[1 : board.columns, 1 : board.rows].reshape(2, -1).T
+    in_view, seen = np.zeros(board.rows), np.zeros(board.rows)
+    for view, pose in zip(views, fit.poses, strict=True):
+        pixels = as_camera(image_size, fit.shared, pose).project(board.corners_mm(squares))
+        np.add.at(in_view, squares[:, 1], ((pixels > 0) & (pixels < image_size)).all(axis=1))
+        np.add.at(seen, board.rows - np.rint(view.points_mm[:, 1] / board.square_mm).astype(int), 1)
+    rows = int(np.flatnonzero(seen > MIN_SEEN_SHARE * in_view).max(initial=0)) + 1
+    if in_view[rows:].sum() >= board.columns / 2:
         raise UserError(
-            f"{views[0].name or 'the plane photo'}: the camera looks along the plane; point it down"
+            f"another board: the photos show {rows} rows, and --squares says {board.rows}; "
+            f"give --squares {board.columns}x{rows}"
         )
-
-
-def _folds(camera: Camera, rays: np.ndarray) -> bool:
-    """Whether the distortion polynomial turns back, or nearly, short of the widest of these rays."""
-    k1, k2, _, _, k3 = camera.distortion
-    r2 = np.linspace(0, 1 / (rays @ camera.rotation[2]).min() ** 2 - 1)
-    return bool(np.polyval([7 * k3, 5 * k2, 3 * k1, 1], r2).min() < 0.05)
 
 
 def _camera(parameters: np.ndarray, image_size: tuple[int, int], thickness_mm: float) -> Camera:
@@ -175,18 +189,29 @@ def _camera(parameters: np.ndarray, image_size: tuple[int, int], thickness_mm: f
     )
 
 
-def _grid_px(image_size: tuple[int, int]) -> np.ndarray:
-    across, down = (
-        np.linspace(0, side - 1, count) for side, count in zip(image_size, SIGMA_GRID[::-1], strict=True)
-    )
+def _grid_px(image_size: tuple[int, int], shape: tuple[int, int]) -> np.ndarray:
+    """(rows, columns, 2) pixels from edge to edge."""
+    across = np.linspace(0, image_size[0] - 1, shape[1])
+    down = np.linspace(0, image_size[1] - 1, shape[0])
     return np.stack(np.meshgrid(across, down), axis=-1)
 
 
+def _covered_px(views: list[View], fit: LensFit, camera: Camera, thickness_mm: float) -> np.ndarray | None:
+    spots_px = _grid_px(camera.image_size, FINE_GRID).reshape(-1, 2)
+    error_mm = _expected_error_mm(fit, camera.image_size, thickness_mm, spots_px)
+    range_mm = -camera.position_mm[2] / camera.rays(spots_px)[:, 2]
+    error_px = error_mm * camera.matrix[0, 0] / range_mm
+    error_px[range_mm < 0] = 0  # the horizon is no gap in the photos: `solve` refuses it by name
+    return find_covered_area(camera, np.concatenate([view.pixels for view in views]), spots_px, error_px)
+
+
 def _expected_error_mm(
-    parameters: np.ndarray, covariance: np.ndarray, image_size: tuple[int, int], thickness_mm: float
+    fit: LensFit, image_size: tuple[int, int], thickness_mm: float, pixels: np.ndarray
 ) -> np.ndarray:
     """Carry the fit's covariance to the plane, along each of its independent directions."""
-    pixels, nudge = _grid_px(image_size), 0.01
+    parameters = np.concatenate([fit.shared, fit.poses[0]])
+    covariance = fit.covariance
+    nudge = 0.01
     sigmas = np.sqrt(covariance.diagonal())  # the parameters' scales differ too much to factor it as it is
     _, variances, directions = np.linalg.svd(covariance / np.outer(sigmas, sigmas))
     spots_mm = np.array(
@@ -195,4 +220,4 @@ def _expected_error_mm(
             for step in [0.0, *(nudge * np.sqrt(variances)[:, None] * directions * sigmas)]
         ]
     )
-    return np.sqrt(((spots_mm[1:] - spots_mm[0]) ** 2).sum(axis=(0, 3))) / nudge
+    return np.sqrt(((spots_mm[1:] - spots_mm[0]) ** 2).sum(axis=(0, -1))) / nudge
