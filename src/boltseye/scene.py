@@ -59,13 +59,19 @@ class Part:
         x, y, width, height = self.box
         corners = np.array([(x, y), (x + width, y + height)]) @ turn.T + shift
         box = (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
-        centre = (turn @ self.outline[:2] + shift).tolist()
+        middle_x, middle_y = (turn @ self.outline[:2] + shift).tolist()
         zoom = float(np.hypot(*turn[0]))
-        outline = (*centre, self.outline[2] * zoom, self.outline[3] * zoom, turned_deg(self.outline[4]) % 360)
+        angle_deg = turned_deg(self.outline[4]) % 360
+        outline = (middle_x, middle_y, self.outline[2] * zoom, self.outline[3] * zoom, angle_deg)
         heading_deg = self.image_heading_deg
         if heading_deg is not None:
             heading_deg = turned_deg(heading_deg) % (self.kind.period_deg or 360)
         return replace(self, box=box, outline=outline, image_heading_deg=heading_deg)
+
+    def unmeasured(self) -> "Part":
+        """The part without all that a calibration gave it."""
+        in_pixels = Part(self.kind, self.score, self.box, self.outline, self.image_heading_deg, self.whole)
+        return replace(in_pixels, label=self.label, track_id=self.track_id, occluded=self.occluded)
 
     def record(self) -> dict[str, Any]:
         """The part as `boltseye detect --json` prints it."""
