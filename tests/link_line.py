@@ -3,11 +3,14 @@
 import random
 from collections import deque
 
+from host_link import CEvent, HostLink
+
 from boltseye.link import framing, packets
-from boltseye.link.session import Mode, Session
-from boltseye.parts.kinds import KIND_BY_NAME, KINDS, SIZES
+from boltseye.link.modes import Mode
+from boltseye.link.session import Session
+from boltseye.parts.kinds import KIND_BY_NAME, KINDS
+from boltseye.parts.sizes import SIZE_BY_NAME
 from boltseye.scene import CoordinateFrame, Part, Scene
-from boltseye.toolchain.firmware_link import CEvent, HostLink
 
 BOOT_LOG = b"\r\nU-Boot 2020.04\r\n\x1b[0;32m  OK  \x1b[0m] Started Journal Service.\r\nmaixcam2 login: "
 
@@ -25,7 +28,7 @@ def random_part(rng, track_id):
         rng.uniform(-300, 300),
         kind.name,
         heading_deg=kind.period_deg and rng.uniform(0, kind.period_deg),
-        size=rng.choice((*SIZES, None)),
+        size=rng.choice((*SIZE_BY_NAME, None)),
         length_mm=rng.choice((6, 12.5, 150)) if kind.family == "screw" else None,
         height_mm=rng.uniform(0.3, 12),
         pickable=rng.random() < 0.7,

@@ -6,16 +6,16 @@ from collections import Counter
 from pathlib import Path
 
 import unicorn
+from host_link import HostLink
 from link_line import BOOT_LOG, Line, burst, frames_in, make_scene
 from unicorn import arm_const
 
 from boltseye.link import framing, packets, wire
 from boltseye.link.messages import Bins, Jog, Rule, Start
-from boltseye.link.session import Mode
+from boltseye.link.modes import Mode
 from boltseye.scene import CoordinateFrame, Scene
 from boltseye.toolchain.firmware import CORTEX_M3, FIRMWARE, WARNINGS
 from boltseye.toolchain.firmware_formats import flash_contents
-from boltseye.toolchain.firmware_link import HostLink
 
 LINK_SOURCES = sorted((FIRMWARE / "link").glob("*.c"))
 

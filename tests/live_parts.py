@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from boltseye.live.store import Store
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import KIND_BY_NAME
 from boltseye.pipeline import Pipeline, Settings
-from boltseye.scene import Part
-from boltseye.simulation.controller import Controller
+from boltseye.scene import CoordinateFrame, Part, Scene
+from boltseye.simulation.controller import Controller, Switch
 
 NUT = Part(
     KIND_BY_NAME["hex_nut"], 0.9, (10, 10, 20, 20), (20, 20, 20, 20, 0), 0, x_mm=5, y_mm=5, heading_deg=0
@@ -42,6 +43,20 @@ class SorterPort:
 
 def nuts(count, first_x_mm=0):
     return [replace(NUT, x_mm=first_x_mm + number) for number in range(count)]
+
+
+def seeing_one_nut():
+    """Stands in for a pipeline."""
+    parts = (replace(NUT, track_id=7, pickable=True),)
+    return SimpleNamespace(
+        calibration=TAUGHT, step=lambda _, time_s: Scene(time_s, parts, CoordinateFrame.MACHINE)
+    )
+
+
+def press_button(sorter):
+    for pressed in (None, Switch.BUTTON, None):
+        sorter.hold(pressed)
+        sorter.run_until(sorter.time_s + 0.1)
 
 
 def blank_frame(**fields):

@@ -30,7 +30,7 @@ def _seeds():
     yield bytes([RESTART, 1, WAIT, 20, SWITCHES, 32, WAIT, 20, SWITCHES, 0]) + tray + bytes([FILM, 25])
     yield _step(COMMAND, Action.JOG, *struct.pack("<iii", 900, 500, -800)) + bytes([WAIT, 20]) + start
     yield (
-        _step(COMMAND, Action.BINS, 1, 0, 0, 12)
+        _step(COMMAND, Action.BINS, 1, 0, 0, 0, 0, 0, 12)
         + start
         + tray
         + bytes([FILM, 3])

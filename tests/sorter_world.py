@@ -9,7 +9,8 @@ from itertools import count
 from link_line import make_part
 
 from boltseye.link.messages import CommandDone, PickResult, Start
-from boltseye.link.session import Mode, Session
+from boltseye.link.modes import Mode
+from boltseye.link.session import Session
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS
 from boltseye.scene import CoordinateFrame, Scene
 from boltseye.simulation.controller import Claim, Controller, Grip, Switch
@@ -29,6 +30,7 @@ class Thing:
     length_mm: float | None = None
     height_mm: float = 2.0
     pickable: bool = True
+    label: str | None = None
     slips: int = 0  # so many grips fail
     track_id: int | None = None
     taken_s: float = math.inf
@@ -206,5 +208,7 @@ class World:
         part = make_part(
             thing.track_id, x_mm, y_mm, thing.kind, outline=(x_mm, y_mm, 9, 9, 0), velocity=self.belt
         )
-        sizes = {name: getattr(thing, name) for name in ("heading_deg", "size", "length_mm", "height_mm")}
+        sizes = {
+            name: getattr(thing, name) for name in ("heading_deg", "size", "length_mm", "height_mm", "label")
+        }
         return replace(part, pickable=thing.pickable and not hidden, **sizes)

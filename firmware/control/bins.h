@@ -12,8 +12,10 @@ typedef struct {
 
 void bins_init(bin_table *self);
 
-/* False, and nothing changes, if a rule names a bin that the machine lacks. */
+/* False if a rule names a bin that the machine lacks. The earlier table is then gone too. */
 bool bins_replace(bin_table *self, const be_rule *rules, int32_t count);
+
+bool bins_are_the_cameras(const bin_table *self);
 
 uint8_t bins_look_up(const bin_table *self, const be_part *part);
 

@@ -78,6 +78,7 @@ static void review(claim *self, const view *seen, be_session *link) {
     const be_part *part = occupant(self, seen);
     bool still_there = part && part->pickable && is_after(self, part->exposed_ms);
     bool long_ago = is_after(self, seen->table->exposed_ms - LONGEST_DOUBT_MS);
+    bool table_holds_all = seen->table->in_view <= BE_MAX_PARTS;
     if (still_there) {
         self->place = spot_of(part);
     }
@@ -89,7 +90,7 @@ static void review(claim *self, const view *seen, be_session *link) {
             self->stage = CLAIM_LEFT;
             self->misses++;
         }
-    } else if (!part || long_ago) {
+    } else if ((!part && table_holds_all) || long_ago) {
         if (report(self, link, BE_OUTCOME_PLACED)) {
             self->stage = CLAIM_FREE;
         }

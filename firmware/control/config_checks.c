@@ -27,6 +27,7 @@ enum { X_HIGH = X_AXIS, Y_HIGH = Y_AXIS, TURN_HIGH = TURN_AXIS };
           bins_and_tray_must_lie_within_the_travel_of_X_and_Y)
 #define RULE(bin, kind, size, length_mm) \
     CHECK(WITHIN(bin, 0, (int)(sizeof bin_checks / sizeof(int)) - 1), a_rule_must_name_one_of_the_BINS)
+#define LABEL_RULE(bin, label) RULE(bin, BE_ANY, BE_ANY, BE_ANY)
 
 const int bin_checks[] = {BINS};
 const int other_checks[] = {

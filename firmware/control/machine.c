@@ -8,6 +8,7 @@
 #define MM(x, y) {FINE_LENGTH(x), FINE_LENGTH(y)}
 #define RULE(bin_, kind_, size_, length_mm) \
     {.bin = bin_, .kind = kind_, .size = size_, .length_dmm = (uint16_t)((length_mm) * 10 + 0.5)}
+#define LABEL_RULE(bin_, label_) {.bin = bin_, .label = label_}
 #define AXIS(steps, travel, speed, accel, low, high) { \
     steps, FINE_LENGTH(travel), \
     FINE_SPEED(SMALLER(speed, TICK_KHZ * 500.0 * (travel) / (steps))), FINE_ACCEL(accel), \

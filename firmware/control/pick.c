@@ -40,6 +40,7 @@ static void learn(pick *self, const be_part *part) {
     self->target->result = (be_result){.track_id = part->track_id,
                                        .kind = part->kind,
                                        .size = part->size,
+                                       .label = part->label,
                                        .length_dmm = part->length_dmm,
                                        .bin = bins_look_up(self->bins, part)};
     int32_t top = 2 * part->height_dmm * (FINE / 10);

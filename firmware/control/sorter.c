@@ -14,7 +14,7 @@ void sorter_init(sorter *self) {
     self->seen = (view){.table = &self->link.receiver};
     self->picking = (pick){.head = &self->head, .seen = &self->seen, .bins = &self->bins};
     self->state = BE_STATE_UNHOMED;
-    self->started = self->commanded = self->look_again = self->out_of_view = false;
+    self->started = self->look_again = self->out_of_view = false;
     self->stream_id = 0;
 }
 
@@ -88,26 +88,29 @@ static bool jog(sorter *self, const be_command *command) {
     return true;
 }
 
+static bool take_bins(sorter *self, const be_command *command) {
+    bool accepted = bins_replace(&self->bins, command->rules, command->rule_count);
+    if (!accepted) {
+        stop(self);
+    }
+    return accepted;
+}
+
 static bool obey(sorter *self, const be_command *command) {
-    bool accepted = false;
     switch (command->action) {
     case BE_ACTION_BINS:
-        return bins_replace(&self->bins, command->rules, command->rule_count);
+        return take_bins(self, command);
     case BE_ACTION_STOP:
         stop(self);
         return true;
     case BE_ACTION_START:
-        accepted = start(self);
-        break;
+        return start(self);
     case BE_ACTION_HOME:
-        accepted = reset(self) && home(self);
-        break;
+        return reset(self) && home(self);
     case BE_ACTION_JOG:
-        accepted = jog(self, command);
-        break;
+        return jog(self, command);
     }
-    self->commanded |= accepted;
-    return accepted;
+    return false;
 }
 
 /* Clearing a fault moves nothing: starting takes a second press. */
@@ -116,7 +119,6 @@ static void obey_button(sorter *self) {
         reset(self);
     } else if (self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY) {
         start(self);
-        self->commanded = false;
     } else {
         stop(self);
     }
@@ -124,15 +126,13 @@ static void obey_button(sorter *self) {
 
 /* ---- The link ---- */
 
+/* A new program on the camera finds the machine at rest, however it was started, and with its own bins. */
 static void take_restart(sorter *self) {
     self->stream_id = self->link.receiver.stream_id;
     self->seen.live = false;
     claims_forget_tracks(&self->claims);
-    if (self->commanded) {
-        stop(self);
-    } else if (self->picking.target) {
-        pick_withdraw(&self->picking);
-    }
+    bins_init(&self->bins);
+    stop(self);
 }
 
 void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
@@ -144,6 +144,9 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
     if (event == BE_EVENT_COMMAND) {
         self->link.refused = !obey(self, &self->link.command);
     } else if (event == BE_EVENT_PARTS || event == BE_EVENT_SCENE) {
+        if (self->link.receiver.pause == BE_PAUSE_STOPPED) { /* how Stop comes on one wire */
+            stop(self);
+        }
         view_take_scene(&self->seen);
         pick_take_scene(&self->picking);
         self->look_again = true;
@@ -168,7 +171,8 @@ size_t sorter_reply(sorter *self) {
 
 static void pick_next(sorter *self) {
     const be_part *part = choose_part(&self->seen, &self->claims, gantry_position(&self->head), self->head.now_ms);
-    claim *target = part ? claims_take(&self->claims, &self->seen, part) : NULL;
+    bool lacks_bins = self->link.receiver.needs_bins && !bins_are_the_cameras(&self->bins);
+    claim *target = part && !lacks_bins ? claims_take(&self->claims, &self->seen, part) : NULL;
     if (target) {
         pick_begin(&self->picking, target, part);
     } else if (!self->out_of_view) {

@@ -24,7 +24,6 @@ typedef struct {
 
     uint8_t state;    /* BE_STATE_... */
     bool started;     /* told to sort, and not since told to stop */
-    bool commanded;   /* by the camera and not the button: what it ordered ends if it restarts */
     bool look_again;  /* something has changed since no part could be chosen */
     bool out_of_view; /* the head is at a bin, or on its way to one */
     bool jog_goal_stands;

@@ -28,7 +28,7 @@ bool view_is_moving(const view *self) {
 }
 
 bool view_is_fresh(const view *self, uint32_t exposed_ms, uint32_t now_ms, uint32_t grace_ms) {
-    uint32_t limit_ms = view_is_moving(self) ? STALE_ON_BELT_MS : STALE_ON_TRAY_MS;
+    uint32_t limit_ms = view_is_moving(self) ? BE_STALE_ON_BELT_MS : BE_STALE_ON_TRAY_MS;
     return self->live && now_ms - exposed_ms < limit_ms + grace_ms;
 }
 

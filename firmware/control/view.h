@@ -4,11 +4,6 @@
 
 #include "machine.h"
 
-/* From a frame's exposure to the start of a pick. At one frame a second, a scene is a second old
- * when it arrives, and two when the next one does. */
-#define STALE_ON_BELT_MS 250
-#define STALE_ON_TRAY_MS 2500
-
 typedef struct {
     vector position;
     uint32_t at_ms;

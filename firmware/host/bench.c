@@ -9,7 +9,7 @@ const machine_config *bench_machine(void) {
 }
 
 int32_t bench_stale_ms(bool on_belt) {
-    return on_belt ? STALE_ON_BELT_MS : STALE_ON_TRAY_MS;
+    return (int32_t)(on_belt ? BE_STALE_ON_BELT_MS : BE_STALE_ON_TRAY_MS);
 }
 
 /* ---- The two wires ---- */

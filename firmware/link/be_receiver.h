@@ -11,10 +11,15 @@
 extern "C" {
 #endif
 
-/* 24 bytes of RAM each. If you change it, do so for the whole project. */
+/* 28 bytes of RAM each. If you change it, do so for the whole project. */
 #ifndef BE_MAX_PARTS
 #define BE_MAX_PARTS 128
 #endif
+
+/* How old a picture may be when a pick starts. At one frame a second, a scene is a second old
+ * when it arrives, and two when the next one does. */
+#define BE_STALE_ON_TRAY_MS 2500u
+#define BE_STALE_ON_BELT_MS 250u
 
 typedef struct {
     int32_t x, y;          /* hundredths of a millimetre; of a pixel if the receiver says in_pixels */
@@ -22,10 +27,13 @@ typedef struct {
     uint16_t track_id;     /* the same for as long as the camera follows the part; never BE_NO_TRACK */
     uint16_t heading_cdeg; /* hundredths of a degree, counter-clockwise from +X, or BE_NO_HEADING */
     uint16_t length_dmm;   /* nominal, in tenths of a millimetre; 0 if unknown, or not a screw */
+    uint16_t label;        /* BE_LABEL_... from be_labels.h, or BE_NO_LABEL */
     uint8_t height_dmm;    /* of the middle of its axis above the plane; 0 if unknown */
-    uint8_t kind;          /* BE_KIND_... */
+    uint8_t kind;          /* BE_KIND_...; only a family, such as BE_KIND_NUT, if the picture tells no more */
     uint8_t size;          /* BE_SIZE_... */
     bool pickable;         /* confirmed, whole in view, and clear of its neighbours */
+    bool occluded;         /* something large is over it */
+    bool obstacle;         /* its height is not known: go round it */
 } be_part;
 
 /* All wrap at 65536. */
@@ -35,7 +43,7 @@ typedef struct {
     uint16_t lost;     /* gaps in the sequence numbers */
     uint16_t overruns; /* bytes that your UART dropped: yours to set */
     uint16_t foreign;  /* good packets of another protocol version: update one side */
-    uint16_t no_room;  /* records that did not fit in BE_MAX_PARTS */
+    uint16_t no_room;  /* parts that did not fit in BE_MAX_PARTS, or gave way to ones that matter more */
 } be_counters;
 
 typedef enum {
@@ -53,6 +61,9 @@ typedef struct {
     uint8_t packet_length, next_sequence;
     uint32_t byte_us;
 
+    /* Yours to set, though be_session_reply does it: this part never gives way in a full table. */
+    uint16_t target_id;
+
     /* Yours to read. */
     uint32_t stream_id;  /* changes when a side restarts: track ids then mean nothing. 0 before any packet */
     uint32_t exposed_ms; /* of the newest scene, on your clock; valid if has_scene */
@@ -60,6 +71,8 @@ typedef struct {
     bool has_scene;
     bool in_pixels;   /* the camera has no calibration: never move on these positions */
     bool untaught;    /* millimetres of the calibration board, as no machine's frame was taught */
+    bool needs_bins;  /* the camera has a bin table: sort by no other */
+    uint8_t pause;    /* BE_PAUSE_NONE, or why no part is pickable. Stop your machine at BE_PAUSE_STOPPED */
     uint16_t in_view; /* how many parts the camera follows; the table may take some scenes to catch up */
     be_counters counters;
     size_t count;
@@ -75,6 +88,9 @@ be_event be_receiver_feed(be_receiver *receiver, uint8_t byte, uint32_t arrived_
 /* NULL means that the part is gone. One that is only waiting for its turn on the wire stays
  * in the table, with an older exposed_ms. */
 const be_part *be_receiver_find(const be_receiver *receiver, uint16_t track_id);
+
+/* Whether a machine may go for this part now: it is pickable, in the machine's frame, and freshly seen. */
+bool be_receiver_may_pick(const be_receiver *receiver, const be_part *part, uint32_t now_ms);
 
 #ifdef __cplusplus
 }

@@ -31,7 +31,7 @@ static void take_turn(be_session *session, const uint8_t *body) {
     }
 }
 
-/* Jog: dx, dy, dz, of 4 bytes each. Bins, for each rule: | kind | size:4 length:12 | bin | */
+/* Jog: dx, dy, dz, of 4 bytes each. Bins, for each rule: | kind | size | length | label | bin | */
 static bool read_arguments(be_command *command, const uint8_t *arguments, size_t length) {
     if (command->action == BE_ACTION_JOG && length == BE_JOG_SIZE) {
         command->dx = (int32_t)be_get_u32(arguments);
@@ -43,9 +43,10 @@ static bool read_arguments(be_command *command, const uint8_t *arguments, size_t
         command->rule_count = (uint8_t)(length / BE_RULE_SIZE); /* no frame holds more than BE_MAX_RULES */
         for (be_rule *rule = command->rules; length > 0; rule++, length -= BE_RULE_SIZE) {
             rule->kind = arguments[0];
-            rule->size = arguments[2] >> 4;
-            rule->length_dmm = be_get_u16(arguments + 1) & 0xFFF;
-            rule->bin = arguments[3];
+            rule->size = arguments[1];
+            rule->length_dmm = be_get_u16(arguments + 2);
+            rule->label = be_get_u16(arguments + 4);
+            rule->bin = arguments[6];
             arguments += BE_RULE_SIZE;
         }
         return true;
@@ -101,17 +102,19 @@ bool be_session_report(be_session *session, const be_result *result) {
     return true;
 }
 
-/*  0        1       3      4                  6     7         8
- *  | number | track | kind | size:4 length:12 | bin | outcome |  */
+/*  0        1       3      4      5        7       9     10        11
+ *  | number | track | kind | size | length | label | bin | outcome |  */
 static void put_result(uint8_t *at, const be_session *session) {
-    static const be_result none = {0, 0, 0, 0, 0, 0};
+    static const be_result none = {0, 0, 0, 0, 0, 0, 0};
     const be_result *result = session->result_count > 0 ? session->results : &none;
     at[0] = session->result_count > 0 ? session->result_number : 0;
     be_put_u16(at + 1, result->track_id);
     at[3] = result->kind;
-    be_put_u16(at + 4, (uint16_t)(result->size << 12 | result->length_dmm));
-    at[6] = result->bin;
-    at[7] = result->outcome;
+    at[4] = result->size;
+    be_put_u16(at + 5, result->length_dmm);
+    be_put_u16(at + 7, result->label);
+    at[9] = result->bin;
+    at[10] = result->outcome;
 }
 
 /*  0      1         3         4       5       6       8   12  16  20         28        29
@@ -137,6 +140,7 @@ static void put_status(uint8_t *at, const be_session *session, const be_status *
 
 size_t be_session_reply(be_session *session, const be_status *status, uint32_t now_ms) {
     uint32_t slot_ms = session->slot_ms;
+    session->receiver.target_id = status->track_id;
     if (slot_ms == 0) {
         return 0;
     }

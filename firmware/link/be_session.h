@@ -18,10 +18,11 @@ extern "C" {
 
 #define BE_MAX_RESULTS 8u
 
-/* A field that is BE_ANY matches every part. The first rule that matches wins. */
+/* A field that is BE_ANY matches every part, and a family all its kinds. The first rule that matches wins. */
 typedef struct {
     uint16_t length_dmm;
     uint8_t kind, size, bin;
+    uint16_t label;
 } be_rule;
 
 typedef struct {
@@ -43,6 +44,7 @@ typedef struct {
     uint8_t kind, size;
     uint8_t bin;     /* from 1, or BE_REJECT_BIN */
     uint8_t outcome; /* BE_OUTCOME_... */
+    uint16_t label;
 } be_result;
 
 typedef struct {

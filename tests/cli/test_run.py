@@ -4,10 +4,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import termios
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-import cv2
-import numpy as np
 import pytest
 from camera_app import fetch
 from live_parts import TAUGHT
@@ -42,58 +43,121 @@ def test_bad_files_are_named_and_the_rest_still_run(boltseye, tmp_path):
         ({"readout_ms": 500}, "readout_ms must be"),
         ({"bins": PICTURE}, "--bins needs --port"),
         ({"start": True}, "needs --port"),
-        ({"start": True, "port": "loop://", "source": "a.avi"}, "never moves on pixels"),
-        ({"start": True, "port": "loop://", "source": "a.avi", "mm_per_px": 0.2}, "finish a calibration"),
-        ({"start": True, "port": "loop://"}, "never moves on still pictures"),
+        ({"start": True, "port": "loop://", "source": "0"}, "never moves on pixels"),
+        ({"start": True, "port": "loop://", "source": "0", "mm_per_px": 0.2}, "finish a calibration"),
+        ({"start": True, "port": "loop://"}, "pictures from a file"),
+        ({"start": True, "port": "loop://", "source": "a.avi"}, "pictures from a file"),
     ],
 )
-def test_mistakes_name_their_cause(options, cause, monkeypatch):
-    monkeypatch.setattr(signal, "signal", lambda *_: None)
+def test_mistakes_name_their_cause(options, cause):
     with pytest.raises(UserError, match=cause):
         run.command(**{"source": str(PICTURE), "dashboard": False} | options)
 
 
-@pytest.mark.parametrize("start", [False, True])
-def test_the_machine_moves_only_when_asked_and_stops_with_the_program(tmp_path, start):
-    writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (64, 48))
-    for _ in range(1000):
-        writer.write(np.zeros((48, 64, 3), np.uint8))
-    writer.release()
-    (wire, port), sorter = os.openpty(), Controller()
-    replace(TAUGHT, camera=Camera.from_scale((64, 48), 1)).save(tmp_path / "taught.json")
-    options = f"--source a.avi --port {os.ttyname(port)} --calibration taught.json --input-size 64"
+WITH_A_WEBCAM = """
+import time, cv2, numpy as np
+from boltseye.cli.main import main
+
+class Webcam:
+    __init__ = set = release = lambda *_: None
+    def isOpened(self):
+        return True
+    def read(self):
+        time.sleep(0.1)
+        return True, np.random.default_rng().integers(100, 110, (48, 64, 3), np.uint8)
+
+cv2.VideoCapture = Webcam
+main()
+"""
+
+
+class Bench:
+    """`boltseye run` on a terminal, with a webcam, and the sorter's real C on its port."""
+
+    def __init__(self, folder, options):
+        self.sorter, self.printed, self.line_is_up = Controller(), "", True
+        self.wire, self.port = os.openpty()
+        self.screen, self.terminal = os.openpty()
+        replace(TAUGHT, camera=Camera.from_scale((64, 48), 1)).save(folder / "taught.json")
+        options = (
+            f"--source 0 --port {os.ttyname(self.port)} --calibration taught.json --input-size 64 {options}"
+        )
+        command = [sys.executable, "-c", WITH_A_WEBCAM, "run", *options.split()]
+        self.process = subprocess.Popen(command, cwd=folder, stdout=self.terminal, stderr=self.terminal)
+
+    def serve_until(self, condition):
+        deadline_s = time.monotonic() + 90
+        while not condition():
+            assert time.monotonic() < deadline_s, self.printed
+            ready = select.select([self.wire, self.screen], [], [], 0.05)[0]
+            if self.wire in ready and (heard := os.read(self.wire, 1000)) and self.line_is_up:
+                self.sorter.write(heard)
+                self.sorter.run_until(self.sorter.time_s + 0.02)
+                os.write(self.wire, self.sorter.read())
+            if self.screen in ready:
+                self.printed += os.read(self.screen, 1000).decode()
+
+    def end(self, *signals):
+        for number in signals:
+            self.process.send_signal(number)
+        self.serve_until(lambda: "scenes sent" in self.printed)
+        return self.process.wait(60)
+
+    @property
+    def url(self):
+        return self.printed.split("Dashboard: ")[1].split()[0]
+
+
+@pytest.fixture
+def run_on_bench(tmp_path):
+    benches = []
+
+    def start(options):
+        benches.append(bench := Bench(tmp_path, options))
+        bench.serve_until(lambda: "frames/s" in bench.printed)
+        if "--start" in options:
+            bench.serve_until(lambda: bench.sorter.state == State.HOMING)
+        return bench
+
+    yield start
+    for bench in benches:
+        bench.process.kill()
+        bench.process.wait()
+        for end in (bench.wire, bench.port, bench.screen, bench.terminal):
+            os.close(end)
+
+
+def test_the_machine_does_not_move_unless_asked(run_on_bench, tmp_path):
     (tmp_path / "bins.toml").write_text('[bins]\n3 = "nut"')
-    options += " --bins bins.toml --readout-ms 25 --record taken" + " --start" * start
-    command = [sys.executable, "-m", "boltseye", "run", *options.split()]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, bufsize=0) as process:
+    bench = run_on_bench("--bins bins.toml --readout-ms 25 --record taken")
+    assert '"readout_ms": 25' in (tmp_path / "taken/log.jsonl").read_text()
+    assert bench.url.startswith("http://127.0.0.1:")
+    assert fetch(bench.url + "state")[1]["view"]["size"] == [64, 48]
+    assert bench.end(signal.SIGTERM) == 0 and "bins: accepted" in bench.printed
+    assert bench.sorter.pulses == 0
 
-        def serve_until(words):
-            printed = b""
-            while words not in printed:
-                ready = select.select([wire, process.stdout], [], [], 60)[0]
-                assert ready, printed
-                if wire in ready:
-                    sorter.write(os.read(wire, 1000))
-                    sorter.run_until(sorter.time_s + 0.02)
-                    os.write(wire, sorter.read())
-                else:
-                    printed += (more := process.stdout.read(1000))
-                    assert more, printed
-            return printed.decode()
 
-        try:
-            printed = serve_until(b"frames/s")
-            url = printed.split("Dashboard: ")[1].split()[0]
-            assert "bins: accepted" in printed
-            assert '"readout_ms": 25' in (tmp_path / "taken/log.jsonl").read_text()
-            assert url.startswith("http://127.0.0.1:") and fetch(url + "state")[1]["view"]["size"] == [64, 48]
-            assert sorter.state == (State.HOMING if start else State.UNHOMED)
-            process.terminate()
-            serve_until(b"scenes sent")
-            assert process.wait(60) == 0 and sorter.state == State.UNHOMED
-        finally:
-            process.kill()
-            os.close(wire), os.close(port)
+def test_closing_the_terminal_stops_the_machine(run_on_bench):
+    bench = run_on_bench("--start")
+    assert bench.end(signal.SIGHUP, signal.SIGINT) == 0
+    assert bench.sorter.state == State.UNHOMED
+
+
+def test_a_stop_that_is_not_confirmed_is_an_error(run_on_bench):
+    bench = run_on_bench("--start")
+    bench.line_is_up = False
+    assert bench.end(signal.SIGINT) == 1 and "Stop was not confirmed" in bench.printed
+
+
+def test_a_paused_terminal_does_not_block_the_dashboards_stop(run_on_bench):
+    bench = run_on_bench("--start")
+    termios.tcflow(bench.terminal, termios.TCOOFF)
+    with ThreadPoolExecutor(1) as browser:
+        for action in ("home", "stop"):  # the first has something to print
+            answer = browser.submit(fetch, f"{bench.url}do/{action}", {})
+            bench.serve_until(answer.done)
+            assert answer.result()[0] == 200
+    assert bench.sorter.state == State.UNHOMED
 
 
 def test_the_doctor_passes_this_installation_and_a_looped_port(boltseye):

@@ -106,8 +106,8 @@ static void run_a_millisecond(void) {
     if (rig.panel.claims != before.claims) {
         REQUIRE(firmware->started && firmware->head.homed && !firmware->link.receiver.in_pixels);
         REQUIRE(!firmware->link.receiver.untaught);
-        REQUIRE(rig.panel.claimed_age_ms >= 0 && rig.panel.claimed_age_ms < STALE_ON_TRAY_MS);
-        REQUIRE(!view_is_moving(&firmware->seen) || rig.panel.claimed_age_ms < STALE_ON_BELT_MS);
+        REQUIRE(rig.panel.claimed_age_ms >= 0 && rig.panel.claimed_age_ms < (int32_t)BE_STALE_ON_TRAY_MS);
+        REQUIRE(!view_is_moving(&firmware->seen) || rig.panel.claimed_age_ms < (int32_t)BE_STALE_ON_BELT_MS);
     }
     rig.from_sorter.taken = rig.from_sorter.arrived;
 }

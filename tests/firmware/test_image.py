@@ -7,7 +7,7 @@ from blue_pill import BluePill
 from sorter_world import Thing, World, home_bin
 
 from boltseye.link.messages import Home, Start
-from boltseye.link.session import Mode
+from boltseye.link.modes import Mode
 from boltseye.link.wire import Fault, Outcome, State
 from boltseye.simulation.controller import Switch
 from boltseye.toolchain.firmware import Compiler, Image, build_image
@@ -55,6 +55,7 @@ def test_it_homes_picks_and_obeys_the_emergency_stop(image):
 def test_built_by_gcc_it_catches_a_part_on_a_belt_after_a_press_of_the_button(tmp_path):
     board = BluePill(build(tmp_path, Compiler.GCC), NEAR_HOME_MM)
     world = World([Thing(-40, 10)], sorter=board, mode=Mode.ONE_WAY, belt=(50, 0))
+    world.run(0.1)  # the camera's first words would stop it
     world.press()
     world.run_until_sorted(within_s=4)
     assert world.things[0].bin == home_bin(world.things[0]) and world.grip_errors_mm[0] < 0.2

@@ -245,3 +245,17 @@ def test_what_the_camera_ordered_ends_when_it_restarts(command):
 def test_the_c_is_clean_under_the_sanitizers_with_warnings_as_errors(tmp_path):
     done = sorter_fuzz.fuzz(tmp_path, "-runs=300", "-seed=1")
     assert done.returncode == 0 and "Done 300 runs" in done.stderr, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("heard_before", [True, False])
+def test_a_new_program_never_finds_a_run_that_the_button_began(heard_before):
+    world = World()
+    world.down_cut = not heard_before
+    world.run(0.3)
+    world.press()
+    world.run_until(lambda: world.sorter.state == State.SORTING)
+    world.things.append(Thing(50, 50))
+    world.down_cut = False
+    world.restart_camera()
+    world.run(3)
+    assert not world.claims and world.sorter.state == State.READY

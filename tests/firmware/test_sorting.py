@@ -6,7 +6,7 @@ import pytest
 from sorter_world import Thing, World, feed, home_bin, scatter
 
 from boltseye.link.messages import Bins, Rule, Start, Stop
-from boltseye.link.session import Mode
+from boltseye.link.modes import Mode
 from boltseye.link.wire import Outcome, State
 from boltseye.parts.kinds import KIND_BY_NAME, heading_difference_deg
 from boltseye.scene import CoordinateFrame
@@ -69,7 +69,6 @@ def test_the_first_rule_that_matches_wins_and_the_rest_are_rejected():
     ]
     world = World(things)
     assert world.command(Bins((Rule(12, bolt, "M4", 20), Rule(3, bolt, "M4"), Rule(7, nut))))
-    assert not world.command(Bins((Rule(1), Rule(13, nut))))  # there is no such bin, so nothing changes
     world.start().run_until_sorted()
     assert [thing.bin for thing in things] == [12, 3, 0, 0, 7, 0]
 
@@ -219,13 +218,16 @@ def test_a_belt_that_outruns_the_head_is_not_chased():
     assert world.exposures and not world.claims
 
 
-def test_one_way_sorting_is_started_by_the_button_and_outlasts_the_camera():
+def test_one_way_sorting_is_started_by_the_button_and_again_after_the_camera_restarts():
     world = World(scatter(6, seed=2), mode=Mode.ONE_WAY)
     world.run(2)
     assert world.sorter.pulses == 0
     world.press()
     world.run_until(lambda: len(world.claims) == 3)
     world.restart_camera()
+    world.run(3)
+    assert world.sorter.state == State.READY and len(world.claims) == 3
+    world.press()
     world.run_until_sorted()
     assert [thing.bin for thing in world.things] == [home_bin(thing) for thing in world.things]
     assert len(world.grips) == 6 and world.camera.counters.replies == 0
@@ -277,3 +279,13 @@ def test_sorting_survives_cuts_and_restarts_at_any_moment(seed):
     assert len(placed) >= 8 and len(placed) == len(set(placed))
     assert set(placed) <= {claim.track_id for claim in world.claims}
     assert_no_claim_was_stale(world)
+
+
+@pytest.mark.parametrize(("y_mm", "pickable"), [(95, False), (108, True)], ids=["crowded", "off the tray"])
+def test_more_parts_than_the_table_holds_do_not_hide_the_ones_to_pick(y_mm, pickable):
+    others = [Thing(number, y_mm, pickable=pickable) for number in range(180)]
+    free = [Thing(60, 20, slips=1), Thing(120, 20)]
+    world = World([*others, *free], fps=5).start()
+    world.run_until(lambda: all(thing.bin == home_bin(thing) for thing in free), within_s=20)
+    world.run(6)
+    assert Counter(outcomes(world)) == {Outcome.MISSED: 1, Outcome.PLACED: 2}

@@ -1,11 +1,12 @@
 /* A libFuzzer harness for the link. A fuzzer cannot guess a CRC, so its input is a list of steps:
- * a byte under 128 is the length of a packet that follows and gets sealed; one over is the length of raw bytes. */
+ * a byte up to 223 is the length of a packet that follows and gets sealed. Each count above is four raw bytes. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "be_queue.h"
 #include "be_session.h"
 
+#define LONGEST_PACKET 223u
 #define REQUIRE(condition) ((condition) ? (void)0 : abort())
 
 static void check_table(const be_receiver *receiver) {
@@ -46,13 +47,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     memset(session, 0xA5, sizeof *session);
     be_session_init(session, BE_BAUD);
     for (size_t at = 0; at < size; now_ms += 7) {
-        bool raw = data[at] > 127;
-        size_t length = data[at++] & 127;
+        bool raw = data[at] > LONGEST_PACKET;
+        size_t length = raw ? 4u * (data[at] - LONGEST_PACKET) : data[at];
+        at++;
         length = length < size - at ? length : size - at;
         if (raw || length == 0) {
             feed(session, data + at, length, now_ms);
         } else {
-            uint8_t frame[127 + BE_FRAME_OVERHEAD]; /* may be too long for the receiver */
+            uint8_t frame[LONGEST_PACKET + BE_FRAME_OVERHEAD]; /* may be too long for the receiver */
             memcpy(frame + BE_PACKET_OFFSET, data + at, length);
             feed(session, frame, be_frame_seal(frame, length), now_ms);
         }

@@ -4,15 +4,15 @@ import struct
 import pytest
 from link_line import burst, make_part, make_scene, packets_in
 
-from boltseye.link import framing, maix_framing, packets, wire
-from boltseye.link.session import Mode
+from boltseye.link import framing, maix, packets, wire
+from boltseye.link.modes import Mode
 from boltseye.scene import CoordinateFrame, Scene
 
 
 def test_the_checksums_give_their_published_check_values():
     assert framing.crc32c(b"123456789") == 0xE3069283
     assert framing.crc32c(bytes(32)) == 0x8A9136AA  # RFC 3720, B.4
-    assert maix_framing.crc16(b"123456789") == 0xBB3D
+    assert maix.crc16(b"123456789") == 0xBB3D
 
 
 def test_any_packet_survives_framing_and_holds_no_zero():
@@ -33,16 +33,20 @@ def test_a_stream_without_zeros_is_not_hoarded():
     assert len(junk) <= wire.MAX_FRAME and framing.unseal(good) == b"hello"
 
 
-@pytest.mark.parametrize("name", ["HEADER", "SCENE", "RECORD", "TURN", "COMMAND", "JOG", "RULE", "STATUS"])
+@pytest.mark.parametrize("name", ["HEADER", "SCENE", "RECORD", "TURN", "COMMAND", "JOG", "RULE", "LABEL"])
 def test_the_sizes_given_to_c_are_those_of_the_layouts(name):
     assert getattr(packets, name).size == getattr(wire, f"{name}_SIZE")
+
+
+def test_the_status_is_as_long_as_c_is_told():
+    assert packets.MACHINE.size + packets.RESULT.size == wire.STATUS_SIZE
 
 
 def test_malformed_packets_raise_nothing_but_value_errors():
     rng, refused = random.Random(0), 0
     for _ in range(5000):
         try:
-            packets.unpack(bytes([rng.randrange(6), wire.VERSION]) + rng.randbytes(rng.randrange(50)))
+            packets.unpack(bytes([rng.randrange(7), wire.VERSION]) + rng.randbytes(rng.randrange(50)))
         except ValueError:
             refused += 1
     assert 0 < refused < 5000
@@ -58,17 +62,17 @@ def test_a_heading_that_rounds_up_to_its_period_is_sent_as_zero():
 
 
 def test_a_maix_report_is_the_vendors_example():
-    assert maix_framing.report(0x02, b"\x19") == bytes.fromhex("AA CA AC BB 05 00 00 00 E1 02 19 24 9A")
+    assert maix.report(0x02, b"\x19") == bytes.fromhex("AA CA AC BB 05 00 00 00 E1 02 19 24 9A")
 
 
-@pytest.mark.parametrize(("count", "sent"), [(0, 0), (10, 10), (200, 65)])
+@pytest.mark.parametrize(("count", "sent"), [(0, 0), (10, 10), (200, 60)])
 def test_maix_mode_sends_boxes_and_poses_in_the_vendors_framing(count, sent):
     scene = make_scene(range(1, count + 1))
     data, bodies = burst(scene, Mode.MAIX), {2: [], 3: []}
     while data:
         magic, length, flags, command = struct.unpack_from("<4sIBB", data)
         frame, data = data[: length + 8], data[length + 8 :]
-        assert (magic, flags, maix_framing.crc16(frame)) == (b"\xaa\xca\xac\xbb", 0xE1, 0)
+        assert (magic, flags, maix.crc16(frame)) == (b"\xaa\xca\xac\xbb", 0xE1, 0)
         assert len(frame) <= 1024  # the vendor's buffer
         bodies[command].append(frame[10:-2])
     records = [record for body in bodies[3] for record in packets.unpack(body).body.records]

@@ -7,8 +7,8 @@ import pytest
 from link_line import BOOT_LOG, Line, burst, frames_in, make_part, make_scene
 
 from boltseye.link.messages import Jog
+from boltseye.link.modes import Mode
 from boltseye.link.monitor import Monitor
-from boltseye.link.session import Mode
 from boltseye.scene import CoordinateFrame, Scene
 
 SCENE = Scene(
@@ -24,11 +24,24 @@ def describe(data, step=4096):
 
 
 @pytest.mark.parametrize("step", [1, 7, 4096])
-@pytest.mark.parametrize("mode", Mode)
+@pytest.mark.parametrize("mode", [Mode.TURNS, Mode.ONE_WAY, Mode.MAIX])
 def test_scenes_and_boot_text_are_decoded_in_every_mode(mode, step):
     lines, summary = describe(BOOT_LOG + burst(SCENE, mode) + b"bye", step)
     assert lines[:2] == ["text U-Boot 2020.04", "text OK ] Started Journal Service."]
     assert PART_LINE in lines and lines[-1] == "text bye" and "0 damaged, 0 lost." in summary
+
+
+@pytest.mark.parametrize("step", [1, 4096])
+@pytest.mark.parametrize("mode", Mode)
+def test_a_label_is_shown_by_its_name_and_cannot_act_on_the_terminal(mode, step):
+    scene = Scene(0, (make_part(7, label="好螺母,\x1b[2J\n"),), CoordinateFrame.MACHINE)
+    lines, summary = describe(BOOT_LOG + burst(scene, mode), step)
+    assert any("hex_bolt" in line and r"好螺母,\x1b[2J\n" in line for line in lines)
+    assert all(line.isprintable() for line in lines) and "0 damaged, 0 lost." in summary
+
+
+def test_a_text_line_with_a_wrong_checksum_is_damaged():
+    assert "1 packets, 1 damaged" in describe(burst(SCENE, Mode.TEXT).replace(b"61.42", b"61.43"))[1]
 
 
 def test_commands_status_and_results_are_decoded():

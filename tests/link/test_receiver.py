@@ -7,13 +7,16 @@ from dataclasses import replace
 
 import link_trials
 import pytest
+from host_link import MAX_PARTS, CEvent, HostLink
 from link_line import BOOT_LOG, burst, frames_in, make_part, make_scene, packets_in
 
-from boltseye.link import framing, wire
-from boltseye.link.session import Mode, Session
-from boltseye.parts.kinds import SIZES, heading_difference_deg
-from boltseye.scene import CoordinateFrame, Scene
-from boltseye.toolchain.firmware_link import MAX_PARTS, CEvent, HostLink
+from boltseye.link import framing, packets, wire
+from boltseye.link.labels import label_id
+from boltseye.link.modes import Mode
+from boltseye.link.session import Session
+from boltseye.parts.kinds import heading_difference_deg
+from boltseye.parts.sizes import Size, size_name
+from boltseye.scene import CoordinateFrame, Pause, Scene
 
 
 def ids_held(machine):
@@ -37,7 +40,7 @@ def test_every_field_arrives_in_c_and_in_python():
         assert (record.track_id, record.kind_id, record.pickable) == (held.track_id, held.kind, held.pickable)
         assert (held.x / 100, held.y / 100) == (record.x, record.y)
         assert (record.x, record.y) == pytest.approx((sent.x_mm, sent.y_mm), abs=0.00501)
-        assert [None, *SIZES][held.size] == record.size == sent.size
+        assert size_name(held.size) == record.size == sent.size
         assert (held.length_dmm / 10 or None) == record.length_mm == sent.length_mm
         assert held.height_dmm / 10 == record.height_mm == pytest.approx(sent.height_mm, abs=0.101)
         if sent.heading_deg is None:
@@ -161,10 +164,64 @@ def test_a_part_leaves_the_table_when_it_is_gone_and_not_when_it_is_rotated_out(
     assert next_id - first_id > 200
 
 
-def test_a_full_table_counts_what_it_has_no_room_for():
+def test_in_a_full_table_parts_give_way_to_pickable_ones_but_the_target_and_obstacles_do_not():
+    camera, machine = Session(Mode.ONE_WAY), HostLink()
+    machine.status.track_id = 1
+    machine.reply(0)
+    parts = [
+        make_part(number, pickable=number == 139, obstacle=number in (2, 140), occluded=number == 1)
+        for number in range(1, 141)
+    ]
+    for time_s in (0, 1):
+        camera.offer(Scene(time_s, tuple(parts), CoordinateFrame.MACHINE))
+        machine.feed(camera.transmit(time_s + 0.2))
+    assert machine.receiver.count == MAX_PARTS and machine.receiver.counters.no_room >= 12
+    marks = {part.track_id: (part.pickable, part.obstacle, part.occluded) for part in machine.parts}
+    assert [marks[number] for number in (1, 2, 139, 140)] == [(0, 0, 1), (0, 1, 0), (1, 0, 0), (0, 1, 0)]
+
+
+@pytest.mark.parametrize("pause", Pause)
+def test_a_pause_leaves_nothing_pickable_even_among_parts_that_it_does_not_list(pause):
+    camera, machine = Session(Mode.ONE_WAY), HostLink()
+    for frame in range(8):
+        stream(camera, machine, range(1, 101), frame)
+    assert sum(part.pickable for part in machine.parts) > 50
+    camera.offer(replace(make_scene(range(1, 101), 1), pause=pause))
+    machine.feed(data := camera.transmit(1))
+    assert machine.receiver.count == 100 and not any(part.pickable for part in machine.parts)
+    assert packets.PAUSES[machine.receiver.pause] == packets_in(data)[0].body.pause == pause
+
+
+def test_labels_families_and_a_parts_files_own_sizes_arrive():
+    own = (Size("ST4.2", 4.2, None),)
+    parts = (
+        make_part(1, kind="nut", size="#8-32", label="好螺母"),
+        make_part(2, kind="screw", size="ST4.2", length_mm=15.875),
+    )
+    camera, machine = Session(Mode.ONE_WAY, own_sizes=own), HostLink()
+    camera.offer(Scene(0, parts, CoordinateFrame.MACHINE))
+    machine.feed(camera.transmit(0))
+    held = [(part.kind, size_name(part.size, own), part.length_dmm, part.label) for part in machine.parts]
+    assert held == [(17, "#8-32", 0, label_id("好螺母")), (16, "ST4.2", 159, wire.NO_LABEL)]
+    assert machine.receiver.counters.lost == machine.receiver.counters.damaged == 0
+
+
+@pytest.mark.parametrize(
+    ("frame", "speed", "age_ms", "may"),
+    [
+        ("machine", 0, 2000, True),  # as at one frame a second
+        ("machine", 0, 2600, False),
+        ("machine", -50, 200, True),
+        ("machine", -50, 300, False),
+        ("board", 0, 200, False),
+        ("pixels", 0, 200, False),
+    ],
+)
+def test_a_part_may_be_picked_only_while_fresh_and_in_the_machines_frame(frame, speed, age_ms, may):
     machine = HostLink()
-    machine.feed(burst(make_scene(range(1, MAX_PARTS + 4))))
-    assert (machine.receiver.count, machine.receiver.counters.no_room) == (MAX_PARTS, 3)
+    machine.feed(burst(Scene(0, (make_part(1, velocity=(0, speed)),), CoordinateFrame(frame))), 5000)
+    (part,) = machine.parts
+    assert machine.may_pick(part, part.exposed_ms + age_ms) == may
 
 
 def test_a_camera_restart_drops_the_tracks():

@@ -1,12 +1,15 @@
 """Both ends of the two-way link, over a line in virtual time."""
 
+import random
+
 import pytest
 from link_line import Line, make_part, make_scene, packets_in, refresh_trial
 
 from boltseye.errors import UserError
 from boltseye.link import framing, wire
 from boltseye.link.messages import Bins, CommandDone, Connected, Home, Jog, PickResult, Rule, Start, Stop
-from boltseye.link.session import Mode, Session
+from boltseye.link.modes import Mode
+from boltseye.link.session import Session
 from boltseye.link.wire import Action, Fault, Outcome, State
 from boltseye.scene import CoordinateFrame, Scene
 
@@ -56,14 +59,15 @@ def test_the_largest_bin_table_fits_a_frame(line):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: Rule(1, size="1/4"),
+        lambda: Session().send(Bins((Rule(1, size="1/4"),)), 0),
         lambda: Rule(1, length_mm=500),
         lambda: Rule(1, kind_id=0),
         lambda: Rule(256),
         lambda: Bins(TABLE.rules * 10),
         lambda: Jog(float("nan")),
         lambda: Session(baud=0),
-        lambda: Session(Mode.ONE_WAY).send(Stop(), 0),
+        lambda: Session(Mode.ONE_WAY).send(Start(), 0),
+        lambda: Session("txt"),
         lambda: Session().send(Start(), 0),
     ],
 )
@@ -243,8 +247,14 @@ def test_the_cameras_own_echo_is_not_a_machine():
     assert camera.receive(camera.transmit(0), 0) == [] and not camera.connected
 
 
-def test_a_status_of_another_version_says_what_to_do():
+@pytest.mark.parametrize(("version", "advice"), [(1, "flash it again"), (3, "upgrade boltseye")])
+def test_a_status_of_another_version_says_what_to_do(version, advice):
     camera = Session()
-    camera.receive(framing.seal(bytes([wire.Type.STATUS, wire.VERSION + 1]) + bytes(40)), 0)
-    with pytest.raises(UserError, match="same boltseye"):
+    camera.receive(framing.seal(bytes([wire.Type.STATUS, version]) + bytes(42)), 0)
+    with pytest.raises(UserError, match=advice):
         camera.send(Start(), 0)
+
+
+def test_a_turn_is_what_the_first_firmware_answers():
+    """These are the bytes of boltseye 0.1.0. If they changed, an old firmware would only be silent."""
+    assert Session(rng=random.Random(1)).transmit(0).hex() == "00070201f6b1652203010805269f362900"

@@ -1,32 +1,23 @@
 import io
-import time
 import zipfile
 from contextlib import nullcontext
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from live_parts import SorterPort, blank_frame, connected_controls
+from live_parts import blank_frame, connected_controls
 from metrology.board_photos import exact_views, mounted, photo
 
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.link.messages import Bins, Home, Rule, Start
-from boltseye.link.monitor import Monitor
-from boltseye.link.session import Mode, Session
 from boltseye.link.wire import State
 from boltseye.live import store
-from boltseye.live.controls import Controls
 from boltseye.live.frames import Frame
 from boltseye.live.guide import Guide
-from boltseye.live.line import Line
-from boltseye.live.loop import Loop
 from boltseye.live.store import Store
 from boltseye.metrology.board import Board
 from boltseye.metrology.calibration import Calibration
-from boltseye.scene import CoordinateFrame, Scene
-from boltseye.simulation.controller import Switch
 
 CORNERS_MM = np.array([(0, 0), (120, 0), (120, 80), (0, 80)])
 TOUCHED_MM = np.hstack([CORNERS_MM, CORNERS_MM + np.array([30, 20])])
@@ -56,29 +47,6 @@ def test_a_machine_that_lacks_a_bin_of_the_table_is_not_started(tmp_path, number
     with nullcontext() if state == State.HOMING else pytest.raises(UserError, match="refused the bin table"):
         controls.command(Start())
     assert line.port.sorter.state == state
-
-
-def test_a_machine_that_hears_but_never_answers_is_stopped_each_time():
-    port = SorterPort()
-    port.read = lambda read=port.read: read() and b""
-    line, sorter = Line(port, Session()), port.sorter
-    line.serve_until(lambda: line.session.counters.turns > 1, 30)
-    for _ in range(2):
-        for pressed in (None, Switch.BUTTON, None):
-            sorter.hold(pressed)
-            sorter.run_until(sorter.time_s + 0.1)
-        assert sorter.state in (State.HOMING, State.SORTING)
-        line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
-        line.halt()
-        assert sorter.state in (State.UNHOMED, State.READY)
-
-
-def test_on_one_wire_calibrating_takes_the_parts_away_from_the_machine_at_once(tmp_path):
-    monitor, said = Monitor(), []
-    port = SimpleNamespace(read=bytes, write=lambda data: said.extend(monitor.feed(data)))
-    loop = Loop(SimpleNamespace(), Line(port, Session(Mode.ONE_WAY)))
-    Controls(loop, Store(tmp_path)).begin_calibration(Board(), 0)
-    assert "0 of 0 parts" in said[-1]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts
+from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts, seeing_one_nut
 from qemu_board import QemuBoard, receiver_elf
 
 from boltseye.diagnostics import reference
@@ -14,13 +14,15 @@ from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.link import framing, packets
 from boltseye.link.messages import Start, Stop
+from boltseye.link.modes import Mode
 from boltseye.link.port import SerialPort
-from boltseye.link.session import Mode, Session
+from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live import frames
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop, Sight
+from boltseye.live.words import hindrances
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import CoordinateFrame, Scene
@@ -53,6 +55,20 @@ def test_a_running_sorter_goes_for_parts_only_in_a_taught_frame(tmp_path, calibr
         loop.wait(0.03)
         targets.add(line.session.status.track_id)
     assert (7 in targets) == calibration.taught
+
+
+def test_no_machine_picks_on_a_video_even_when_its_button_has_started_it(tmp_path):
+    line = connected_controls(tmp_path).loop.line
+    line.order(Start())
+    assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 60)
+    loop, targets = Loop(seeing_one_nut(), line), set()
+    for _ in loop.run(blank_frame(recorded=True) for _ in range(10)):
+        loop.wait(0.03)
+        targets.add(line.session.status.track_id)
+    assert targets == {None}
+    assert "from a file" in hindrances(loop.latest.scene, line.session)[0]
+    with pytest.raises(UserError, match="from a file"):
+        line.order(Start())
 
 
 def test_a_miss_sends_no_scene_but_keeps_the_link(tmp_path):
@@ -147,7 +163,7 @@ def test_a_slow_reader_skips_frames_of_a_video_and_the_rest_keep_their_times(cli
     taken = []
     for frame in frames.video(clip):
         taken.append((round(frame.image.mean() / 10), frame.time_s))
-        assert frame.time_s <= time.perf_counter() + 0.02
+        assert frame.recorded and frame.time_s <= time.perf_counter() + 0.02
         time.sleep(0.07)
     numbers, times_s = np.transpose(taken)
     assert len(taken) < 10 and (numbers[0], numbers[-1]) == (0, 19)
@@ -160,12 +176,12 @@ def test_a_truncated_video_is_named(clip):
 
 
 def test_a_webcam_gives_its_newest_frame_and_outlives_being_unplugged(monkeypatch):
-    world = SimpleNamespace(count=0, plugged=True)
+    world = SimpleNamespace(count=0, plugged=True, asked={})
 
     class Capture(SimpleNamespace):
         def __init__(self, _):
             self.alive = world.plugged
-            self.isOpened, self.set, self.release = lambda: self.alive, lambda *_: None, lambda: None
+            self.isOpened, self.set, self.release = lambda: self.alive, world.asked.__setitem__, lambda: None
 
         def read(self):
             time.sleep(0.005)
@@ -178,6 +194,7 @@ def test_a_webcam_gives_its_newest_frame_and_outlives_being_unplugged(monkeypatc
     stream = frames.webcam(0)
     first = next(stream).image.max()
     assert next(stream).time_s <= time.perf_counter() - frames.SENSOR_DELAY_MS / 1000
+    assert world.asked[cv2.CAP_PROP_FOURCC].to_bytes(4, "little") == b"MJPG"
     while world.count < first + 10:
         time.sleep(0.01)
     assert next(stream).image.max() >= first + 9
@@ -185,7 +202,8 @@ def test_a_webcam_gives_its_newest_frame_and_outlives_being_unplugged(monkeypatc
     monkeypatch.setattr(frames, "SILENCE_S", 0.1)
     world.plugged = False
     assert any(isinstance(next(stream), Miss) for _ in range(5))
-    with pytest.raises(UserError, match="cannot open camera 0"):
+    monkeypatch.setattr(frames, "sys", SimpleNamespace(platform="darwin"))
+    with pytest.raises(UserError, match=r"cannot open camera 0.*Privacy & Security > Camera"):
         next(frames.webcam(0))
     world.plugged = True
     assert any(isinstance(next(stream), Frame) for _ in range(100))

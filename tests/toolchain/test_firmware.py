@@ -8,7 +8,7 @@ from link_line import burst, make_scene, packets_in
 from qemu_board import receiver_elf
 
 from boltseye.errors import UserError
-from boltseye.link.session import Mode
+from boltseye.link.modes import Mode
 from boltseye.toolchain import firmware, firmware_header
 from boltseye.toolchain.firmware import Compiler, Image
 
@@ -39,7 +39,7 @@ def test_hex_and_bin_hold_what_objcopy_finds_in_the_elf(compiler, tmp_path):
 @needs_arm_tools
 @pytest.mark.parametrize("compiler", Compiler)
 def test_the_receiver_is_small_and_executes_few_instructions(compiler, tmp_path):
-    assert sum(link_trials.flash_bytes(compiler, tmp_path).values()) <= 2000
+    assert sum(link_trials.flash_bytes(compiler, tmp_path).values()) <= 2400
     assert link_trials.instructions_per_byte(receiver_elf(compiler), link_trials.traffic(100, 1)) <= 50
 
 

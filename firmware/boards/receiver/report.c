@@ -8,8 +8,8 @@ static void put_text(report *out, const char *text) {
     }
 }
 
-/* The label, and then the value with so many of its digits after the point. */
-static void put_number(report *out, const char *label, int32_t value, int decimals) {
+/* The caption, and then the value with so many of its digits after the point. */
+static void put_number(report *out, const char *caption, int32_t value, int decimals) {
     char digits[13] = {0}, *at = digits + sizeof digits - 1;
     uint32_t rest = value < 0 ? 0u - (uint32_t)value : (uint32_t)value;
     for (int place = 0; rest > 0 || place <= decimals; place++, rest /= 10) {
@@ -21,14 +21,19 @@ static void put_number(report *out, const char *label, int32_t value, int decima
     if (value < 0) {
         *--at = '-';
     }
-    put_text(out, label);
+    put_text(out, caption);
     put_text(out, at);
 }
 
 static void put_heading(report *out, const be_receiver *receiver, uint32_t scenes) {
+    static const char *const pauses[] = BE_PAUSE_NAMES;
     put_number(out, "scene number=", (int32_t)scenes, 0);
     put_text(out, receiver->in_pixels ? " unit=px" : " unit=mm");
     put_number(out, " in_view=", receiver->in_view, 0);
+    if (receiver->pause < LENGTH_OF(pauses) && pauses[receiver->pause]) {
+        put_text(out, " pause=");
+        put_text(out, pauses[receiver->pause]);
+    }
     put_number(out, " packets=", receiver->counters.packets, 0);
     put_number(out, " damaged=", receiver->counters.damaged, 0);
     put_number(out, " lost=", receiver->counters.lost, 0);
@@ -45,6 +50,9 @@ static void put_part(report *out, const be_part *part, uint32_t now_ms) {
         put_text(out, kinds[part->kind]);
     } else {
         put_number(out, " kind=class_", part->kind, 0);
+    }
+    if (part->label != BE_NO_LABEL) {
+        put_number(out, " label=", part->label, 0);
     }
     if (part->size < LENGTH_OF(sizes) && sizes[part->size]) {
         put_text(out, " size=");

@@ -64,7 +64,9 @@
     MM(15, 135), MM(45, 135), MM(75, 135), MM(105, 135), MM(135, 135), MM(165, 135)
 
 /* In force until the camera sends a table, so always on a one-way link. The first rule that matches wins,
- * and a part that matches none is rejected. For M3 x 10 only: RULE(11, BE_KIND_HEX_BOLT, BE_SIZE_M3, 10) */
+ * and a part that matches none is rejected. For M3 x 10 only: RULE(11, BE_KIND_HEX_BOLT, BE_SIZE_M3, 10)
+ * For every nut: RULE(11, BE_KIND_NUT, BE_ANY, BE_ANY). For a label, with its number from be_labels.h:
+ * LABEL_RULE(12, 40213) */
 #define RULES \
     RULE(1, BE_KIND_SOCKET_CAP_SCREW, BE_ANY, BE_ANY), \
     RULE(2, BE_KIND_HEX_BOLT, BE_ANY, BE_ANY), \

@@ -2,12 +2,10 @@
 
 import contextlib
 import math
-import signal
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 from typer import Option
@@ -18,28 +16,47 @@ from boltseye.diagnostics.recording import Recording
 from boltseye.errors import UserError
 from boltseye.images import SUFFIXES, find_images
 from boltseye.link.bin_table import load_bins
-from boltseye.link.messages import Bins, Start
+from boltseye.link.modes import Mode
 from boltseye.link.port import SerialPort
-from boltseye.link.session import Mode, Session
+from boltseye.link.session import Session
 from boltseye.link.wire import BAUD
 from boltseye.live import frames
-from boltseye.live.controls import Controls, require_taught
+from boltseye.live.controls import Controls
+from boltseye.live.endings import stopping_at_the_end
 from boltseye.live.line import Line
-from boltseye.live.loop import Loop, Sight
+from boltseye.live.loop import FROM_A_FILE, Loop, Sight, require_taught
+from boltseye.live.relay import Relay
 from boltseye.live.store import Store
-from boltseye.live.words import describe_event, link_state
+from boltseye.live.words import describe_event, hindrances, link_state
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 
 HANDSHAKE_S = 3.0
 REPORT_EVERY_S = 2.0
+UNCONFIRMED = "The Stop was not confirmed, as the STM32 does not answer. If it moves, use its emergency stop."
+
+
+class Terminal:
+    """Never waits, so that a paused terminal holds up neither the frames nor a Stop."""
+
+    def __init__(self) -> None:
+        self._relay: Relay[tuple[str, TextIO]] = Relay(lambda item: print(item[0], file=item[1], flush=True))
+
+    def say(self, text: str) -> None:
+        self._relay.put((text, sys.stdout))
+
+    def warn(self, text: str) -> None:
+        self._relay.put((text, sys.stderr))
+
+    def flush(self) -> None:
+        self._relay.flush()
 
 
 def command(
     source: Annotated[str, Option(help="A folder of pictures, a picture, a video, or a camera's number.")],
     port: Annotated[str | None, Option(help="COM3, /dev/ttyUSB0, or a pyserial URL.")] = None,
     baud: int = BAUD,
-    link: Annotated[Mode, Option(help="`turns` needs both wires; the others only send.")] = Mode.TURNS,
+    link: Annotated[Mode, Option(help="`turns` needs both wires. `text` is readable.")] = Mode.TURNS,
     start: Annotated[bool, Option("--start", help="Tell the machine to sort. IT WILL MOVE.")] = False,
     calibration: options.CalibrationFile = None,
     mm_per_px: options.MmPerPx = None,
@@ -76,40 +93,65 @@ def command(
     if bins and not port:
         raise UserError("--bins needs --port")
     table = load_bins(bins, pipeline.detector.kinds) if bins else None
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that this too stops the machine
+    terminal = Terminal()
+    stop_confirmed = True
+
+    def stop() -> None:
+        nonlocal stop_confirmed
+        if line and not line.shut():
+            terminal.warn(UNCONFIRMED)
+            stop_confirmed = not line.may_be_moving
 
     with contextlib.ExitStack() as stack:
+        stack.callback(terminal.flush)
         stream = stack.enter_context(contextlib.closing(_open_source(source, pipeline, delay_ms)))
-        line = stack.enter_context(_open_line(port, baud, link, table)) if port else None
-        recorder = Recording(record, lambda: loop.pipeline, baud, parts) if record else None
+        line = None
+        if port:
+            session = Session(link, baud)
+            opened = stack.enter_context(SerialPort(port, baud))
+            line = Line(opened, session, lambda event: terminal.say(describe_event(event)))
+            stack.callback(line.flush_events)
+        recorder = Recording(record, lambda: loop.pipeline, baud, parts, terminal.warn) if record else None
         if recorder:
             stack.callback(recorder.close)
         loop: Loop = Loop(pipeline, line, mm_per_px=mm_per_px, recorder=recorder)
-        if not line:
-            print("No --port, so nothing is sent.", file=sys.stderr)
+        if line and table:
+            line.set_bins(table)
+        if line and start:
+            line.start_with_the_first_scene()
         if dashboard:
             page = stack.enter_context(Dashboard(Controls(loop, Store(folder))))
-            print(f"Dashboard: {page.url}", flush=True)
-        with contextlib.suppress(KeyboardInterrupt):
-            _follow(loop, stream, start, hold, math.inf if seconds is None else seconds)
-    print(_summary(loop))
-    raise typer.Exit(bool(loop.misses))
+            terminal.say(f"Dashboard: {page.url}")
+        stack.enter_context(contextlib.suppress(KeyboardInterrupt))
+        stack.enter_context(stopping_at_the_end(stop))
+        if line:
+            _await_answer(line, terminal)
+        else:
+            terminal.warn("No --port, so nothing is sent.")
+        _follow(loop, stream, hold, math.inf if seconds is None else seconds, terminal)
+    terminal.say(_summary(loop))
+    terminal.flush()
+    raise typer.Exit(bool(loop.misses) or not stop_confirmed)
+
+
+def _is_camera(source: str) -> bool:
+    return source.isdecimal() and len(source) < 4
 
 
 def _is_stills(source: str) -> bool:
-    return not source.isdecimal() and (Path(source).is_dir() or Path(source).suffix.lower() in SUFFIXES)
+    return Path(source).is_dir() or Path(source).suffix.lower() in SUFFIXES
 
 
 def _require_startable(source: str, port: str | None, link: Mode, calibration: Calibration | None) -> None:
-    if not port or link != Mode.TURNS:
+    if not port or not link.two_way:
         raise UserError("--start needs --port and `--link turns`; on one wire, use the machine's button")
-    if _is_stills(source):
-        raise UserError("--start needs a camera or a video: a machine never moves on still pictures")
+    if not _is_camera(source):
+        raise UserError(f"--start: {FROM_A_FILE}")
     require_taught(calibration)
 
 
 def _open_source(source: str, pipeline: Pipeline, delay_ms: float) -> frames.Frames:
-    if source.isdecimal() and len(source) < 4:
+    if _is_camera(source):
         size = pipeline.calibration.camera.image_size if pipeline.calibration else frames.WEBCAM_SIZE
         return frames.webcam(int(source), size, delay_ms)
     path = Path(source)
@@ -120,40 +162,38 @@ def _open_source(source: str, pipeline: Pipeline, delay_ms: float) -> frames.Fra
     return frames.stills(find_images([path])) if _is_stills(source) else frames.video(path)
 
 
-@contextlib.contextmanager
-def _open_line(name: str, baud: int, mode: Mode, bins: Bins | None) -> Iterator[Line]:
-    session = Session(mode, baud)
-    with SerialPort(name, baud) as port:
-        line = Line(port, session, lambda event: print(describe_event(event), flush=True))
-        if bins:
-            line.set_bins(bins)
-        try:
-            if mode == Mode.TURNS and not line.serve_until(
-                lambda: session.connected and not session.commands_waiting, HANDSHAKE_S
-            ):
-                advice = "check its power, its TX wire and the baud rate, or use `--link one-way`"
-                print(f"The STM32 does not answer: {session.problem or advice}.", file=sys.stderr)
-            yield line
-        finally:
-            line.halt()
+def _await_answer(line: Line, terminal: Terminal) -> None:
+    session = line.session
+
+    def settled() -> bool:
+        return bool(session.problem) or (session.connected and not session.commands_waiting)
+
+    if session.mode.two_way and not line.serve_until(settled, HANDSHAKE_S):
+        terminal.warn(
+            "The STM32 does not answer: check its power, its TX wire and the baud rate, "
+            "or use `--link one-way`."
+        )
 
 
-def _follow(loop: Loop, stream: frames.Frames, start: bool, hold_s: float, seconds: float) -> None:
-    end_s, reported_s = time.monotonic() + seconds, -math.inf
+def _follow(loop: Loop, stream: frames.Frames, hold_s: float, seconds: float, terminal: Terminal) -> None:
+    session = loop.line.session if loop.line else None
+    end_s = time.monotonic() + seconds
+    reported_s = -math.inf
+    told: list[str] = []
     for sight in loop.run(stream):
         if not isinstance(sight, Sight):
-            print(f"error: {sight.reason}", file=sys.stderr)
+            terminal.warn(f"error: {sight.reason}")
         elif sight.frame.still:
-            print(f"{sight.frame.name}: {_count(sight)}", flush=True)
+            terminal.say(f"{sight.frame.name}: {_count(sight)}")
             loop.wait(min(hold_s, end_s - time.monotonic()))
-        elif start and loop.line:
-            # Only once frames come, and only once: a machine that restarts later stays at rest.
-            loop.line.order(Start())
-            start = False
         elif time.monotonic() - reported_s > REPORT_EVERY_S:
             reported_s = time.monotonic()
-            state = link_state(loop.line.session if loop.line else None)
-            print(f"{_count(sight)}, {loop.frames_per_s:.1f} frames/s, link: {state}", flush=True)
+            terminal.say(f"{_count(sight)}, {loop.frames_per_s:.1f} frames/s, link: {link_state(session)}")
+        causes = hindrances(loop.latest.scene if loop.latest else None, session)
+        for cause in causes:
+            if cause not in told:
+                terminal.warn(cause)
+        told = causes
         if time.monotonic() >= end_s:
             return
 
@@ -162,7 +202,8 @@ def _count(sight: Sight) -> str:
     if not sight.scene:
         return "calibrating"
     count = len(sight.scene.parts)
-    return f"{count} part{'s' * (count != 1)} in {'pixels' if sight.scene.in_pixels else 'mm'}"
+    text = f"{count} part{'s' * (count != 1)} in {'pixels' if sight.scene.in_pixels else 'mm'}"
+    return f"{text}, paused: {sight.scene.pause}" if sight.scene.pause and not sight.frame.recorded else text
 
 
 def _summary(loop: Loop) -> str:

@@ -24,7 +24,7 @@ from boltseye.diagnostics.recording import Recording
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
 from boltseye.link.bin_table import load_bins
-from boltseye.link.session import Mode, Session
+from boltseye.link.session import Session
 from boltseye.live.controls import Controls, Knob
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop
@@ -83,8 +83,8 @@ def main(bundle: Path) -> int:
 def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
     config = Config.load(store.settings)
     port = stack.enter_context(contextlib.closing(Uart(config.uart, config.baud)))
-    line = Line(port, Session(Mode(config.link), config.baud), lambda event: log.info(describe_event(event)))
-    stack.callback(line.halt)
+    line = Line(port, Session(config.link, config.baud), lambda event: log.info(describe_event(event)))
+    stack.callback(line.shut)
     if recorded := config.record == "on":  # for this run only, or it would fill the card
         config = replace(config, record="off")
         config.save(store.settings)

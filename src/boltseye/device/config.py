@@ -7,7 +7,7 @@ from typing import Self
 
 from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
-from boltseye.link.session import Mode
+from boltseye.link.modes import Mode
 from boltseye.link.wire import BAUD
 from boltseye.live.controls import THRESHOLDS, Knob
 from boltseye.live.frames import SENSOR_DELAY_MS

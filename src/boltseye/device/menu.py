@@ -10,7 +10,7 @@ from boltseye.device import screen
 from boltseye.errors import UserError
 from boltseye.link.messages import Start, Stop
 from boltseye.live.controls import Controls
-from boltseye.live.words import link_state
+from boltseye.live.words import hindrances, link_state
 from boltseye.metrology.board import Board
 
 if TYPE_CHECKING:
@@ -136,7 +136,6 @@ class Menu:
             )
         body = screen.picture(loop.latest, guide)
         if not (self._message and self._drawn_s < self._message_s + MESSAGE_S):
-            screen.add_caption(
-                body, [f"Views: {len(guide.views)}. {guide.hint}"] if guide else self._controls.notices
-            )
+            warnings = [*self._controls.notices, *hindrances(loop.latest.scene, self._controls.session)]
+            screen.add_caption(body, [f"Views: {len(guide.views)}. {guide.hint}"] if guide else warnings)
         return body

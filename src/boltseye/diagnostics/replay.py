@@ -9,13 +9,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from boltseye.diagnostics import recording
+from boltseye.diagnostics import first_protocol, recording
 from boltseye.diagnostics.bench import DELAY, FRAME, Spread, spread_lines
 from boltseye.errors import UserError
 from boltseye.files import check_version
 from boltseye.images import read_image
 from boltseye.link import framing, packets, rotation
-from boltseye.link.wire import BITS_PER_BYTE
+from boltseye.link.wire import BITS_PER_BYTE, Type
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import CoordinateFrame, Scene
@@ -91,7 +91,7 @@ class _Player:
         self._stale = True
         self._byte_s = math.nan
         self._scenes: deque[Scene] = deque(maxlen=2)
-        self._unchecked: list[packets.Record] = []
+        self._unchecked: list[tuple[packets.Record, bool]] = []  # and whether its scene was paused
 
     def play(self, event: dict[str, Any]) -> None:
         if math.isnan(self._byte_s):
@@ -142,9 +142,12 @@ class _Player:
         delay_ms = None
         for chunk in burst.split(b"\0"):
             packet = framing.unseal(chunk)
-            if packet and isinstance(body := packets.unpack(packet).body, packets.ScenePacket):
+            if not packet or packet[0] != Type.SCENE:
+                continue
+            body = packets.unpack(first_protocol.migrated(packet)).body
+            if isinstance(body, packets.ScenePacket):
                 delay_ms = body.age_ms + 1000 * (len(chunk) + 2) * self._byte_s
-                self._unchecked += body.records
+                self._unchecked += [(record, bool(body.pause)) for record in body.records]
         if delay_ms is not None:
             self.result.recorded_ms[DELAY].append(delay_ms)
 
@@ -155,15 +158,17 @@ class _Player:
                 placed[one.track_id].append(one)
         self.result.records += len(records)
         self.result.differing_records += sum(
-            not any(_carries(record, one) for one in placed[record.track_id]) for record in records
+            not any(_carries(record, one, paused) for one in placed[record.track_id])
+            for record, paused in records
         )
 
 
-def _carries(record: packets.Record, placed: packets.Placed) -> bool:
+def _carries(record: packets.Record, placed: packets.Placed, paused: bool) -> bool:
     part = placed.part
     turn_deg = (record.heading_deg or 0) - (placed.heading_deg or 0)
     return (
-        (record.kind_id, record.size, record.pickable) == (part.kind.id, part.size, part.pickable)
+        (record.kind_id, record.size, record.pickable)
+        == (part.kind.id, part.size, part.pickable and not paused)
         and max(abs(record.x - placed.x), abs(record.y - placed.y)) < TOLERANCE
         and abs(math.remainder(turn_deg, part.kind.period_deg or 360)) < TOLERANCE
     )

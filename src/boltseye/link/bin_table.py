@@ -2,61 +2,164 @@
 
 [bins]
 1 = "hex_nut M3"
-2 = ["hex_bolt M4x12", "washer"]
+2 = ["hex bolt M4x12", "washer"]
+3 = "M5"
+4 = "good nut"
 """
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from boltseye.errors import UserError
 from boltseye.files import check_version
+from boltseye.link.labels import label_id, printable, require_distinct
 from boltseye.link.messages import Bins, Rule
-from boltseye.parts.kinds import Kind
-from boltseye.parts.names import fold
+from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME, Kind
+from boltseye.parts.names import FAMILY_BY_NOUN, SYNONYMS, WORD, WORDS_BY_KIND, fold, known_kind
+from boltseye.parts.sizes import Size, parse_size
 from boltseye.text_files import naming, read_toml
 
 VERSION = 1
 MAX_FILE_BYTES = 10_000
-_PART = re.compile(r"(.*?)(?: (m[\d.]+)(?: ?[x×*] ?(\d+\.?\d*))?)?")
+MAX_ENTRY_CHARACTERS = 200
+_KIND_WORDS = {*FAMILY_BY_NOUN, "head", "cap", "machine", "self", *"头圆柱十字片圈"}.union(
+    *WORDS_BY_KIND.values()
+)
+_WORD_EDGE = re.compile(r"(?<![a-z0-9])|(?![a-z0-9])", re.IGNORECASE)
 
 
-def load_bins(path: Path, kinds: Sequence[Kind]) -> Bins:
-    """`kinds` are the detector's. The narrowest description wins, whatever the order in the file."""
+@dataclass(frozen=True)
+class Wanted:
+    """The parts that one entry means. None matches anything."""
+
+    kind: Kind | None = None
+    label: str | None = None
+    size: str | None = None
+    length_mm: float | None = None
+
+    @property
+    def breadth(self) -> tuple[bool, ...]:
+        """Sorts the narrowest first: a label beats a length, then come a size, a kind and a family."""
+        return (
+            self.label is None,
+            self.length_mm is None,
+            self.size is None,
+            self.kind is None,
+            self.kind is not None and self.kind.is_bare_family,
+        )
+
+
+def load_bins(
+    path: Path, kinds: Sequence[Kind] = (), labels: Sequence[str] = (), own_sizes: Sequence[Size] = ()
+) -> Bins:
+    """The narrowest entry wins, whatever the order in the file.
+
+    A table may name the detector's `kinds`, the user's `labels`, and always every standard kind: the second
+    look tells a hex nut from a lock nut even if the detector knows only "nut".
+    """
     with naming(path):
-        try:
-            return _read(read_toml(path, MAX_FILE_BYTES), kinds)
-        except ValueError as error:
-            raise UserError(str(error)) from None
+        require_distinct(labels)
+        reader = _EntryReader([kind for kind in kinds if kind.id >= FIRST_CUSTOM_ID], labels, own_sizes)
+        bin_of: dict[Wanted, int] = {}
+        for number, entry in _entries(read_toml(path, MAX_FILE_BYTES)):
+            earlier = bin_of.setdefault(reader.read(entry), number)
+            if earlier != number:
+                raise UserError(f'"{printable(entry)}" is in bin {earlier} and in bin {number}')
+        rules = []
+        for wanted in sorted(bin_of, key=lambda wanted: wanted.breadth):
+            label = label_id(wanted.label) or None
+            for kind_id in reader.kind_ids(wanted.kind):
+                rules.append(Rule(bin_of[wanted], kind_id, wanted.size, wanted.length_mm, label))
+        return Bins(tuple(rules))
 
 
-def _read(table: dict[str, Any], kinds: Sequence[Kind]) -> Bins:
+def _entries(table: dict[str, Any]) -> Iterator[tuple[int, str]]:
     table = {key.lower(): value for key, value in table.items()}
     check_version(table.pop("version", None), VERSION, "bin table")
     if table.keys() != {"bins"} or not isinstance(table["bins"], dict) or not table["bins"]:
         raise UserError('expected [bins], and under it lines such as 1 = "hex_nut M3"')
-    rules: dict[tuple[bool, int | None, str | None, float | None], Rule] = {}
     for number, listed in table["bins"].items():
-        if not number.isdecimal():
-            raise UserError(f'a line starts with the bin\'s number, not "{number}"')
-        for text in listed if isinstance(listed, list) else [listed]:
-            for by_family, rule in _rules(int(number), str(text), kinds):
-                earlier = rules.setdefault((by_family, rule.kind_id, rule.size, rule.length_mm), rule)
-                if earlier != rule:
-                    raise UserError(f'"{text}" is in bin {earlier.bin} and in bin {rule.bin}')
-    order = sorted(rules, key=lambda key: (key[3] is None, key[2] is None, key[0]))
-    return Bins(tuple(rules[key] for key in order))
+        if not number.isdecimal() or len(number) > 3:
+            raise UserError(f'a line starts with the bin\'s number, not "{printable(number)}"')
+        for entry in listed if isinstance(listed, list) else [listed]:
+            if not 0 < len(str(entry).strip()) <= MAX_ENTRY_CHARACTERS:
+                raise UserError(f"bin {number}: name a part in 1 to {MAX_ENTRY_CHARACTERS} characters")
+            yield int(number), str(entry)
 
 
-def _rules(number: int, text: str, kinds: Sequence[Kind]) -> Iterator[tuple[bool, Rule]]:
-    """One for each kind that the text names, and whether it names it only by its family."""
-    name, size, length = _PART.fullmatch(" ".join(fold(text).split())).groups()  # type: ignore[union-attr]
-    if not (named := [kind for kind in kinds if name in (fold(kind.name), kind.family)]):
-        known = ", ".join(kind.name for kind in kinds)
-        raise UserError(f'cannot read "{text}"; write it like "hex_bolt M4x12". The model\'s kinds: {known}')
-    for kind in named:
-        if length and kind.family != "screw":
-            raise UserError(f'"{text}": only a screw has a length')
-        rule = Rule(number, kind.id, size and size.upper(), float(length) if length else None)
-        yield name != fold(kind.name), rule
+@dataclass(frozen=True)
+class _EntryReader:
+    own_kinds: Sequence[Kind]
+    labels: Sequence[str]
+    own_sizes: Sequence[Size]
+
+    def read(self, entry: str) -> Wanted:
+        """A name, a size, or both in either order."""
+        named = self._named(entry)
+        if named:
+            return named
+        cause = None
+        for name, size_text in _cuts(entry.strip()):
+            named = self._named(name) if name else Wanted()
+            if not named:
+                continue
+            try:
+                size, length_mm = parse_size(size_text, self.own_sizes)
+            except ValueError as error:
+                if any(letter.isdigit() for letter in size_text) and (name or size_text[:1] in "Mm#"):
+                    cause = printable(str(error))
+                continue
+            if length_mm and named.kind and not named.kind.lies_down:
+                raise UserError(f'"{printable(entry)}": only a screw has a length')
+            return Wanted(named.kind, named.label, size.name, length_mm)
+        raise UserError(f'cannot read "{printable(entry)}": {cause or self._choices()}')
+
+    def kind_ids(self, kind: Kind | None) -> list[int | None]:
+        """The firmware knows the family of each standard kind, but not of a model's own."""
+        if kind is None:
+            return [None]
+        return [kind.id, *(own.id for own in self.own_kinds if kind.is_bare_family and kind.covers(own))]
+
+    def _named(self, name: str) -> Wanted | None:
+        for kind in (*self.own_kinds, *KIND_BY_NAME.values()):
+            if _spelling(kind.name) == _spelling(name):
+                return Wanted(kind=kind)
+        if name in self.labels:  # two labels may differ only in their letter case
+            return Wanted(label=name)
+        for label in self.labels:
+            if _spelling(label) == _spelling(name):
+                return Wanted(label=label)
+        standard = _plain_kind(name)
+        return Wanted(kind=standard) if standard else None
+
+    def _choices(self) -> str:
+        names = dict.fromkeys([*self.labels, *(kind.name for kind in self.own_kinds), *KIND_BY_NAME])
+        return (
+            f'write a name, a size, or both, as in "hex_bolt M4x12". The names: {printable(", ".join(names))}'
+        )
+
+
+def _plain_kind(name: str) -> Kind | None:
+    """The kind, if the name says nothing else. A misspelt "good nut" must not mean every nut."""
+    spaced = fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
+    words = " ".join(SYNONYMS.get(word, word) for word in WORD.findall(spaced)).split()
+    if any(letter.isdigit() for letter in name) or not _KIND_WORDS.issuperset(words):
+        return None
+    return known_kind(name)
+
+
+def _cuts(entry: str) -> list[tuple[str, str]]:
+    """Each way to cut the entry into a name and a size, the longest size first."""
+    cuts = []
+    for edge in _WORD_EDGE.finditer(entry):
+        left = entry[: edge.start()].strip(" _-")
+        right = entry[edge.start() :].strip(" _-")
+        cuts += [(left, right), (right, left)]
+    return sorted(cuts, key=lambda cut: -len(cut[1]))
+
+
+def _spelling(name: str) -> str:
+    return " ".join(fold(name).split())

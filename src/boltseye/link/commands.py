@@ -22,7 +22,8 @@ class Commands:
     def __init__(self, on_done: Callable[[CommandDone], None]) -> None:
         self._on_done = on_done
         self._queue: deque[_Waiting] = deque()
-        self._bins: Bins | None = None
+        self.bins: Bins | None = None
+        self.bins_accepted: bool | None = None  # None until this session's machine has answered
         self._number = 0
 
     def __len__(self) -> int:
@@ -37,7 +38,8 @@ class Commands:
             if not (self._queue and self._queue[0].command == command):
                 self._queue.appendleft(_Waiting(command))
         elif isinstance(command, Bins):
-            self._bins = command
+            self.bins = command
+            self.bins_accepted = None
             self._queue.append(_Waiting(command))
         else:
             self._queue.append(_Waiting(command, now_s + MOVE_LIFE_S))
@@ -49,19 +51,25 @@ class Commands:
             return None
         first = self._queue[0]
         if first.number is None:
-            first.number = self._number = self._number % 0xFFFF + 1
+            self._number = self._number % 0xFFFF + 1
+            first.number = self._number
         return first.number, first.command
 
     def acknowledge(self, number: int, refused: bool) -> None:
-        if self._queue and self._queue[0].number == number:
-            self._on_done(CommandDone(self._queue.popleft().command, not refused))
+        if not self._queue or self._queue[0].number != number:
+            return
+        command = self._queue.popleft().command
+        if command is self.bins:
+            self.bins_accepted = not refused
+        self._on_done(CommandDone(command, not refused))
 
     def start_over(self) -> None:
         """For a new session. Nothing that moves the machine is carried into it, but the bin table is."""
         self._give_up(lambda waiting: isinstance(waiting.command, MOVES))
         self._queue = deque(_Waiting(waiting.command) for waiting in self._queue)
-        if self._bins and all(waiting.command is not self._bins for waiting in self._queue):
-            self._queue.append(_Waiting(self._bins))
+        if self.bins and all(waiting.command is not self.bins for waiting in self._queue):
+            self._queue.append(_Waiting(self.bins))
+        self.bins_accepted = None
         self._number = 0
 
     def _give_up(self, condition: Callable[[_Waiting], bool]) -> None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from boltseye.errors import UserError
 from boltseye.link.wire import MAX_RULES, Fault, Outcome, State
-from boltseye.parts.kinds import KIND_BY_NAME, SIZES
+from boltseye.parts.kinds import KIND_BY_NAME
 
 MAX_LENGTH_MM = 409.5
 MAX_JOG_MM = 10_000
@@ -45,19 +45,23 @@ class Jog:
 
 @dataclass(frozen=True)
 class Rule:
-    """Which parts go to a bin. None matches anything. Bins count from 1; 0 is the reject bin."""
+    """Which parts go to a bin. Bins count from 1; 0 is the reject bin.
+
+    None matches anything, and a family's id matches every kind of that family.
+    """
 
     bin: int
     kind_id: int | None = None
     size: str | None = None
     length_mm: float | None = None
+    label_id: int | None = None  # from `labels.label_id`
 
     def __post_init__(self) -> None:
         # On the wire, what cannot be said would become "anything", and fill the bin with other parts.
         if not 0 <= self.bin <= 255 or (self.kind_id is not None and not 1 <= self.kind_id <= 255):
             raise UserError("in a bin rule, the bin is from 0 to 255 and the kind's id from 1 to 255")
-        if self.size is not None and self.size not in SIZES:
-            raise UserError(f"a bin rule cannot name the size {self.size!r}; use one of {', '.join(SIZES)}")
+        if self.label_id is not None and not 1 <= self.label_id <= 0xFFFF:
+            raise UserError("in a bin rule, the label's id is from 1 to 65535")
         if self.length_mm is not None and not 0.1 <= self.length_mm <= MAX_LENGTH_MM:
             raise UserError(f"a bin rule's length is from 0.1 to {MAX_LENGTH_MM} mm")
 
@@ -105,6 +109,7 @@ class PickResult:
     length_mm: float | None
     bin: int
     outcome: Outcome
+    label_id: int | None = None
 
 
 @dataclass(frozen=True)

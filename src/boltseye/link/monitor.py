@@ -1,17 +1,20 @@
-"""Says in words what is on a wire: our packets in either direction, Maix reports, text and noise."""
+"""Says in words what is on a wire: our packets in either direction, text lines, Maix reports and noise."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
 
-from boltseye.link import framing, maix_framing, packets, wire
+from boltseye.link import framing, maix, packets, text, wire
+from boltseye.link.labels import label_id, printable
 from boltseye.link.messages import kind_name
-from boltseye.link.packets import CommandPacket, Record, ScenePacket, StatusPacket, TurnPacket
+from boltseye.link.packets import CommandPacket, NamePacket, Record, ScenePacket, StatusPacket, TurnPacket
+from boltseye.parts.sizes import format_size
 
-_BOUNDARY = re.compile(b"\0|" + re.escape(maix_framing.MAGIC))
+_BOUNDARY = re.compile(b"\0|" + re.escape(maix.MAGIC) + b"|" + text.LINE.pattern)
 _TEXT = re.compile(rb"[\t\r\n\x1b -~]+")
 _COLOUR = re.compile(rb"\x1b(\[[0-9;?]*[A-Za-z])?")
 _LONGEST_MAIX = 1024
+_LONGEST_CHUNK = 700  # no frame or line of ours is this long
 
 
 class Monitor:
@@ -19,6 +22,7 @@ class Monitor:
         self.counts: Counter[str] = Counter()
         self._buffer = b""
         self._expected: dict[bool, tuple[int, int]] = {}  # by direction: the session, and the next sequence
+        self._labels: dict[int, str] = {}  # by id: the names that have come by
 
     def feed(self, data: bytes) -> Iterator[str]:
         self.counts["bytes"] += len(data)
@@ -28,12 +32,14 @@ class Monitor:
                 yield from self._describe_chunk(self._take(boundary.start()))
             elif boundary[0] == b"\0":
                 self._take(1)
+            elif boundary[0] != maix.MAGIC:
+                yield from self._describe_line(self._take(boundary.end()))
             else:
                 size = int.from_bytes(self._buffer[4:8], "little") + 8
                 if len(self._buffer) < 8 or len(self._buffer) < size <= _LONGEST_MAIX:
                     return
                 yield from self._describe_maix(size)
-        if len(self._buffer) > 2 * wire.MAX_FRAME:  # no frame is this long
+        if len(self._buffer) > _LONGEST_CHUNK:
             yield from self._describe_chunk(self._take(self._buffer.rfind(b"\n") + 1 or wire.MAX_FRAME))
 
     def flush(self) -> Iterator[str]:
@@ -53,11 +59,13 @@ class Monitor:
         return f"{totals}."
 
     def _take(self, count: int) -> bytes:
-        taken, self._buffer = self._buffer[:count], self._buffer[count:]
+        taken = self._buffer[:count]
+        self._buffer = self._buffer[count:]
         return taken
 
     def _describe_chunk(self, chunk: bytes) -> Iterator[str]:
-        if packet := framing.unseal(chunk):
+        packet = framing.unseal(chunk)
+        if packet:
             yield from self._describe_packet(packet)
         elif _TEXT.fullmatch(chunk):  # without its escape codes, which would act on the user's terminal
             yield from (f"text     {line.decode()}" for line in _COLOUR.sub(b"", chunk).splitlines() if line)
@@ -65,14 +73,24 @@ class Monitor:
             self.counts["damaged"] += 1
             yield f"damaged  {len(chunk)} bytes: {chunk[:24].hex(' ')}{' ...' * (len(chunk) > 24)}"
 
+    def _describe_line(self, line: bytes) -> Iterator[str]:
+        fields = text.read_line(line)
+        if fields:
+            self.counts["packets"] += 1
+            yield f"{fields[0].lower():<8} " + " ".join(printable(field) or "-" for field in fields[1:])
+        else:
+            self.counts["damaged"] += 1
+            yield f"damaged  {line.decode().strip()}"
+
     def _describe_maix(self, size: int) -> Iterator[str]:
         frame = self._buffer[:size]
-        if not maix_framing.OVERHEAD <= size <= _LONGEST_MAIX or maix_framing.crc16(frame) != 0:
-            yield from self._describe_chunk(self._take(len(maix_framing.MAGIC)))
+        if not maix.OVERHEAD <= size <= _LONGEST_MAIX or maix.crc16(frame) != 0:
+            yield from self._describe_chunk(self._take(len(maix.MAGIC)))
             return
         self._take(size)
-        flags, command, body = frame[8], frame[9], frame[10:-2]
-        if (flags, command) == (maix_framing.REPORT, maix_framing.POSES):
+        flags, command = frame[8:10]
+        body = frame[10:-2]
+        if flags == maix.REPORT and command in maix.COMMANDS.values():
             yield from self._describe_packet(body)
         else:
             self.counts["packets"] += 1
@@ -87,48 +105,71 @@ class Monitor:
             return
         from_machine = isinstance(packet.body, StatusPacket)
         session_id, sequence = self._expected.get(from_machine, (None, 0))
+        lost = (packet.sequence - sequence) % 256
         if packet.session_id != session_id:
             yield f"session  {packet.session_id:08x}, says the {'machine' if from_machine else 'camera'}"
-        elif lost := (packet.sequence - sequence) % 256:
+        elif lost:
             self.counts["lost"] += lost
             yield f"lost     {lost} packets"
         self._expected[from_machine] = (packet.session_id, packet.sequence + 1)
-        yield from _describe_body(packet.body)
+        yield from self._describe_body(packet.body)
 
+    def _describe_body(self, body: packets.Body) -> Iterator[str]:
+        match body:
+            case ScenePacket():
+                yield from self._describe_scene(body)
+            case NamePacket():
+                self._labels[label_id(body.label)] = printable(body.label)
+                yield f"label    {label_id(body.label)} is {printable(body.label)}"
+            case TurnPacket():
+                yield f"turn     {body.slot_ms} ms to answer{', hello' * body.hello}"
+            case CommandPacket():
+                yield f"command  {body.number}: {body.command}"
+            case StatusPacket():
+                yield from self._describe_status(body)
 
-def _describe_body(body: ScenePacket | TurnPacket | CommandPacket | StatusPacket) -> Iterator[str]:
-    match body:
-        case ScenePacket():
-            unit = "px" if body.in_pixels else "mm"
+    def _describe_scene(self, scene: ScenePacket) -> Iterator[str]:
+        unit = "px" if scene.in_pixels else "mm"
+        facts = [
+            f"{len(scene.records)} of {scene.in_view} parts",
+            f"{scene.age_ms} ms old",
+            f"moving ({scene.velocity[0]:g}, {scene.velocity[1]:g}) {unit}/s",
+        ]
+        if scene.untaught:
+            facts.append("no machine frame taught")
+        if scene.pause:
+            facts.append(f"paused: {scene.pause}")
+        yield "scene    " + ", ".join(facts)
+        for record in scene.records:
+            yield self._describe_record(record, unit)
+
+    def _describe_record(self, record: Record, unit: str) -> str:
+        size = format_size(record.size, record.length_mm)
+        heading = "" if record.heading_deg is None else f"{record.heading_deg:.2f} deg"
+        marks = " ".join(name for name in ("pickable", "occluded", "obstacle") if getattr(record, name))
+        return (
+            f"  #{record.track_id:<5} {kind_name(record.kind_id):<17} {size:<10} "
+            f"{record.x:8.2f} {record.y:8.2f} {unit} {heading:>10}  {marks:<8}"
+            f"{self._label(record.label_id)}"
+        ).rstrip()
+
+    def _describe_status(self, reply: StatusPacket) -> Iterator[str]:
+        status = reply.status
+        heard = status.counters
+        yield (
+            f"status   {status.state.name.lower()}, fault {status.fault.name.lower()}, "
+            f"at ({status.x_mm:.2f}, {status.y_mm:.2f}, {status.z_mm:.2f}) mm, "
+            f"command {reply.command_number}{' refused' * reply.refused}; heard {heard.packets} packets, "
+            f"{heard.damaged} damaged, {heard.lost} lost, {heard.overruns} overruns"
+        )
+        result = reply.result
+        if result:
             yield (
-                f"scene    {len(body.records)} of {body.in_view} parts, {body.age_ms} ms old, "
-                f"moving ({body.velocity[0]:g}, {body.velocity[1]:g}) {unit}/s"
-                f"{', no machine frame taught' * body.untaught}"
+                f"result   {reply.result_number}: #{result.track_id} {kind_name(result.kind_id)}"
+                f"{self._label(result.label_id)} {result.outcome.name.lower()}, bin {result.bin}"
             )
-            yield from (_describe_record(record, unit) for record in body.records)
-        case TurnPacket():
-            yield f"turn     {body.slot_ms} ms to answer{', hello' * body.hello}"
-        case CommandPacket():
-            yield f"command  {body.number}: {body.command}"
-        case StatusPacket(status=status, result=result):
-            heard = status.counters
-            yield (
-                f"status   {status.state.name.lower()}, fault {status.fault.name.lower()}, "
-                f"at ({status.x_mm:.2f}, {status.y_mm:.2f}, {status.z_mm:.2f}) mm, "
-                f"command {body.command_number}{' refused' * body.refused}; heard {heard.packets} packets, "
-                f"{heard.damaged} damaged, {heard.lost} lost, {heard.overruns} overruns"
-            )
-            if result:
-                yield (
-                    f"result   {body.result_number}: #{result.track_id} {kind_name(result.kind_id)} "
-                    f"{result.outcome.name.lower()}, bin {result.bin}"
-                )
 
-
-def _describe_record(record: Record, unit: str) -> str:
-    size = (record.size or "") + (f"x{record.length_mm:g}" if record.length_mm else "")
-    heading = "" if record.heading_deg is None else f"{record.heading_deg:.2f} deg"
-    return (
-        f"  #{record.track_id:<5} {kind_name(record.kind_id):<17} {size:<8} "
-        f"{record.x:8.2f} {record.y:8.2f} {unit} {heading:>10}{'  pickable' * record.pickable}"
-    ).rstrip()
+    def _label(self, number: int | None) -> str:
+        if number is None:
+            return ""
+        return f' "{self._labels[number]}"' if number in self._labels else f" label {number}"

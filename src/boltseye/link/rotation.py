@@ -11,6 +11,7 @@ from boltseye.link.packets import MAX_COORDINATE, Placed
 from boltseye.link.wire import MAX_RECORDS
 from boltseye.scene import Scene
 
+URGENT_SHARE = 1 / 8  # of a scene's room
 MAX_URGENT = 4
 _IDS = 0x10000
 _track_id = itemgetter(0)
@@ -62,7 +63,8 @@ class Rotation:
         everything = len(placed) <= room
         if everything:
             self._next_id = 0
-        urgent = [] if everything else _most_urgent(placed, min(room // 8, MAX_URGENT), velocity, target_id)
+        urgent_room = min(round(room * URGENT_SHARE), MAX_URGENT)
+        urgent = [] if everything else _most_urgent(placed, urgent_room, velocity, target_id)
         start = bisect_left(placed, self._next_id, key=_track_id)
         due = (placed[start:] + placed[:start])[: room - len(urgent)]
         due_ids = set(map(_track_id, due))

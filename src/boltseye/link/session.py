@@ -8,36 +8,29 @@ port.write(session.transmit(now_s))           # between frames as is convenient
 import math
 import random
 from collections import deque
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from boltseye.errors import UserError
-from boltseye.link import framing, maix_framing, packets, wire
+from boltseye.link import framing, packets, wire
 from boltseye.link.commands import MOVES, Commands
-from boltseye.link.messages import Command, Connected, Event, Status, Stop
+from boltseye.link.encoding import Outgoing, Sender
+from boltseye.link.messages import Bins, Command, CommandDone, Connected, Event, Status, Stop
+from boltseye.link.modes import ENCODINGS, Mode
 from boltseye.link.rotation import Rotation, belt_velocity, place
-from boltseye.link.wire import SceneFlag, Type
-from boltseye.scene import CoordinateFrame, Scene
+from boltseye.link.wire import Type
+from boltseye.parts.sizes import Size
+from boltseye.scene import CoordinateFrame, Pause, Scene
 
-SHORTEST_BURST_S = 1 / 30  # at a higher frame rate, skipping scenes wastes less than shortening them
 LONGEST_BURST_S = 0.2  # a stop command waits no longer than this for the line
 LONGEST_BURST = 2048  # bytes: well within a serial driver's buffer
 GUARD_S = 0.001  # between our write and the first bit on the wire
 BUSY_TURN_S = 0.02  # with no scene to send: the pause before another turn, if something is waiting
 IDLE_TURN_S = 0.2  # and if nothing is
 SILENCE_S = 3.0  # then the machine no longer counts as connected
-
-_FRAME_FLAGS = {
-    CoordinateFrame.PIXELS: SceneFlag.PIXELS,
-    CoordinateFrame.BOARD: SceneFlag.UNTAUGHT,
-    CoordinateFrame.MACHINE: 0,
-}
-
-
-class Mode(StrEnum):
-    TURNS = "turns"  # the STM32 answers, in a slot that the camera grants
-    ONE_WAY = "one-way"  # scenes only
-    MAIX = "maix"  # scenes only, in the vendor's framing
+STOP_REPEATS = 3  # on one wire, where nothing confirms it
+TURN_FRAME = wire.FRAME_OVERHEAD + wire.HEADER_SIZE + wire.TURN_SIZE
+NO_ANSWER = "the machine does not answer; check its power and its TX wire"
 
 
 @dataclass
@@ -55,31 +48,40 @@ class Counters:
 class Session:
     """Times are seconds on the clock of `Scene.time_s`. Not thread-safe.
 
+    `own_sizes` are those that a parts file adds: `pipeline.catalogue.own_sizes`.
     Only simulations should pass `rng`: session ids must differ from one start to the next.
     """
 
-    def __init__(self, mode: Mode = Mode.TURNS, baud: int = wire.BAUD, rng: random.Random | None = None):
+    def __init__(
+        self,
+        mode: Mode | str = Mode.TURNS,
+        baud: int = wire.BAUD,
+        rng: random.Random | None = None,
+        own_sizes: Sequence[Size] = (),
+    ) -> None:
         if not 9600 <= baud <= 4_000_000:
             raise UserError(f"the baud rate is from 9600 to 4000000, not {baud}")
+        if mode not in ENCODINGS:
+            raise UserError(f"the link's mode is one of {', '.join(Mode)}, not {mode!r}")
         self.mode = Mode(mode)
         self.counters = Counters()
         self.status: Status | None = None  # the machine's latest; None unless connected
         self.problem: str | None = None  # what the user must mend before the machine can be understood
         self.free_at_s = -math.inf  # nothing is sent before this
+        self.sender = Sender(wire.BITS_PER_BYTE / baud, own_sizes)
 
         self._rng = rng or random.SystemRandom()
-        self._byte_s = wire.BITS_PER_BYTE / baud
-        self._slot_ms = math.ceil(wire.STATUS_FRAME * self._byte_s * 1000) + 3
+        self._encoding = ENCODINGS[self.mode](self.sender)
+        self._slot_ms = math.ceil(wire.STATUS_FRAME * self.sender.byte_s * 1000) + 3
         self._events: list[Event] = []
         self._commands = Commands(self._events.append)
         self._splitter = framing.Splitter()
         self._rotation = Rotation()
-        self._scene: Scene | None = None
-        self._flags = 0
-        self._offered_s: float | None = None
+        self._scene: Scene | None = None  # the newest
+        self._scene_waiting = False
+        self._stops_left = 0
         self._intervals_s: deque[float] = deque(maxlen=8)
         self._heard_s = -math.inf
-        self._sequence = 0
         self._turn_sequence: int | None = None
         self._begin()
 
@@ -89,31 +91,47 @@ class Session:
 
     @property
     def scene_waiting(self) -> bool:
-        return self._scene is not None
+        return self._scene_waiting
 
     @property
     def commands_waiting(self) -> int:
         return len(self._commands)
 
+    @property
+    def bins_accepted(self) -> bool | None:
+        """What the machine said to the bin table. None if there is no table, or no answer yet."""
+        return self._commands.bins_accepted
+
+    @property
+    def has_bins(self) -> bool:
+        return self._commands.bins is not None
+
     def offer(self, scene: Scene) -> None:
         """Send this scene next, in place of any that is still waiting."""
-        self.counters.scenes_skipped += self._scene is not None
-        if self._offered_s is not None:
-            self._intervals_s.append(scene.time_s - self._offered_s)
-        self._scene, self._offered_s = scene, scene.time_s
-        self._flags = _FRAME_FLAGS[scene.frame]
+        if self._scene_waiting:
+            self.counters.scenes_skipped += 1
+        if self._scene:
+            self._intervals_s.append(scene.time_s - self._scene.time_s)
+        self._scene = scene
+        self._scene_waiting = True
+
+    def bursts_for(self, scene: Scene) -> int:
+        """How many of the longest bursts it takes to send each of its parts."""
+        placed = place(scene)
+        room = self._encoding.room(placed, self._burst_bytes(LONGEST_BURST_S) - TURN_FRAME)
+        return max(math.ceil(len(placed) / room), 1)
 
     def send(self, command: Command, now_s: float) -> None:
         """Queue a command; a CommandDone event tells how it went. A bin table is sent again after a restart.
 
         Start, Home and Jog are refused unless connected: a machine must not move when it is plugged in.
+        One wire carries only Stop, as the pause of the next few scenes.
         """
-        if self.mode != Mode.TURNS:
-            raise UserError(
-                f"a link in {self.mode} mode carries no commands; start the machine by its button"
-            )
+        if not self.mode.two_way:
+            return self._send_one_way(command, now_s)
         if isinstance(command, MOVES) and not self.connected:
-            raise UserError(self.problem or "the machine does not answer; check its power and its TX wire")
+            raise UserError(self.problem or NO_ANSWER)
+        packets.pack_command(0, command, self.sender.own_sizes)  # refuse now what cannot be sent later
         self._commands.add(command, now_s)
 
     def receive(self, data: bytes, now_s: float) -> list[Event]:
@@ -128,98 +146,106 @@ class Session:
 
     def transmit(self, now_s: float) -> bytes:
         """The bytes to write right now. Empty while the line is busy, so that no queue can build up."""
-        if now_s < self.free_at_s or not (self._scene or self._turn_is_due(now_s)):
+        if now_s < self.free_at_s:
             return b""
-        burst, slot_s, turn_size = b"", 0.0, 0
-        if self.mode == Mode.TURNS:
-            slot_s = self._slot_ms / 1000 + GUARD_S
-            turn_size = wire.FRAME_OVERHEAD + wire.HEADER_SIZE + wire.TURN_SIZE
-            due = self._commands.due(now_s)
-            # A machine that cannot answer can still stop.
-            if due and (self._shaken or isinstance(due[1], Stop)):
-                burst += self._frame(Type.COMMAND, packets.pack_command(*due))
-        if self._scene:
-            budget = min(int((self._interval_s(self._scene, now_s) - slot_s) / self._byte_s), LONGEST_BURST)
-            start_s = now_s + len(burst) * self._byte_s
-            burst += self._scene_frames(self._scene, budget - len(burst) - turn_size, start_s)
-            self._scene = None
-            self.counters.scenes_sent += 1
-        if self.mode == Mode.TURNS:
-            self._turn_sequence = self._sequence
-            self.counters.turns += 1
-            burst += self._frame(Type.TURN, packets.TURN.pack(not self._shaken, self._slot_ms, self._result))
-        self.counters.bytes_sent += len(burst)
-        self.free_at_s = now_s + len(burst) * self._byte_s + slot_s
+        burst = self._take_turn(now_s) if self.mode.two_way else self._stream(now_s)
+        if burst:
+            self.counters.bytes_sent += len(burst)
+            self.free_at_s = now_s + len(burst) * self.sender.byte_s + self._slot_s
         return burst
+
+    @property
+    def _slot_s(self) -> float:
+        """The silence after a burst, in which the machine answers."""
+        return self._slot_ms / 1000 + GUARD_S if self.mode.two_way else 0
 
     def _begin(self) -> None:
         """Under a new id, nothing that was said before can be taken for new."""
-        self._id = self._rng.randrange(1, 2**32)
+        self.sender.session_id = self._rng.randrange(1, 2**32)
         self._shaken = False
         self._result = 0
         self._results_waiting = False
         self._commands.start_over()
         self.status = None
 
-    def _turn_is_due(self, now_s: float) -> bool:
+    def _send_one_way(self, command: Command, now_s: float) -> None:
+        if isinstance(command, Bins):
+            raise UserError("a bin table needs the link mode `turns`; on one wire, set the firmware's RULES")
+        if not isinstance(command, Stop):
+            raise UserError(f"a link in {self.mode} mode carries only Stop; start the machine by its button")
+        self._scene = self._scene or Scene(now_s, (), CoordinateFrame.PIXELS)
+        self._stops_left = STOP_REPEATS
+
+    def _stream(self, now_s: float) -> bytes:
+        """A burst on one wire: a scene alone."""
+        if self._scene and self._stops_left:
+            self._stops_left -= 1
+            if not self._stops_left:
+                self._events.append(CommandDone(Stop(), None))
+            return self._encode(replace(self._scene, pause=Pause.STOPPED), now_s)
+        if self._scene and self._scene_waiting:
+            return self._encode(self._scene, now_s)
+        return b""
+
+    def _take_turn(self, now_s: float) -> bytes:
+        """A burst on two wires: a command and a scene, if there are any, and then the machine's turn."""
         busy = self._results_waiting or (self._shaken and len(self._commands) > 0)
-        return self.mode == Mode.TURNS and now_s >= self.free_at_s + (BUSY_TURN_S if busy else IDLE_TURN_S)
+        if not self._scene_waiting and now_s < self.free_at_s + (BUSY_TURN_S if busy else IDLE_TURN_S):
+            return b""
+        burst = b""
+        due = self._commands.due(now_s)
+        if due and (self._shaken or isinstance(due[1], Stop)):  # a machine that cannot answer can still stop
+            body = packets.pack_command(*due, self.sender.own_sizes)
+            burst += framing.seal(self.sender.packet(Type.COMMAND, body))
+        if self._scene and self._scene_waiting:
+            burst += self._encode(self._scene, now_s, bytes_before=len(burst), bytes_after=TURN_FRAME)
+        self._turn_sequence = self.sender.sequence
+        self.counters.turns += 1
+        turn = packets.TURN.pack(not self._shaken, self._slot_ms, self._result)
+        return burst + framing.seal(self.sender.packet(Type.TURN, turn))
+
+    def _encode(self, scene: Scene, now_s: float, bytes_before: int = 0, bytes_after: int = 0) -> bytes:
+        """As many of the scene's parts as can be sent before the next scene comes."""
+        byte_s = self.sender.byte_s
+        burst_bytes = self._burst_bytes(self._interval_s(scene, now_s))
+        placed = place(scene)
+        room = self._encoding.room(placed, burst_bytes - bytes_before - bytes_after)
+        velocity = belt_velocity(scene)
+        target_id = self.status.track_id if self.status else None
+        outgoing = Outgoing(
+            scene=scene,
+            batches=self._rotation.batches(placed, room, velocity, target_id),
+            in_view=len(placed),
+            velocity=velocity,
+            age_s=now_s + bytes_before * byte_s - scene.time_s,
+            needs_bins=self.has_bins,
+        )
+        self._scene_waiting = False
+        self.counters.scenes_sent += 1
+        return self._encoding.encode(outgoing)
+
+    def _burst_bytes(self, interval_s: float) -> int:
+        return min(int((interval_s - self._slot_s) / self.sender.byte_s), LONGEST_BURST)
 
     def _interval_s(self, scene: Scene, now_s: float) -> float:
         """How long until the next scene, at the soonest. At first, this one's age is the only clue."""
         interval_s = min(self._intervals_s, default=now_s - scene.time_s)
-        return min(max(interval_s, SHORTEST_BURST_S), LONGEST_BURST_S)
-
-    def _room(self, budget: int) -> int:
-        """How many parts fit in so many bytes. One packet is sent whatever the budget."""
-        maix = self.mode == Mode.MAIX
-        overhead = maix_framing.OVERHEAD if maix else wire.FRAME_OVERHEAD
-        per_packet = overhead + wire.HEADER_SIZE + wire.SCENE_SIZE
-        per_part = wire.RECORD_SIZE + maix * maix_framing.BOX.size
-        full, rest = divmod(budget - maix * maix_framing.OVERHEAD, per_packet + wire.MAX_RECORDS * per_part)
-        return max(full * wire.MAX_RECORDS + max(rest - per_packet, 0) // per_part, wire.MAX_RECORDS)
-
-    def _scene_frames(self, scene: Scene, budget: int, start_s: float) -> bytes:
-        placed, velocity = place(scene), belt_velocity(scene)
-        target_id = self.status.track_id if self.status else None
-        batches = self._rotation.batches(placed, self._room(budget), velocity, target_id)
-        frames = b""
-        for batch in batches:
-            body = packets.pack_scene(
-                batch.placed,
-                flags=self._flags + (batch is batches[-1]) * SceneFlag.LAST,
-                age_s=start_s + len(frames) * self._byte_s - scene.time_s,
-                velocity=velocity,
-                in_view=len(placed),
-                id_range=batch.id_range,
-            )
-            frames += self._frame(Type.SCENE, body)
-        if self.mode == Mode.MAIX:
-            boxes = maix_framing.pack_boxes(one.part for batch in batches for one in batch.placed)
-            frames += maix_framing.report(maix_framing.BOXES, boxes)
-        return frames
-
-    def _frame(self, packet_type: Type, body: bytes) -> bytes:
-        packet = packets.HEADER.pack(packet_type, wire.VERSION, self._id, self._sequence) + body
-        self._sequence = (self._sequence + 1) % 256
-        if self.mode == Mode.MAIX:
-            return maix_framing.report(maix_framing.POSES, packet)
-        return framing.seal(packet)
+        return min(max(interval_s, self._encoding.shortest_burst_s), LONGEST_BURST_S)
 
     def _take(self, data: bytes, now_s: float) -> None:
         try:
-            packet = packets.unpack(data)
+            packet = packets.unpack(data, self.sender.own_sizes)
         except ValueError as error:
             self.counters.damaged += 1
             if isinstance(error, packets.ForeignVersionError):
-                self.problem = str(error)
+                self.problem = _version_advice(error.version)
             return
         if not isinstance(packet.body, packets.StatusPacket):
             return  # our own voice, on a line that echoes
         self.counters.replies += 1
         if packet.body.turn_sequence == self._turn_sequence:
             self.free_at_s = min(self.free_at_s, now_s)  # the slot has been used: no need to sit it out
-        if packet.session_id == self._id:
+        if packet.session_id == self.sender.session_id:
             self._take_status(packet.body, now_s)
         elif self._shaken:
             self._begin()  # the machine has forgotten us: it restarted
@@ -229,10 +255,19 @@ class Session:
             self._shaken = True
             self.counters.handshakes += 1
             self._events.append(Connected())
-        self.status, self.problem, self._heard_s = reply.status, None, now_s
+        self.status = reply.status
+        self.problem = None
+        self._heard_s = now_s
         self._commands.acknowledge(reply.command_number, reply.refused)
         self._results_waiting = reply.results_waiting > 1
         if reply.result and reply.result_number != self._result:
             self._result = reply.result_number
             self.counters.results += 1
             self._events.append(reply.result)
+
+
+def _version_advice(version: int) -> str:
+    versions = f"it speaks protocol {version}, and the camera {wire.VERSION}"
+    if version < wire.VERSION:
+        return f"the STM32's firmware is old ({versions}): flash it again, from `boltseye firmware`"
+    return f"the STM32's firmware is newer ({versions}): upgrade boltseye, and the camera's app"

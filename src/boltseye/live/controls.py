@@ -1,15 +1,14 @@
 """What a user can do to a running loop, from the browser or the camera's touch screen."""
 
 import threading
-import time
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from boltseye.errors import UserError
-from boltseye.link.messages import Command, Start
-from boltseye.link.session import Mode, Session
+from boltseye.link.messages import Command
+from boltseye.link.session import Session
 from boltseye.live.guide import Guide
 from boltseye.live.loop import Loop
 from boltseye.live.store import Store
@@ -17,7 +16,6 @@ from boltseye.metrology.board import Board
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.machine import MachineFit, fit_machine
 from boltseye.metrology.report import draw_report
-from boltseye.scene import CoordinateFrame, Scene
 
 
 @dataclass(frozen=True)
@@ -46,13 +44,6 @@ THRESHOLDS = (
 )
 
 
-def require_taught(calibration: Calibration | None) -> None:
-    if not calibration:
-        raise UserError("finish a calibration first: a machine never moves on pixels")
-    if not calibration.taught:
-        raise UserError("teach the machine's frame first: the camera's millimetres are not yet the machine's")
-
-
 class Controls:
     """Any thread may call these. Each raises UserError with the reason when it will not act."""
 
@@ -60,7 +51,8 @@ class Controls:
     watching = False  # True where something else drives the machine and owns the calibration
 
     def __init__(self, loop: Loop, store: Store) -> None:
-        self.loop, self.store = loop, store
+        self.loop = loop
+        self.store = store
         self.guide: Guide | None = None
         self.notices: list[str] = []  # lasting warnings
         self._lock = threading.RLock()
@@ -73,7 +65,8 @@ class Controls:
         return getattr(self.loop.pipeline.settings, knob.name)
 
     def change(self, name: str, value: Any) -> None:
-        if not (knob := next((knob for knob in self.knobs if knob.name == name), None)):
+        knob = next((knob for knob in self.knobs if knob.name == name), None)
+        if not knob:
             raise UserError(f"there is no setting {name!r}")
         knob.check(value)
         with self._lock:
@@ -82,12 +75,11 @@ class Controls:
     def command(self, command: Command) -> None:
         if not self.loop.line:
             raise UserError("there is no serial port; give --port")
-        if command == Start():
-            require_taught(None if self.guide else self.loop.pipeline.calibration)
         self.loop.line.order(command)
 
     def take_photo(self) -> None:
-        if not (sight := self.loop.latest) or (self.loop.miss and not sight.frame.still):
+        sight = self.loop.latest
+        if not sight or (self.loop.miss and not sight.frame.still):
             raise UserError("there is no picture just now")
         self.store.save_photo(sight.frame.image)
 
@@ -99,7 +91,8 @@ class Controls:
             self._halt()
 
     def finish_calibration(self) -> None:
-        if not (guide := self.guide):
+        guide = self.guide
+        if not guide:
             raise UserError("begin a calibration first")
         guide.finish()
 
@@ -111,7 +104,8 @@ class Controls:
         with self._lock:
             if not (self.guide and self.guide.solution):
                 raise UserError("finish a calibration first")
-            if (old := self.loop.pipeline.calibration) and old.taught:
+            old = self.loop.pipeline.calibration
+            if old and old.taught:
                 raise UserError(
                     "the machine would get the board's frame; teach its own, and both will be used"
                 )
@@ -140,7 +134,5 @@ class Controls:
         self.cancel_calibration()
 
     def _halt(self) -> None:
-        if line := self.loop.line:
-            line.halt()
-            if line.session.mode != Mode.TURNS:  # no Stop can be sent, but an empty scene ends the picking
-                line.offer(Scene(time.perf_counter(), (), CoordinateFrame.PIXELS), patience_s=1)
+        if self.loop.line:
+            self.loop.line.halt()

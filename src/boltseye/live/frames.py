@@ -1,5 +1,6 @@
 """Where frames come from on a PC: a folder of stills, a video, or a webcam."""
 
+import sys
 import threading
 import time
 from collections.abc import Generator, Iterable
@@ -17,6 +18,11 @@ SENSOR_DELAY_MS = 50  # from exposure until a camera's frame can be read: an est
 UNSTAMPED_FRAMES_PER_S = 30  # for a video that carries no times
 REOPEN_S = 1.0
 SILENCE_S = 2.0
+MJPG = cv2.VideoWriter.fourcc(*"MJPG")
+PRIVACY_SETTINGS = {
+    "darwin": "System Settings > Privacy & Security > Camera",
+    "win32": "Settings > Privacy & security > Camera",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +31,7 @@ class Frame:
     time_s: float  # when it was exposed, on time.perf_counter: Windows' monotonic clock ticks every 16 ms
     name: str = ""
     still: bool = False  # it has nothing to do with the frame before
+    recorded: bool = False  # it comes from a file, and so does not show what lies there now
 
     @property
     def size(self) -> tuple[int, int]:
@@ -48,7 +55,7 @@ def stills(files: Iterable[Path]) -> Frames:
         except UserError as error:
             yield Miss(str(error))
         else:
-            yield Frame(image, time.perf_counter(), str(file), still=True)
+            yield Frame(image, time.perf_counter(), str(file), still=True, recorded=True)
 
 
 def video(path: Path) -> Frames:
@@ -62,7 +69,7 @@ def video(path: Path) -> Frames:
         start_s = free_s = time.perf_counter()
         while good:
             played_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or count / UNSTAMPED_FRAMES_PER_S
-            frame = Frame(image, start_s + played_s, path.name)
+            frame = Frame(image, start_s + played_s, path.name, recorded=True)
             good, image = capture.read()
             count += 1
             if frame.time_s >= free_s or not good:
@@ -82,8 +89,12 @@ def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SE
 
     def opened() -> cv2.VideoCapture:
         capture = cv2.VideoCapture(index)
+        # Uncompressed, USB 2 carries about 10 frames/s of 1280x720. Some drivers want the format before the
+        # size, and DirectShow forgets it when the size changes.
+        capture.set(cv2.CAP_PROP_FOURCC, MJPG)
         capture.set(cv2.CAP_PROP_FRAME_WIDTH, size[0])
         capture.set(cv2.CAP_PROP_FRAME_HEIGHT, size[1])
+        capture.set(cv2.CAP_PROP_FOURCC, MJPG)
         return capture
 
     def read_on(capture: cv2.VideoCapture) -> None:
@@ -98,8 +109,12 @@ def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SE
                 capture = opened()
         capture.release()
 
-    if not (first := opened()).isOpened():
-        raise UserError(f"cannot open camera {index}: there is none, or another program has it")
+    first = opened()
+    if not first.isOpened():
+        causes = "there is none, or another program has it"
+        if sys.platform in PRIVACY_SETTINGS:
+            causes += f", or this terminal is not allowed it in {PRIVACY_SETTINGS[sys.platform]}"
+        raise UserError(f"cannot open camera {index}: {causes}")
     reader = threading.Thread(target=read_on, args=(first,), name="webcam", daemon=True)
     reader.start()
     try:

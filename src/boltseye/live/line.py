@@ -8,14 +8,19 @@ from typing import Protocol
 import numpy as np
 
 from boltseye.errors import UserError
+from boltseye.link.commands import MOVES
 from boltseye.link.messages import Bins, Command, CommandDone, Event, Start, Stop
-from boltseye.link.session import Mode, Session
+from boltseye.link.session import NO_ANSWER, Session
 from boltseye.link.wire import State
+from boltseye.live.relay import Relay
 from boltseye.scene import Scene
 
 POLL_S = 0.002
 ANSWER_S = 3.5  # just longer than the session keeps repeating a command that moves
-NO_ANSWER = "the machine does not answer; check its power and its TX wire"
+HALT_S = 1.0
+START_WAITS_S = 20.0  # for the first frame; later than this, nobody expects the machine to move
+BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmware lacks"
+AT_REST = (State.UNHOMED, State.READY)
 
 
 class Port(Protocol):
@@ -38,61 +43,85 @@ class Recorder(Protocol):
 
 
 class Line:
-    """Whoever waits on the line also serves it, so a Stop goes out even during a slow frame."""
+    """Whoever waits on the line also serves it, so a Stop goes out even during a slow frame.
 
-    def __init__(
-        self, port: Port, session: Session, on_event: Callable[[Event], None] = lambda event: None
-    ) -> None:
-        self.port, self.session = port, session
+    Every Start passes `_queue`, under the lock, and any Stop cancels all that have not yet been sent.
+    `on_event` is called on a thread of its own, so it may block.
+    """
+
+    def __init__(self, port: Port, session: Session, on_event: Callable[[Event], None] | None = None) -> None:
+        self.port = port
+        self.session = session
         self.recorder: Recorder | None = None
-        self._on_event = on_event
-        self._answers: dict[Command, bool | None] = {}
-        self._bins: Bins | None = None
+        self.require_startable: Callable[[], None] = lambda: None  # raises UserError while it is not
+        self.may_be_moving = False  # a machine has answered, or a pickable part has been offered
         self.lock = threading.RLock()  # hold it to have the port to yourself
+        self._events = Relay(on_event) if on_event else None
+        self._answers: dict[Command, bool | None] = {}
+        self._start_by_s: float | None = None
+        self._state: State | None = None  # the last that the machine reported
+        self._shut = False
 
     def offer(self, scene: Scene, patience_s: float) -> None:
         """Send the scene if the line is free in time. If not, it goes later, unless a newer one has come."""
         with self.lock:
             self.session.offer(scene)
+            if not self.may_be_moving and not scene.pause:
+                self.may_be_moving = any(part.pickable for part in scene.parts)
         self.serve_until(lambda: not self.session.scene_waiting, patience_s)
 
     def ask(self, command: Command, patience_s: float = ANSWER_S) -> bool | None:
         """Whether the machine accepted the command; None if it has not said."""
-        with self.lock:
-            self._answers.pop(command, None)
-            self.session.send(command, time.perf_counter())
+        self._queue(command)
         self.serve_until(lambda: command in self._answers, patience_s)
         return self._answers.get(command)
 
-    def set_bins(self, bins: Bins) -> None:
-        """The table goes to the machine when it first answers, and after each of its restarts."""
-        if self.session.mode != Mode.TURNS:
-            raise UserError("a bin table needs the link mode `turns`; on one wire, set the firmware's RULES")
-        with self.lock:
-            self._bins = bins
-            self.session.send(bins, time.perf_counter())
-
     def order(self, command: Command) -> None:
-        """As `ask`, but anything short of acceptance is an error."""
-        if command == Start() and self._bins:
-            self._require_bins(self._bins)
-        if (accepted := self.ask(command)) is None:
-            raise UserError(NO_ANSWER)
-        if not accepted:
+        """As `ask`, but anything short of acceptance is an error. One wire brings no answer to wait for."""
+        accepted = self.ask(command)
+        if accepted is None and self.session.mode.two_way:
+            raise UserError(self.session.problem or NO_ANSWER)
+        if accepted is False:
             raise UserError("the machine refused; see its state")
 
-    def halt(self) -> None:
-        """Stop a machine that may be moving. Else it would carry on by itself when scenes come again."""
-        status = self.session.status  # None also for one whose button works and whose TX wire does not
-        if self.session.mode == Mode.TURNS and not (status and status.state == State.LISTENING):
-            self.ask(Stop(), 1.0)
+    def set_bins(self, bins: Bins) -> None:
+        """The table goes to the machine when it first answers, and after each of its restarts."""
+        self._queue(bins)
 
-    def _require_bins(self, bins: Bins) -> None:
-        """A machine that has not taken the table would sort by another."""
-        if bins not in self._answers:
-            raise UserError(self.session.problem or NO_ANSWER)
-        if not self._answers[bins]:
-            raise UserError("the machine refused the bin table: it names a bin that the firmware lacks")
+    def start_with_the_first_scene(self) -> None:
+        """A Stop cancels this. So do a fault, the machine's own button, and a long wait."""
+        with self.lock:
+            self._start_by_s = time.perf_counter() + START_WAITS_S
+
+    def start_if_asked(self) -> None:
+        """For the loop to call after each live scene. A machine that restarts later stays at rest."""
+        with self.lock:
+            start_by_s = self._start_by_s
+            if start_by_s is None:
+                return
+            self._start_by_s = None
+            if time.perf_counter() > start_by_s:
+                raise UserError(f"no frame came for {START_WAITS_S:g} s, so the machine was not started")
+            self._queue(Start())
+
+    def halt(self) -> bool:
+        """Stop a machine that may be moving. False if one that should have confirmed it has not."""
+        with self.lock:
+            self._start_by_s = None
+            status = self.session.status  # None also for one whose button works and whose TX wire does not
+        if status and status.state == State.LISTENING:
+            return True
+        return self.ask(Stop(), HALT_S) is not None or not self.session.mode.two_way
+
+    def shut(self) -> bool:
+        """As `halt`, for a program that is ending: no later command moves the machine."""
+        self._shut = True
+        return self.halt()
+
+    def flush_events(self) -> None:
+        """Wait until `on_event` has had them all."""
+        if self._events:
+            self._events.flush()
 
     def serve_until(self, done: Callable[[], bool], patience_s: float) -> bool:
         deadline_s = time.perf_counter() + patience_s
@@ -107,13 +136,48 @@ class Line:
             heard = self.port.read()
             now_s = time.perf_counter()
             events = self.session.receive(heard, now_s)
-            if said := self.session.transmit(now_s):
+            said = self.session.transmit(now_s)
+            if said:
                 self.port.write(said)
             if self.recorder and heard:
                 self.recorder.received(heard, now_s)
             if self.recorder and said:
                 self.recorder.sent(said, now_s)
-            for event in events:
-                if isinstance(event, CommandDone):
-                    self._answers[event.command] = event.accepted
-                self._on_event(event)
+            self._take(events)
+
+    def _take(self, events: list[Event]) -> None:
+        status = self.session.status
+        if status and status.state != self._state:
+            self._take_state(status.state)
+        for event in events:
+            if isinstance(event, CommandDone):
+                self._answers[event.command] = event.accepted
+            if self._events:
+                self._events.put(event)
+
+    def _take_state(self, state: State) -> None:
+        if state != State.LISTENING:
+            self.may_be_moving = True
+        # A machine comes to rest by itself when a new program speaks. Any other change means a hand on it.
+        if self._state is not None and (state not in AT_REST or self._state == State.FAULT):
+            self._start_by_s = None
+        self._state = state
+
+    def _queue(self, command: Command) -> None:
+        with self.lock:
+            if self._shut and isinstance(command, MOVES):
+                raise UserError("the program is ending")
+            if isinstance(command, Stop):
+                self._start_by_s = None
+            if isinstance(command, Start):
+                self.require_startable()
+                self._require_bins()
+            self._answers.pop(command, None)
+            self.session.send(command, time.perf_counter())
+
+    def _require_bins(self) -> None:
+        """A sorter picks nothing until it has taken the table."""
+        if self.session.bins_accepted is False:
+            raise UserError(BINS_REFUSED)
+        if self.session.has_bins and not self.session.bins_accepted:
+            raise UserError(self.session.problem or NO_ANSWER)

@@ -1,30 +1,35 @@
 """The run loop: frames in, scenes out on the line, and the latest of both for whoever looks."""
 
 import logging
-import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from boltseye.errors import UserError
-from boltseye.link import wire
-from boltseye.link.session import LONGEST_BURST, LONGEST_BURST_S
+from boltseye.link.session import LONGEST_BURST_S
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import Line, Recorder
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
-from boltseye.scene import CoordinateFrame, Scene
+from boltseye.scene import CoordinateFrame, Pause, Scene
 
 LINE_WAIT_S = 0.02  # outlasts a turn without a scene; a longer wait is better spent on a newer frame
-MOST_BYTES_PER_PART = 40  # in any mode, with its share of the framing
+FROM_A_FILE = "a machine never moves on pictures from a file: it needs a live camera"
 
 
 @dataclass(frozen=True, eq=False)
 class Sight:
     frame: Frame
     scene: Scene | None  # None while frames take a detour
+
+
+def require_taught(calibration: Calibration | None) -> None:
+    if not calibration:
+        raise UserError("finish a calibration first: a machine never moves on pixels")
+    if not calibration.taught:
+        raise UserError("teach the machine's frame first: the camera's millimetres are not yet the machine's")
 
 
 class Loop:
@@ -46,16 +51,19 @@ class Loop:
         recorder: Recorder | None = None,
         survives: bool = False,
     ) -> None:
-        self.pipeline, self.line = pipeline, line
+        self.pipeline = pipeline
+        self.line = line
         self.latest: Sight | None = None
         self.miss: Miss | None = None  # why there is nothing newer than `latest`
         self.frames = self.misses = 0
         self.detour: Callable[[Frame], None] | None = None  # takes the frames; the machine then gets nothing
-        self._mm_per_px, self._recorder = mm_per_px, recorder
+        self._mm_per_px = mm_per_px
+        self._recorder = recorder
         self._survives = survives
         self._times_s: deque[float] = deque(maxlen=16)
         if line:
             line.recorder = recorder
+            line.require_startable = self._require_startable
 
     @property
     def frames_per_s(self) -> float:
@@ -69,15 +77,20 @@ class Loop:
         for frame in frames:
             outcome = frame if isinstance(frame, Miss) else self._try(frame)
             if isinstance(outcome, Miss):
-                self.miss, self.misses = outcome, self.misses + 1
+                self.miss = outcome
+                self.misses += 1
+            elif self.line and outcome.scene:
+                self.line.start_if_asked()
             if self.line:
                 self.line.serve()
             yield outcome
 
     def publish(self, frame: Frame, scene: Scene | None) -> Sight:
         """Make this the latest. A caller that steps the pipeline itself calls this in place of `run`."""
-        self.latest = sight = Sight(frame, scene)
-        self.miss, self.frames = None, self.frames + 1
+        sight = Sight(frame, scene)
+        self.latest = sight
+        self.miss = None
+        self.frames += 1
         self._times_s.append(frame.time_s)
         if self._recorder and scene:
             self._recorder.frame(frame.image, frame.time_s, scene)
@@ -94,6 +107,11 @@ class Loop:
         else:
             time.sleep(max(seconds, 0))
 
+    def _require_startable(self) -> None:
+        require_taught(None if self.detour else self.pipeline.calibration)
+        if self.latest and self.latest.frame.recorded:
+            raise UserError(FROM_A_FILE)
+
     def _try(self, frame: Frame) -> Sight | Miss:
         try:
             return self._take(frame)
@@ -107,7 +125,8 @@ class Loop:
             return miss
 
     def _take(self, frame: Frame) -> Sight | Miss:
-        if detour := self.detour:
+        detour = self.detour
+        if detour:
             detour(frame)
             return self.publish(frame, None)
         calibration = self.pipeline.calibration
@@ -118,20 +137,25 @@ class Loop:
             return self._take_still(frame)
         pipeline = self.pipeline
         scene = pipeline.step(frame.image, frame.time_s)
+        if frame.recorded:
+            scene = replace(scene, pause=Pause.RECORDED)
         if self.line and pipeline is self.pipeline and not self.detour:  # either may have changed meanwhile
             self.line.offer(scene, LINE_WAIT_S)
         return self.publish(frame, scene)
 
     def _take_still(self, frame: Frame) -> Sight | Miss:
         """Its parts are not tracked, and so never pickable: a photo does not say what lies there now."""
-        start_s, pipeline = time.perf_counter(), self.pipeline
+        start_s = time.perf_counter()
+        pipeline = self.pipeline
         try:
             parts = pipeline.detect(frame.image)
         except UserError as error:
             return Miss(f"{frame.name}: {error}")
         stage_ms = {"detect": 1000 * (time.perf_counter() - start_s)}
         numbered = tuple(replace(part, track_id=number) for number, part in enumerate(parts, 1))
-        scene = Scene(frame.time_s, numbered, CoordinateFrame.of(pipeline.calibration), stage_ms)
+        scene = Scene(
+            frame.time_s, numbered, CoordinateFrame.of(pipeline.calibration), stage_ms, Pause.RECORDED
+        )
         sight = self.publish(frame, scene)
         if self.line:
             self._deliver(self.line, scene)
@@ -139,9 +163,7 @@ class Loop:
 
     def _deliver(self, line: Line, scene: Scene) -> None:
         """Empty the STM32's table, then fill it. The pauses earn long bursts, which hold a scene whole."""
-        burst_bytes = min(LONGEST_BURST_S * line.port.baud / wire.BITS_PER_BYTE, LONGEST_BURST)
-        room = max(burst_bytes // MOST_BYTES_PER_PART, wire.MAX_RECORDS)
-        bursts = 1 + max(math.ceil(len(scene.parts) / room), 1)  # one to spare, against a damaged packet
+        bursts = 1 + line.session.bursts_for(scene)  # one to spare, against a damaged packet
         for parts in [(), *[scene.parts] * bursts]:
             line.offer(replace(scene, time_s=time.perf_counter(), parts=parts), patience_s=1)
             self.wait(LONGEST_BURST_S)

@@ -1,26 +1,53 @@
 """The line's state and events in a few words, for a console, a log or a small screen."""
 
+from collections.abc import Iterable
+
+from boltseye.link.labels import label_id, printable
 from boltseye.link.messages import CommandDone, Event, PickResult, kind_name
-from boltseye.link.session import Mode, Session
+from boltseye.link.session import Session
+from boltseye.link.wire import State
+from boltseye.live.line import BINS_REFUSED
+from boltseye.parts.sizes import format_size
+from boltseye.scene import Pause, Scene
 
 
 def link_state(session: Session | None) -> str:
     """Such as "sorting", "no answer" or "fault: limit switch"."""
     if session is None:
         return "no port"
-    if session.mode != Mode.TURNS:
+    if not session.mode.two_way:
         return "sending"
-    if not (status := session.status):
+    status = session.status
+    if not status:
         return "wrong version" if session.problem else "no answer"
     fault = f": {status.fault.name}" if status.fault else ""
     return f"{status.state.name}{fault}".lower().replace("_", " ")
 
 
-def describe_event(event: Event) -> str:
+def hindrances(scene: Scene | None, session: Session | None) -> list[str]:
+    """Why the machine picks nothing just now, and how to go on: a sentence or two for each cause."""
+    causes = []
+    if scene and scene.pause and scene.pause is not Pause.BELT_CHANGING:  # that one is over in a moment
+        causes.append(f"Nothing is pickable. {scene.pause.advice}")
+    if session and session.problem:
+        causes.append(_sentence(session.problem))
+    is_sorter = session and session.status and session.status.state != State.LISTENING
+    if session and is_sorter and session.bins_accepted is False:
+        causes.append(_sentence(BINS_REFUSED))
+    return causes
+
+
+def describe_event(event: Event, labels: Iterable[str] = ()) -> str:
     if isinstance(event, PickResult):
-        part = f"{kind_name(event.kind_id)} {event.size or ''}".strip()
+        named = [printable(label) for label in labels if label_id(label) == event.label_id]
+        name = named[0] if named else kind_name(event.kind_id)
+        part = f"{name} {format_size(event.size, event.length_mm)}".strip()
         return f"part {event.track_id}, {part}: {event.outcome.name.lower()} (bin {event.bin})"
     if isinstance(event, CommandDone):
         answer = {True: "accepted", False: "refused", None: "not answered"}[event.accepted]
         return f"{type(event.command).__name__.lower()}: {answer}"
     return "the STM32 answers"
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 FAMILIES = ("screw", "nut", "washer")
 PERIODS_DEG = (360, 180, 120, 90, 60)  # the symmetries that a class can have, besides none
-SIZES = ("M2", "M2.5", "M3", "M4", "M5", "M6", "M8", "M10", "M12")  # those that link version 1 carries
 FIRST_CUSTOM_ID = 32  # a model's own classes count up from here, in the model's order
 CORNERS_PER_FLATS = {0: 1.0, 4: 1.41, 6: 1.15}  # by the number of sides
 

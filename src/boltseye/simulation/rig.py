@@ -17,11 +17,11 @@ import numpy as np
 from boltseye.link.wire import BAUD
 from boltseye.scene import Scene
 from boltseye.simulation.controller import Claim, Controller, Grip, Head
-from boltseye.simulation.line import Line
 from boltseye.simulation.optics import Shot
 from boltseye.simulation.options import RigOptions
 from boltseye.simulation.referee import Referee, Summary
 from boltseye.simulation.station import Station
+from boltseye.simulation.wires import Wires
 from boltseye.simulation.world import Piece, World
 from boltseye.toolchain.firmware import Image, default_config
 
@@ -58,7 +58,7 @@ class Rig:
         world_rng, line_rng, self._camera_rng, self._rng = np.random.default_rng(options.seed).spawn(4)
         self.controller = _controller(options.baud)
         self.world = World(self.controller.machine, options.parts, options.belt_mm_per_s, world_rng)
-        self.line = Line(options.baud, options.bit_error_rate, line_rng)
+        self.line = Wires(options.baud, options.bit_error_rate, line_rng)
         self.referee = Referee(self.world, self.line.byte_s)
         self.station = Station(options, self.world, self.referee, self._camera_rng, 0.0)
         self._mishaps = self._plan_mishaps()

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from boltseye.link.messages import Bins, Connected, PickResult, Rule, Start
-from boltseye.link.session import Mode, Session
+from boltseye.link.modes import Mode
+from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live.line import POLL_S
 from boltseye.live.loop import LINE_WAIT_S

@@ -8,7 +8,7 @@ import numpy as np
 from boltseye.link import wire
 
 
-class Line:
+class Wires:
     def __init__(self, baud: int, bit_error_rate: float, rng: np.random.Generator) -> None:
         self.byte_s = wire.BITS_PER_BYTE / baud
         self._bit_error_rate, self._rng = bit_error_rate, rng

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from ctypes import byref, c_bool, c_int, c_int16, c_int32, c_size_t, c_uint8, c_uint16, c_uint32
 from enum import IntEnum
 from functools import cache
-from typing import Any
 
 from boltseye.link import wire
 from boltseye.toolchain.firmware import load_host_library
@@ -22,7 +21,7 @@ class CEvent(IntEnum):
     COMMAND = 4
 
 
-def _structure(name: str, *groups: tuple[Any, str]) -> Any:
+def _structure(name, *groups):
     fields = [(field, c_type) for c_type, names in groups for field in names.split()]
     return type(name, (ctypes.Structure,), {"_fields_": fields})
 
@@ -31,9 +30,9 @@ CPart = _structure(
     "be_part",
     (c_int32, "x y"),
     (c_uint32, "exposed_ms"),
-    (c_uint16, "track_id heading_cdeg length_dmm"),
+    (c_uint16, "track_id heading_cdeg length_dmm label"),
     (c_uint8, "height_dmm kind size"),
-    (c_bool, "pickable"),
+    (c_bool, "pickable occluded obstacle"),
 )
 CCounters = _structure("be_counters", (c_uint16, "packets damaged lost overruns foreign no_room"))
 CReceiver = _structure(
@@ -41,20 +40,25 @@ CReceiver = _structure(
     (c_size_t, "filled"),
     (c_uint8 * (wire.MAX_FRAME - 2), "bytes"),
     (c_uint8, "packet_length next_sequence"),
-    (c_uint32, "byte_us stream_id exposed_ms"),
+    (c_uint32, "byte_us"),
+    (c_uint16, "target_id"),
+    (c_uint32, "stream_id exposed_ms"),
     (c_int16, "velocity_x velocity_y"),
-    (c_bool, "has_scene in_pixels untaught"),
+    (c_bool, "has_scene in_pixels untaught needs_bins"),
+    (c_uint8, "pause"),
     (c_uint16, "in_view"),
     (CCounters, "counters"),
     (c_size_t, "count"),
     (CPart * MAX_PARTS, "parts"),
 )
-CRule = _structure("be_rule", (c_uint16, "length_dmm"), (c_uint8, "kind size bin"))
+CRule = _structure("be_rule", (c_uint16, "length_dmm"), (c_uint8, "kind size bin"), (c_uint16, "label"))
 CCommand = _structure(
     "be_command", (c_uint8, "action rule_count"), (CRule * wire.MAX_RULES, "rules"), (c_int32, "dx dy dz")
 )
 CStatus = _structure("be_status", (c_int32, "x y z"), (c_uint16, "track_id"), (c_uint8, "state fault"))
-CResult = _structure("be_result", (c_uint16, "track_id length_dmm"), (c_uint8, "kind size bin outcome"))
+CResult = _structure(
+    "be_result", (c_uint16, "track_id length_dmm"), (c_uint8, "kind size bin outcome"), (c_uint16, "label")
+)
 CSession = _structure(
     "be_session",
     (CReceiver, "receiver"),
@@ -74,9 +78,9 @@ CSession = _structure(
 def _library() -> ctypes.CDLL:
     library = load_host_library()
     if c_size_t.in_dll(library, "be_host_session_size").value != ctypes.sizeof(CSession):
-        raise RuntimeError("be_session.h has changed, and firmware_link.py must follow it")
+        raise RuntimeError("be_session.h has changed, and tests/host_link.py must follow it")
     library.be_host_feed.restype = library.be_session_reply.restype = c_size_t
-    library.be_session_report.restype = c_bool
+    library.be_session_report.restype = library.be_receiver_may_pick.restype = c_bool
     return library
 
 
@@ -89,7 +93,7 @@ class HostLink:
         _library().be_session_init(byref(self.session), c_uint32(baud))
 
     @property
-    def parts(self) -> list[Any]:
+    def parts(self):
         return [CPart.from_buffer_copy(part) for part in self.receiver.parts[: self.receiver.count]]
 
     def events(self, data: bytes, arrived_ms: int) -> Iterator[CEvent]:
@@ -109,6 +113,9 @@ class HostLink:
     def reply(self, now_ms: int) -> bytes:
         length = _library().be_session_reply(byref(self.session), byref(self.status), c_uint32(now_ms))
         return bytes(self.session.reply)[:length]
+
+    def may_pick(self, part, now_ms):
+        return _library().be_receiver_may_pick(byref(self.receiver), byref(part), c_uint32(now_ms))
 
     def report(self, **result: int) -> bool:
         return _library().be_session_report(byref(self.session), byref(CResult(**result)))

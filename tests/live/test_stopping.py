@@ -1,0 +1,133 @@
+"""Stop means stop: the loop and its controls, with the sorter's real C at the other end."""
+
+import ctypes
+import threading
+import time
+from types import SimpleNamespace
+
+import pytest
+from live_parts import SorterPort, blank_frame, connected_controls, press_button, seeing_one_nut
+
+from boltseye.errors import UserError
+from boltseye.link.messages import Home, Start, Stop
+from boltseye.link.modes import Mode
+from boltseye.link.session import Session
+from boltseye.link.wire import State
+from boltseye.live import endings
+from boltseye.live import line as line_module
+from boltseye.live.controls import Controls
+from boltseye.live.frames import Miss
+from boltseye.live.line import Line
+from boltseye.live.loop import Loop
+from boltseye.live.store import Store
+from boltseye.metrology.board import Board
+from boltseye.scene import CoordinateFrame, Scene
+from boltseye.simulation.controller import Switch
+
+
+def see(loop, frames=3):
+    for _ in loop.run(blank_frame() for _ in range(frames)):
+        loop.wait(0.05)
+
+
+def calibrate_and_cancel(controls):
+    controls.begin_calibration(Board(), 0)
+    controls.cancel_calibration()
+
+
+def trip_and_clear(controls):
+    line = controls.loop.line
+    line.port.sorter.hold(Switch.EMERGENCY_STOP)
+    assert line.serve_until(lambda: line.session.status.state == State.FAULT, 30)
+    press_button(line.port.sorter)
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "state"),
+    [
+        (lambda controls: None, State.HOMING),
+        (lambda controls: controls.command(Stop()), State.UNHOMED),
+        (calibrate_and_cancel, State.UNHOMED),
+        (trip_and_clear, State.UNHOMED),
+    ],
+    ids=["nothing", "stop", "calibration", "emergency stop"],
+)
+def test_any_stop_cancels_a_start_that_waits_for_frames(tmp_path, meanwhile, state):
+    controls = connected_controls(tmp_path)
+    loop = controls.loop
+    loop.line.start_with_the_first_scene()
+    list(loop.run([Miss("no frame")]))
+    meanwhile(controls)
+    see(loop)
+    assert loop.line.serve_until(lambda: not loop.line.session.commands_waiting, 30)
+    assert loop.line.port.sorter.state == state
+
+
+def test_a_start_does_not_wait_for_frames_for_ever(tmp_path, monkeypatch):
+    monkeypatch.setattr(line_module, "START_WAITS_S", 0)
+    loop = connected_controls(tmp_path).loop
+    loop.line.start_with_the_first_scene()
+    with pytest.raises(UserError, match="was not started"):
+        see(loop)
+    assert loop.line.port.sorter.pulses == 0
+
+
+def test_a_machine_that_hears_but_never_answers_is_stopped_each_time_and_that_is_unconfirmed():
+    port = SorterPort()
+    port.read = lambda read=port.read: read() and b""
+    line, sorter = Line(port, Session()), port.sorter
+    line.serve_until(lambda: line.session.counters.turns > 1, 30)
+    for _ in range(2):
+        press_button(sorter)
+        assert sorter.state in (State.HOMING, State.SORTING)
+        line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
+        assert not line.halt()
+        assert sorter.state in (State.UNHOMED, State.READY)
+
+
+@pytest.mark.parametrize("stop", [lambda controls: controls.command(Stop()), calibrate_and_cancel])
+def test_a_stop_on_one_wire_lasts_when_scenes_come_again(tmp_path, stop):
+    loop = Loop(seeing_one_nut(), Line(SorterPort(), Session(Mode.ONE_WAY)))
+    sorter = loop.line.port.sorter
+    see(loop)
+    press_button(sorter)
+    assert sorter.state == State.HOMING
+    stop(Controls(loop, Store(tmp_path)))
+    see(loop)
+    assert sorter.state == State.UNHOMED
+
+
+def test_a_listener_that_blocks_holds_up_no_stop():
+    unpaused, heard = threading.Event(), []
+    line = Line(SorterPort(), Session(), lambda event: (unpaused.wait(60), heard.append(event)))
+    assert line.serve_until(lambda: line.session.connected, 30)
+    line.order(Start())
+    line.order(Stop())
+    assert line.port.sorter.state == State.UNHOMED and not heard
+    unpaused.set()
+    line.flush_events()
+    assert [getattr(event, "command", None) for event in heard] == [None, Start(), Stop()]
+
+
+def test_nothing_moves_the_machine_once_the_program_is_ending(tmp_path):
+    controls = connected_controls(tmp_path)
+    assert controls.loop.line.shut()
+    for command in (Start(), Home()):
+        with pytest.raises(UserError, match="ending"):
+            controls.command(command)
+
+
+def test_closing_a_windows_console_stops_the_machine(monkeypatch):
+    handlers, stops = [], []
+    kernel = SimpleNamespace(
+        SetConsoleCtrlHandler=lambda handler, add: (handlers.append if add else handlers.remove)(handler)
+    )
+    monkeypatch.setattr(endings, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE, raising=False)
+    monkeypatch.setattr(ctypes, "windll", SimpleNamespace(kernel32=kernel), raising=False)
+    with endings.stopping_at_the_end(lambda: stops.append(1)):
+        handlers[0](0)  # Ctrl+C, which comes as a signal
+        assert not stops
+        handlers[0](endings.CTRL_CLOSE_EVENT)
+        assert stops
+    assert not handlers
