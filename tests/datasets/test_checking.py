@@ -58,4 +58,4 @@ def test_a_truncated_picture_is_an_error(folder_of):
         {"a.jpg": np.random.default_rng(0).integers(0, 255, (64, 64, 3), np.uint8), "a.txt": ""}
     )
     (folder / "a.jpg").write_bytes((folder / "a.jpg").read_bytes()[:2000])
-    assert "a.jpg: cannot be read" in str(*check_dataset(read_dataset(folder)).errors)
+    assert "a.jpg: the file is cut short" in str(*check_dataset(read_dataset(folder)).errors)

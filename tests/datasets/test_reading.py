@@ -165,3 +165,17 @@ def test_truth_keeps_millimetres_and_finds_the_right_folder(folder_of):
         None,
         "M3",
     )
+
+
+@pytest.mark.parametrize(("flag", "ignored"), [("0", False), ("false", False), (None, False), ("1", True)])
+def test_a_flag_may_be_written_as_text(folder_of, flag, ignored):
+    in_coco = coco({"bbox": ["10", "20", "40", "10"], "iscrowd": flag, "attributes": {"rotation": "0"}})
+    in_labelme = labelme(shape("bolt", "rectangle", [[10, 20], [50, 30]]) | {"difficult": flag})
+    for content in (in_coco, in_labelme):
+        (label,) = read_dataset(folder_of({"a.jpg": (200, 100), "a.json": content})).whole().labels
+        assert (label.box, label.outline, label.ignore) == ((10, 20, 40, 10), None, ignored)
+
+
+def test_a_skeletons_box_is_not_taken_for_the_part(folder_of):
+    content = coco({"bbox": [77, 50.5, 31, 0.8], "keypoints": [77, 51.3, 2, 108, 50.5, 2]})
+    assert read_dataset(folder_of({"a.jpg": (200, 100), "a.json": content})).whole().labels[0].ignore

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -68,7 +70,11 @@ def test_named_and_hidden_keypoints(read_rows):
         ("2 .5 .5 .2 .1", "class 2 is not in"),
         ("0 100 50 40 10", "not pixels"),
         ("0 .5 .5 .2", "4 columns"),
-        ("0 .5 .5 .2 .1 0.9", "6 columns"),
+        ("0 .5 .5 .2 .1 1.57", "not an angle"),
+        ("0 .5 .5 .2 .1 -30", "not an angle"),
+        ("0，.5，.5，.2，.1", "full-width comma"),
+        ("0 .3 .6 .1 .08 .26 .58 .98 .34 .62 .96", r"kpt_shape: \[2, 3\]"),
+        ("0 .3 .6 .1 .08 .26 .58 .98 .34 .62 .96 .9 7", r"kpt_shape: \[2, 3\]"),
         ("0 0,5 0,5 0,2 0,1", "decimal points"),
         ("0 nan .5 .2 .1", "no position"),
         ("0 .5 .5 0 .1", "no width"),
@@ -151,3 +157,45 @@ def test_published_exports_load_with_every_row(shared, name, pictures):
     rows = sum(len(file.read_text().strip().splitlines()) for file in folder.rglob("labels/*.txt"))
     dataset = read_dataset(folder).whole()
     assert (len(dataset.samples), len(dataset.labels)) == (pictures, rows)
+
+
+@pytest.mark.parametrize(
+    ("added", "score"), [(" 0.91", 0.91), (" 7", 1), (" 0.91 1", 0.91), (" 0.91 12", 0.91)]
+)
+@pytest.mark.parametrize(
+    ("row", "extra"),
+    [
+        (BOX, ""),
+        (row_of(corners_of((100, 50, 60, 20, 30)) / (200, 100)), ""),
+        ("0 .1 .1 .3 .1 .35 .2 .3 .3 .1 .3", ""),
+        (f"{BOX} .42 .5 .98 .58 .52 .9", "kpt_shape: [2, 3]"),
+        (f"{BOX} .42 .5 .58 .52", "kpt_shape: [2, 2]"),
+    ],
+)
+def test_a_confidence_or_a_track_id_leaves_the_shape_as_it_is(read_rows, row, extra, added, score):
+    (plain,) = read_rows(row, extra).whole().labels
+    assert read_rows(row + added, extra).whole().labels == [replace(plain, score=score)]
+    assert plain.box[2] < 70
+
+
+def test_a_keypoint_that_the_model_doubted_gives_no_heading(read_rows):
+    (label,) = read_rows(f"{BOX} .42 .5 .98 .58 .52 .1", "kpt_shape: [2, 3]").whole().labels
+    assert (label.box, label.heading_deg, label.score) == ((80, 45, 40, 10), None, approx(0.54))
+
+
+def test_no_small_polygon_is_taken_for_anything_else(read_rows):
+    rng = np.random.default_rng(0)
+    rows = []
+    for count in rng.integers(4, 12, 500):
+        turns = rng.uniform(0, 7) + np.arange(count) * 2 * np.pi / count
+        points = rng.uniform(0.1, 0.95, 2) + rng.uniform(0.06, 0.1, 2) * np.c_[np.cos(turns), np.sin(turns)]
+        rows.append("0 " + " ".join(f"{value:g}" for value in points.clip(0, 1).ravel()))
+    labels = read_rows("\n".join(rows)).whole().labels
+    assert [(label.outline is None, label.score) for label in labels] == [(False, None)] * 500
+
+
+@pytest.mark.parametrize("row", ["0 .5 .5 .2 0 .4 .5 2 .6 .5 2", "0 .5 .5 .2 .3 .4 .35 2 .6 .65 2"])
+def test_a_box_that_only_spans_its_keypoints_is_not_taught(read_rows, row):
+    dataset = read_rows(row, "kpt_shape: [2, 3]").whole()
+    assert dataset.labels[0].ignore and dataset.labels[0].box[3] > 20
+    assert "size is unknown" in str(*dataset.problems)

@@ -172,7 +172,7 @@ def _describe(dataset: Dataset) -> None:
 
 def _listed(problems: Sequence[Problem]) -> list[str]:
     lines = []
-    for severity in ("warning", "error"):
+    for severity in ("error", "warning"):
         own = [f"{severity}: {problem}" for problem in problems if problem.severity == severity]
         lines += own[:MAX_LISTED]
         if len(own) > MAX_LISTED:

@@ -1,20 +1,20 @@
 """Reading a folder of labelled pictures, in whichever formats it holds."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
+from boltseye.datasets.data_yaml import YAML_SUFFIXES
 from boltseye.datasets.formats import coco, labelme, truth, voc, yolo
-from boltseye.datasets.formats.yolo_classes import YAML_SUFFIXES
 from boltseye.datasets.locating import open_source
 from boltseye.datasets.merging import merged
+from boltseye.datasets.pairing import absolute
 from boltseye.datasets.samples import Dataset, Label, Sample
 from boltseye.datasets.source import Picture, Source
+from boltseye.datasets.splits import Index, read_index
 from boltseye.errors import UserError
-from boltseye.images import SUFFIXES
 from boltseye.parts.kinds import Kind
 from boltseye.parts.names import fold, kinds_for, known_kind
 
@@ -29,14 +29,15 @@ def read_dataset(path: Path | str, classes: Mapping[str, str] | None = None) -> 
     source = open_source(path)
     by_format = _read_formats(source, path)
     samples = merged(source, by_format)
-    if not samples and not any(problem.severity == "error" for problem in source.problems):
+    if not samples and not source.has_errors:
         raise UserError(
             f"{path}: {len(source.pictures)} pictures, but no labels in a format that can be read "
             "(YOLO .txt, COCO or LabelMe .json, Pascal VOC .xml, truth.jsonl)"
         )
     if path.is_dir() or path.suffix.lower() in YAML_SUFFIXES:
-        samples += _unlabelled(source, samples, {sample.path.parent for sample in by_format.get("YOLO", [])})
-    samples = _with_listed_splits(source, sorted(samples, key=lambda sample: sample.path))
+        index = read_index(source, None if path.is_dir() else absolute(path))
+        samples = _as_indexed(source, samples, index) + _backgrounds(source, by_format["YOLO"], index)
+    samples.sort(key=lambda sample: sample.path)
     labels = [label for sample in samples for label in sample.labels]
     _warn_of_origin(source, labels)
     kinds = _kinds(source, labels, classes or {})
@@ -44,7 +45,8 @@ def read_dataset(path: Path | str, classes: Mapping[str, str] | None = None) -> 
         replace(sample, labels=tuple(_of_kind(label, kinds[label.name]) for label in sample.labels))
         for sample in samples
     ]
-    return Dataset(source.root, tuple(samples), kinds, tuple(dict.fromkeys(source.problems)))
+    problems = sorted(dict.fromkeys(source.problems), key=lambda problem: problem.severity != "error")
+    return Dataset(source.root, tuple(samples), kinds, tuple(problems))
 
 
 def parse_classes(statements: list[str] | None) -> dict[str, str]:
@@ -59,11 +61,11 @@ def _read_formats(source: Source, path: Path) -> dict[str, list[Sample]]:
     """Those that hold most come first."""
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix in YAML_SUFFIXES:
-        return {truth.NAME: truth.read(source), "YOLO": yolo.read(source, path.absolute())}
+        return {truth.NAME: truth.read(source), "YOLO": yolo.read(source, absolute(path))}
     if suffix == ".jsonl":
-        return {truth.NAME: truth.read(source, [path.absolute()])}
+        return {truth.NAME: truth.read(source, [absolute(path)])}
     if suffix == ".json":
-        return _read_json(source, [path.absolute()])
+        return _read_json(source, [absolute(path)])
     from_json = _read_json(source, source.ending(".json"))
     return {truth.NAME: truth.read(source), **from_json, "VOC": voc.read(source), "YOLO": yolo.read(source)}
 
@@ -77,39 +79,50 @@ def _read_json(source: Source, files: list[Path]) -> dict[str, list[Sample]]:
                 by_format["LabelMe"] += labelme.read(source, file, content)
             elif coco.holds(content):
                 by_format["COCO"] += coco.read(source, file, content)
-            elif source.has_picture(file):
+            elif source.pairing.has_namesake(file):
                 source.fail(file, "is neither LabelMe nor COCO")
     return by_format
 
 
-def _unlabelled(source: Source, samples: list[Sample], yolo_folders: set[Path]) -> list[Sample]:
+def _as_indexed(source: Source, samples: list[Sample], index: Index) -> list[Sample]:
+    """What the dataset's own index says comes before the names of its folders."""
+    kept = []
+    left_out = defaultdict(list)
+    for sample in samples:
+        if file := index.left_out_by(sample.path):
+            left_out[file].append(sample.path)
+        else:
+            kept.append(replace(sample, split=index.split_by_picture.get(sample.path, sample.split)))
+    for file, message in index.missing:
+        # With pictures to spare, it is likely a mistyped name for them.
+        report = source.fail if file in left_out else source.warn
+        report(file, message)
+    for file, paths in left_out.items():
+        if not source.has_errors:
+            source.warn(file, f"labelled pictures in no split are left out: {len(paths)}, such as {paths[0]}")
+    return kept
+
+
+def _backgrounds(source: Source, in_yolo: list[Sample], index: Index) -> list[Sample]:
     """In YOLO a picture without a label file shows no parts. Elsewhere it is not labelled yet."""
-    taken = {sample.path for sample in samples}
-    failed = {fold(problem.file.stem) for problem in source.problems if problem.severity == "error"}
-    by_folder = defaultdict(list)
+    yolo_folders = {sample.path.parent for sample in in_yolo}
+    yolo_splits = {index.split_by_picture.get(sample.path) for sample in in_yolo} - {None}
+    unlabelled = defaultdict(list)
     for path in source.pictures:
-        if path not in taken and fold(path.stem) not in failed:
-            by_folder[path.parent].append(path)
-    empty = []
-    for folder, paths in by_folder.items():
-        verdict = "count as showing no parts" if folder in yolo_folders else "are left out"
-        source.warn(folder, f"pictures without labels {verdict}: {len(paths)}, such as {paths[0].name}")
-        for path in paths if folder in yolo_folders else []:
+        if path not in source.claimed and not index.left_out_by(path):
+            is_background = path.parent in yolo_folders or index.split_by_picture.get(path) in yolo_splits
+            unlabelled[path.parent, is_background].append(path)
+    had_errors = source.has_errors  # then their labels may be in the file that could not be read
+    samples = []
+    for (folder, is_background), paths in unlabelled.items():
+        verdict = "count as showing no parts" if is_background else "are left out"
+        if is_background or not had_errors:
+            source.warn(folder, f"pictures without labels {verdict}: {len(paths)}, such as {paths[0].name}")
+        for path in paths if is_background else []:
             with source.reading(path):
-                empty.append(Sample(path, Picture.open(path).size, (), source.split(path)))
-    return empty
-
-
-def _with_listed_splits(source: Source, samples: list[Sample]) -> list[Sample]:
-    """Darknet and VOC list each split's pictures in train.txt, val.txt and test.txt."""
-    listed: dict[str, str | None] = {}
-    for file in source.ending(".txt"):
-        if re.fullmatch("train|val|valid|test", file.stem.lower()) and not source.has_picture(file):
-            with source.reading(file):
-                names = (PureWindowsPath(line.strip()) for line in source.text(file).splitlines())
-                stems = (name.stem if name.suffix.lower() in SUFFIXES else name.name for name in names)
-                listed |= dict.fromkeys(map(fold, stems), source.split(file, by_name=True))
-    return [replace(sample, split=sample.split or listed.get(fold(sample.path.stem))) for sample in samples]
+                split = index.split_by_picture.get(path) or source.split(path)
+                samples.append(Sample(path, Picture.open(path).size, (), split))
+    return samples
 
 
 def _warn_of_origin(source: Source, labels: list[Label]) -> None:

@@ -23,6 +23,7 @@ class Label:
     ignore: bool = False  # counts neither way
     polygon: tuple[tuple[float, float], ...] | None = None  # where the source traced more than a rectangle
     score: float | None = None  # only on a label that a model made
+    size_unknown: bool = field(default=False, compare=False, kw_only=True)  # why it is ignored
 
     # From a truth.jsonl that was measured or rendered.
     x_mm: float | None = None

@@ -10,10 +10,13 @@ import numpy as np
 from boltseye.datasets.samples import Label
 from boltseye.detection.outlines import axes_of, corners_of
 from boltseye.parts.kinds import Kind
-from boltseye.parts.names import heading_ends
+from boltseye.parts.names import heading_ends, known_kind
 
 UNRESOLVED = Kind(0, "unknown", None, None)  # until every class name of the dataset is known
 MAX_COORDINATE_PX = 1e6
+MIN_VISIBILITY = 0.5  # people state 0, 1 or 2, and a model gives a confidence
+MAX_HALF_WIDTH = 0.3  # of a screw's length
+INSET = 0.9  # written keypoints stay inside the box, or it would pass for one that only spans them
 
 
 def as_points(values: Any) -> np.ndarray:
@@ -81,9 +84,39 @@ def with_heading(label: Label, points: Any, names: list[str] | None = None) -> L
     return replace(label, heading_deg=math.degrees(math.atan2(-down, right)) % 360)
 
 
+def keypoint_label(name: str, box: Any, points: np.ndarray, names: list[str] | None = None) -> Label:
+    """A box with keypoints. CVAT's skeletons have no box, and export the one around their points."""
+    placed = points[np.isfinite(points).all(axis=1)]
+    if len(placed) != 2 or len(box) != 4 or not _is_box_around(placed, box):
+        return with_heading(xywh_label(name, box), points, names)
+    # The box becomes all that the part may cover, so that none of it is taught as background.
+    length_px = np.linalg.norm(placed[1] - placed[0])
+    kind = known_kind(name)
+    margin_px = length_px * (MAX_HALF_WIDTH if kind and kind.family == "screw" else 1)
+    label = box_label(name, [placed.min(axis=0) - margin_px, placed.max(axis=0) + margin_px])
+    return replace(with_heading(label, points, names), ignore=True, size_unknown=True)
+
+
+def _is_box_around(ends: np.ndarray, box: Any) -> bool:
+    corner, size = as_points(box)
+    slack_px = min(1.01, 0.04 * np.linalg.norm(ends[1] - ends[0]))  # converters round
+    misses_px = np.array([ends.min(axis=0) - corner, ends.max(axis=0) - corner - size])
+    return bool(np.abs(misses_px).max() < slack_px)
+
+
+def as_flag(value: Any) -> bool:
+    """Scripts write false as false, 0, "0", "false" and "no"."""
+    text = str(value).strip().lower().removesuffix(".0")
+    if text not in ("", "none", "false", "0", "no", "true", "1", "yes", "unspecified"):
+        raise ValueError(f"expected true or false, or 1 or 0, not {value!r}")
+    return text in ("true", "1", "yes")
+
+
 def visible(keypoints: np.ndarray) -> np.ndarray:
     """Rows of x, y and perhaps visibility as points, NaN where none was placed."""
-    hidden = keypoints[:, 2] == 0 if keypoints.shape[1] == 3 else (keypoints <= 0).all(axis=1)
+    hidden = (keypoints[:, :2] == 0).all(axis=1) | (keypoints[:, :2] < 0).all(axis=1)
+    if keypoints.shape[1] == 3:
+        hidden = keypoints[:, 2] < MIN_VISIBILITY
     return np.where(np.reshape(hidden, (-1, 1)), np.nan, keypoints[:, :2])
 
 
@@ -109,7 +142,7 @@ def heading_points(label: Label) -> np.ndarray | None:
     x, y, width, height = label.box
     centre = np.array(label.outline[:2] if label.outline else (x + width / 2, y + height / 2))
     along = axes_of(label.heading_deg)[0]
-    reach_px = 0.5 / np.abs(along / (width, height)).max()  # to the edge of the box
+    reach_px = INSET * 0.5 / np.abs(along / (width, height)).max()
     if label.outline:
         reach_px = min(reach_px, label.outline[2] / 2)
     tail = centre - along * reach_px if label.kind.period_deg == 360 else centre

@@ -28,12 +28,13 @@ def read(source: Source, file: Path, content: dict[str, Any]) -> list[Sample]:
             annotations[_id(annotation["image_id"])].append(annotation)
     if len({_id(image["id"]) for image in content["images"]}) < len(content["images"]):
         raise ValueError("two images have the same id, so their annotations cannot be told apart")
-    home = source.home(image.get("file_name") for image in content["images"])
+    home = source.pairing.home(image.get("file_name") for image in content["images"])
     samples = []
     for image in content["images"]:
         own = annotations.pop(_id(image["id"]), [])
         with source.reading(file, item=f"image {image['id']}"):
-            picture, labels = source.picture(file, image["file_name"], home), []
+            picture = source.listed_picture(file, image["file_name"], home)
+            labels = []
             drawn_on = picture.drawn_on(image.get("width"), image.get("height"))
             for annotation in own:
                 with source.reading(file, item=f"annotation {annotation.get('id')} of {picture.path.name}"):
@@ -62,29 +63,34 @@ def _label(annotation: dict[str, Any], categories: dict[str, dict[str, Any]]) ->
     category = categories.get(_id(annotation["category_id"]))
     if category is None:
         raise ValueError(f"category {annotation['category_id']} is not in `categories`")
-    label = _shape(category["name"], annotation)
-    if keypoints := annotation.get("keypoints"):
-        points = shapes.visible(np.array(keypoints, float).reshape(-1, 3))
-        label = shapes.with_heading(label, points, category.get("keypoints"))
+    label = _shape(category["name"], annotation, category.get("keypoints"))
     score = annotation.get("score")
-    return replace(label, ignore=bool(annotation.get("iscrowd")), score=score and float(score))
+    ignore = (
+        label.ignore or shapes.as_flag(annotation.get("iscrowd")) or shapes.as_flag(annotation.get("ignore"))
+    )
+    return replace(label, ignore=ignore, score=None if score in (None, "") else float(score))
 
 
-def _shape(name: str, annotation: dict[str, Any]) -> Label:
+def _shape(name: str, annotation: dict[str, Any], point_names: list[str] | None) -> Label:
     segmentation = annotation.get("segmentation")  # a run-length mask is a dict, and only its box is used
     rings = (
         [shapes.as_points(ring) for ring in segmentation if ring] if isinstance(segmentation, list) else []
     )
     if len(rings) > 1:
         rings = [cv2.convexHull(np.concatenate(rings).astype(np.float32))[:, 0]]
+    points = shapes.visible(np.array(annotation.get("keypoints") or [], float).reshape(-1, 3))
+    clockwise_deg = float((annotation.get("attributes") or {}).get("rotation") or 0)  # CVAT's
     if rings and not annotation.get("bbox"):
-        return shapes.polygon_label(name, rings[0])
-    label = shapes.xywh_label(name, annotation["bbox"])
-    if clockwise_deg := (annotation.get("attributes") or {}).get("rotation"):  # CVAT's
-        return shapes.turned_label(label, float(clockwise_deg))
-    if rings and (annotation.get("oriented") or not _repeats_box(rings[0])):
-        return replace(shapes.polygon_label(name, rings[0]), box=label.box)
-    return label
+        label = shapes.polygon_label(name, rings[0])
+    elif clockwise_deg:
+        label = shapes.turned_label(shapes.xywh_label(name, annotation["bbox"]), clockwise_deg)
+    elif rings and (shapes.as_flag(annotation.get("oriented")) or not _repeats_box(rings[0])):
+        label = replace(
+            shapes.polygon_label(name, rings[0]), box=shapes.xywh_label(name, annotation["bbox"]).box
+        )
+    else:
+        return shapes.keypoint_label(name, annotation["bbox"], points, point_names)
+    return shapes.with_heading(label, points, point_names)
 
 
 def _id(value: Any) -> str:

@@ -23,12 +23,12 @@ def holds(content: Any) -> bool:
 
 
 def read(source: Source, file: Path, content: dict[str, Any]) -> list[Sample]:
-    picture = source.picture(file, None if source.has_picture(file) else content.get("imagePath"))
+    picture = source.own_picture(file, content.get("imagePath"))
     drawn_on = picture.drawn_on(content.get("imageWidth"), content.get("imageHeight"))
     corrected = (content.get("flags") or {}).get(MODEL_FLAG) is False
     groups: dict[Any, dict[int, Shape]] = defaultdict(dict)
     for number, shape in enumerate(content["shapes"], 1):
-        groups[number if shape.get("group_id") is None else str(shape["group_id"])][number] = shape
+        groups[number if shape.get("group_id") in (None, "") else str(shape["group_id"])][number] = shape
     labels = []
     for group in groups.values():
         with source.reading(file, item=", ".join(f"shape {n} ({s.get('label')})" for n, s in group.items())):
@@ -70,7 +70,11 @@ def _area(shape: Shape) -> Label:
         case other:
             raise ValueError(f"a shape of type {other} cannot be read")
     score = shape.get("score")
-    return replace(label, ignore=bool(shape.get("difficult")), score=score and float(score))
+    return replace(
+        label,
+        ignore=shapes.as_flag(shape.get("difficult")),
+        score=None if score in (None, "") else float(score),
+    )
 
 
 def write(dataset: Dataset) -> list[str]:

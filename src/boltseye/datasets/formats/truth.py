@@ -24,10 +24,11 @@ def read(source: Source, files: list[Path] | None = None) -> list[Sample]:
     samples = []
     for file in files or (path for path in source.files if path.name.lower() == NAME):
         records = _records(source, file)
-        home = source.home(record.get("image") for record in records.values())
+        home = source.pairing.home(record.get("image") for record in records.values())
         for line, record in records.items():
             with source.reading(file, line):
-                picture, labels = source.picture(file, record.pop("image"), home), []
+                picture = source.listed_picture(file, record.pop("image"), home)
+                labels = []
                 for number, part in enumerate(record.pop("parts"), 1):
                     with source.reading(file, line, f"part {number}"):
                         labels.append(_label(source, part))
@@ -89,7 +90,7 @@ def _label(source: Source, part: dict[str, Any]) -> Label:
     if part.get("outline"):
         x, y, length, width, angle_deg = map(_finite, part["outline"])
         label = replace(label, outline=(x, y, length, width, angle_deg))
-    return replace(label, ignore=bool(part.get("ignore")), size=part.get("size"), **numbers)
+    return replace(label, ignore=shapes.as_flag(part.get("ignore")), size=part.get("size"), **numbers)
 
 
 def _finite(value: Any) -> float:

@@ -26,13 +26,12 @@ def read(source: Source) -> list[Sample]:
 
 
 def _sample(source: Source, file: Path, root: Element) -> Sample:
-    # People rename pictures and label files together, and the name inside stays behind.
-    picture = source.picture(file, None if source.has_picture(file) else root.findtext("filename"))
+    picture = source.own_picture(file, root.findtext("filename"))
     drawn_on = picture.drawn_on(root.findtext("size/width"), root.findtext("size/height"))
     labels = []
     for number, element in enumerate(root.findall("object"), 1):
         with source.reading(file, item=f"object {number}"):
-            ignore = element.findtext("difficult", "").strip().lower() in ("1", "true")
+            ignore = shapes.as_flag(element.findtext("difficult"))
             labels.append(replace(source.check(_label(element), drawn_on), ignore=ignore))
     return source.sample(file, picture, labels, drawn_on)
 

@@ -1,17 +1,18 @@
 """The class list that goes with YOLO label files: data.yaml, classes.txt or obj.names."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from boltseye.datasets.data_yaml import YAML_SUFFIXES, load_yaml
+from boltseye.datasets.pairing import absolute
 from boltseye.datasets.source import Source
+from boltseye.text_files import name_lookalike
 
 LIST_NAMES = ("classes.txt", "labels.txt", "classes.names", "obj.names", "_darknet.labels")
-YAML_SUFFIXES = (".yaml", ".yml")
 LEVELS_ABOVE = 2  # a user may point at train/ or train/images
 
 
@@ -41,7 +42,8 @@ class ClassLists:
         self._source = source
         self._chosen = chosen
         self._read: dict[Path, ClassList | None] = {}
-        self._by_folder: dict[Path, ClassList] = {}
+        self._by_folder: dict[Path, ClassList | None] = {}
+        self._unreadable: set[Path] = set()
         self._files_in: dict[Path, list[Path]] = defaultdict(list)
         self._files_under: dict[Path, list[Path]] = defaultdict(list)
         for path in filter(is_class_file, source.files):
@@ -49,43 +51,56 @@ class ClassLists:
             for parent in path.parents:
                 self._files_under[parent].append(path)
 
-    def for_folder(self, folder: Path) -> ClassList:
+    def for_folder(self, folder: Path) -> ClassList | None:
+        """None if its list cannot be read, which has then been reported."""
         if folder not in self._by_folder:
-            self._by_folder[folder] = found = self._nearest(folder)
-            self._source.declare(found.names.values())
-            self._source.stated.update(found.stated)
+            found = self._nearest(folder)
+            self._by_folder[folder] = found
+            if found:
+                self._source.declare(found.names.values())
+                self._source.stated.update(found.stated)
         return self._by_folder[folder]
 
-    def _nearest(self, folder: Path) -> ClassList:
+    def _nearest(self, folder: Path) -> ClassList | None:
         for files in self._places_to_look(folder):
             files.sort(key=lambda path: path.suffix.lower() not in YAML_SUFFIXES)  # a YAML says more
-            if lists := [found for found in map(self._load, files) if found]:
-                for other in lists[1:]:
-                    if other.names != lists[0].names:
-                        raise ValueError(f"{lists[0].file} and {other.file} name different classes: keep one")
+            lists = [found for found in map(self._load, files) if found]
+            if self._unreadable.intersection(files):
+                return None
+            for other in lists[1:]:
+                if other.names != lists[0].names:
+                    self._source.fail(
+                        lists[0].file or folder, f"it and {other.file} name different classes: keep one"
+                    )
+                    return None
+            if lists:
                 return lists[0]
         self._source.warn(folder, "no data.yaml or classes.txt names the classes, so their numbers do")
         return ClassList(None, {})
 
     def _places_to_look(self, folder: Path) -> Iterator[list[Path]]:
         root = self._source.root
-        around = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(root)]
+        around = [parent for parent in (folder, *folder.parents) if parent.is_relative_to(root)] or [
+            folder,
+            root,
+        ]
         yield [self._chosen] if self._chosen else []
         yield from (self._files_in[parent] for parent in around)
         yield from (self._files_under[parent] for parent in around)  # such as configs/data.yaml
-        for above in root.resolve().parents[:LEVELS_ABOVE]:
+        for above in absolute(root).parents[:LEVELS_ABOVE]:
             yield [above / name for name in ("data.yaml", *LIST_NAMES) if (above / name).is_file()]
 
     def _load(self, path: Path) -> ClassList | None:
         if path not in self._read:
             self._read[path] = None
+            self._unreadable.add(path)
             with self._source.reading(path):
                 text = self._source.text(path)
                 if path.suffix.lower() in YAML_SUFFIXES:
                     self._read[path] = _from_yaml(path, load_yaml(text))
                 else:
-                    names = [line.strip() for line in text.splitlines() if line.strip()]
-                    self._read[path] = ClassList(path, dict(enumerate(names)))
+                    self._read[path] = _from_lines(path, text)
+                self._unreadable.remove(path)
         return self._read[path]
 
 
@@ -93,10 +108,16 @@ def is_class_file(path: Path) -> bool:
     return path.name.lower() in LIST_NAMES or path.suffix.lower() in (*YAML_SUFFIXES, ".names")
 
 
-def load_yaml(text: str) -> dict[str, Any]:
-    """Every value stays text: a class called `no` or `010` keeps its name, and no tag is obeyed."""
-    content = yaml.load(text, yaml.BaseLoader)
-    return {key.strip().lower(): value for key, value in content.items()} if isinstance(content, dict) else {}
+def _from_lines(path: Path, text: str) -> ClassList:
+    names = [line.strip() for line in text.rstrip().splitlines()]
+    if "" in names:
+        raise ValueError(
+            f"line {names.index('') + 1} is blank, and tools differ on whether it counts as a class. "
+            "Write a name there if the labels count it, as labelImg's do; else delete the line"
+        )
+    if len(names) == 1 and (comma := re.search("[,，、;；]", names[0])):
+        raise ValueError(f"{name_lookalike(comma[0]) or 'it is one line'}: put each class on its own line")
+    return ClassList(path, dict(enumerate(names)))
 
 
 def _from_yaml(path: Path, content: dict[str, Any]) -> ClassList | None:
