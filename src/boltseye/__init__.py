@@ -3,8 +3,18 @@
 from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.sheet_fit import calibrate_on_sheet
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Part, Scene
 
-__all__ = ["Calibration", "Part", "Pipeline", "Scene", "Settings", "UserError", "read_image"]
+__all__ = [
+    "Calibration",
+    "Part",
+    "Pipeline",
+    "Scene",
+    "Settings",
+    "UserError",
+    "calibrate_on_sheet",
+    "read_image",
+]
 __version__ = "0.1.0"

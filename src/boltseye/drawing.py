@@ -1,6 +1,6 @@
 """Parts drawn over their picture: outline, heading arrow and label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ COLOURS = {
     "washer": (110, 230, 90),
     None: (230, 120, 255),
 }  # BGR
+RED = (60, 60, 255)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 MAX_DRAWING_PX = 6000  # along the longer side: a larger picture is drawn smaller
 
@@ -24,7 +25,13 @@ def size_of(part: Part) -> str:
     return format_size(part.size, part.length_mm)
 
 
-def annotate(image: np.ndarray, parts: Iterable[Part]) -> np.ndarray:
+def annotate(
+    image: np.ndarray,
+    parts: Iterable[Part],
+    texts: Sequence[str] | None = None,
+    flagged: Sequence[bool] | None = None,
+) -> np.ndarray:
+    """`texts` replace the parts' usual captions, and `flagged` parts are drawn in red."""
     if max(image.shape) > MAX_DRAWING_PX:
         shrink = MAX_DRAWING_PX / max(image.shape)
         image = cv2.resize(image, None, None, shrink, shrink, cv2.INTER_AREA)
@@ -32,31 +39,39 @@ def annotate(image: np.ndarray, parts: Iterable[Part]) -> np.ndarray:
     picture = image.copy()
     parts = list(parts)
     zoom = max(max(image.shape) / 1280, 0.75)
-    line_px = max(round(1.6 * zoom), 1)
-    for part in parts:
-        colour, centre = COLOURS[part.kind.family], np.array(part.outline[:2]) - 0.5
-        corners = np.rint(16 * (corners_of(part.outline) - 0.5)).astype(np.int32)
-        cv2.polylines(picture, [corners], True, colour, line_px, cv2.LINE_AA, shift=4)
-        if part.image_heading_deg is not None:
-            reach_px = part.outline[2] / 2 + 10 * zoom
-            start, end = (
-                np.rint(p).astype(int).tolist()
-                for p in (centre, centre + reach_px * axes_of(part.image_heading_deg)[0])
-            )
-            cv2.arrowedLine(
-                picture, start, end, (60, 60, 255), line_px, cv2.LINE_AA, tipLength=8 * zoom / reach_px
-            )
-    for part in parts:
-        # OpenCV 4's fonts are ASCII, so a class with a Chinese name shows its number.
-        name = part.kind.name if part.kind.name.isascii() else f"class {part.kind.id}"
-        text = f"{name} {size_of(part) or f'{part.score:.2f}'}"
-        (width, height), below = cv2.getTextSize(text, FONT, 0.42 * zoom, 1)
-        x, y = (
-            max(min(int(part.box[0]), image.shape[1] - width), 0),
-            max(int(part.box[1]) - below - 2, height),
-        )
-        cv2.rectangle(
-            picture, (x - 1, y - height - 1), (x + width + 1, y + below), COLOURS[part.kind.family], -1
-        )
-        cv2.putText(picture, text, (x, y), FONT, 0.42 * zoom, (0, 0, 0), max(round(zoom), 1), cv2.LINE_AA)
+    colours = [
+        RED if flagged and flagged[row] else COLOURS[part.kind.family] for row, part in enumerate(parts)
+    ]
+    for part, colour in zip(parts, colours, strict=True):
+        _draw_outline(picture, part, colour, zoom)
+    for row, part in enumerate(parts):
+        _write_over(picture, part, texts[row] if texts else _caption(part), colours[row], zoom)
     return picture
+
+
+def _caption(part: Part) -> str:
+    # OpenCV 4's fonts are ASCII, so a class with a Chinese name shows its number.
+    name = part.kind.name if part.kind.name.isascii() else f"class {part.kind.id}"
+    return f"{name} {size_of(part) or f'{part.score:.2f}'}"
+
+
+def _draw_outline(picture: np.ndarray, part: Part, colour: tuple[int, int, int], zoom: float) -> None:
+    line_px = max(round(1.6 * zoom), 1)
+    corners = np.rint(16 * (corners_of(part.outline) - 0.5)).astype(np.int32)
+    cv2.polylines(picture, [corners], True, colour, line_px, cv2.LINE_AA, shift=4)
+    if part.image_heading_deg is not None:
+        reach_px = part.outline[2] / 2 + 10 * zoom
+        start_px = np.array(part.outline[:2]) - 0.5
+        end_px = start_px + reach_px * axes_of(part.image_heading_deg)[0]
+        start, end = np.rint([start_px, end_px]).astype(int).tolist()
+        cv2.arrowedLine(picture, start, end, RED, line_px, cv2.LINE_AA, tipLength=8 * zoom / reach_px)
+
+
+def _write_over(
+    picture: np.ndarray, part: Part, text: str, colour: tuple[int, int, int], zoom: float
+) -> None:
+    (width, height), below = cv2.getTextSize(text, FONT, 0.42 * zoom, 1)
+    x = max(min(int(part.box[0]), picture.shape[1] - width), 0)
+    y = max(int(part.box[1]) - below - 2, height)
+    cv2.rectangle(picture, (x - 1, y - height - 1), (x + width + 1, y + below), colour, -1)
+    cv2.putText(picture, text, (x, y), FONT, 0.42 * zoom, (0, 0, 0), max(round(zoom), 1), cv2.LINE_AA)

@@ -1,6 +1,7 @@
 """Picture files in and out. In memory a picture is 8-bit BGR, as in OpenCV."""
 
 import io
+import math
 import os
 import re
 import struct
@@ -30,6 +31,7 @@ SUFFIXES = (
 MAX_PIXELS = 80_000_000
 MAX_PLAIN_JPEG_PIXELS = 210_000_000  # the largest phone sensors give 200 million
 STRIP_ROWS = 256
+FILM_DIAGONAL_MM = 43.27
 
 JPEG_END = b"\xff\xd9"
 # Any marker but those that stand within or between a JPEG's scans.
@@ -70,6 +72,17 @@ def read_header(path: Path) -> tuple[tuple[int, int], int]:
         if orientation in SWAPS_SIDES and not _turns_itself(file):
             return (height, width), orientation
         return (width, height), orientation
+
+
+def read_focal_px(path: Path) -> float | None:
+    """The lens's focal length in pixels, where EXIF gives its equivalent on 35 mm film."""
+    with naming(path), open_picture(path) as file:
+        try:
+            exif = Image.Image.getexif(file).get_ifd(ExifTags.IFD.Exif)
+            focal_mm = float(exif.get(ExifTags.Base.FocalLengthIn35mmFilm, 0))
+        except BROKEN:
+            return None
+        return focal_mm / FILM_DIAGONAL_MM * math.hypot(*file.size) if 8 <= focal_mm <= 600 else None
 
 
 def read_image(path: Path | str) -> np.ndarray:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from boltseye.detection.suppression import suppress
 from boltseye.errors import UserError
 from boltseye.images import as_bgr
 from boltseye.measuring.measure import Measurer
+from boltseye.measuring.printed import without_print
 from boltseye.metrology.calibration import Calibration
 from boltseye.orientation import as_stored, displayed_from_stored, orientation_of
 from boltseye.parts.catalogue import Catalogue
@@ -78,20 +79,22 @@ class Pipeline:
         self._tracker: Tracker | None = None
         self._track_ids = itertools.count(1)
 
-    def detect(self, image: np.ndarray) -> list[Part]:
-        """Every part in a still picture, best first."""
-        if self.calibration and self.calibration.needs_turning_back(image):
-            return _as_displayed(self.detect(as_stored(image)), image)
-        image = self._checked(image)
-        least_score = self._measurer.least_detection_score(self.settings.min_score)
+    def detect(self, image: np.ndarray, calibration: Calibration | None = None) -> list[Part]:
+        """Every part in a still picture, best first. `calibration` replaces the pipeline's for this one."""
+        calibration = calibration or self.calibration
+        if calibration and calibration.needs_turning_back(image):
+            return _as_displayed(self.detect(as_stored(image), calibration), image)
+        image = _checked(image, calibration)
+        measurer = self._measurer.under(calibration)
+        least_score = measurer.least_detection_score(self.settings.min_score)
         detections = self.detector.search(image, least_score, self.settings.max_overlap)
-        parts = self._measurer.measure(image, detections)
+        parts = measurer.measure(image, without_print(detections, calibration))
         parts = [part for part in parts if part.score >= self.settings.min_score]
         # Two rough boxes can turn out to be one part.
         outlines = np.array([part.outline for part in parts])
         scores = np.array([part.score for part in parts])
         kept = suppress(outlines, scores, self.settings.max_overlap, fragments=self.detector.provisional)
-        return [parts[row] for row in kept]
+        return _within_calibration([parts[row] for row in kept], calibration)
 
     def step(self, image: np.ndarray, time_s: float) -> Scene:
         """The next frame of a stream. `time_s` is when its middle row was exposed.
@@ -104,15 +107,17 @@ class Pipeline:
         if not math.isfinite(time_s):
             raise UserError(f"a frame's time must be a number of seconds, not {time_s}")
         start_s, busy_s = time.perf_counter(), [network.busy_s for network in self.networks]
-        image = self._checked(image)
+        image = _checked(image, self.calibration)
         least_score = self._measurer.least_detection_score(self.settings.min_score)
         detections = self.detector.detect(image, least_score, self.settings.max_overlap)
+        detections = without_print(detections, self.calibration)
         detected_s = time.perf_counter()
 
         size_px, tracker = (image.shape[1], image.shape[0]), self._tracker
         if tracker is None or tracker.view.size_px != size_px or time_s < tracker.time_s:
             tracker = self._tracker = Tracker(self._measurer, size_px, self._track_ids)
-        parts = tracker.update(image, time_s, detections, self.settings)
+        tracked = tracker.update(image, time_s, detections, self.settings)
+        parts = tuple(_within_calibration(tracked, self.calibration))
 
         detector_s, gauge_s = (net.busy_s - was_s for net, was_s in zip(self.networks, busy_s, strict=True))
         stages_s = {
@@ -146,11 +151,20 @@ class Pipeline:
         refuse_checkpoint(path)
         return OnnxNetwork(path / f"{role}.onnx" if path.is_dir() else path, self.settings.threads)
 
-    def _checked(self, image: np.ndarray) -> np.ndarray:
-        image = as_bgr(image)
-        if self.calibration:
-            self.calibration.require_size((image.shape[1], image.shape[0]))
-        return image
+
+def _checked(image: np.ndarray, calibration: Calibration | None) -> np.ndarray:
+    image = as_bgr(image)
+    if calibration:
+        calibration.require_size((image.shape[1], image.shape[0]))
+    return image
+
+
+def _within_calibration(parts: Sequence[Part], calibration: Calibration | None) -> list[Part]:
+    """Off the sheet, or where no photo of the board reached, a part keeps only its pixels."""
+    if calibration is None or calibration.covered_px is None:
+        return list(parts)
+    covered = calibration.covers([part.outline[:2] for part in parts])
+    return [part if covered[row] else part.unmeasured() for row, part in enumerate(parts)]
 
 
 def _as_displayed(parts: Iterable[Part], image: np.ndarray) -> list[Part]:

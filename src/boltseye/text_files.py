@@ -1,10 +1,13 @@
-"""Reading the files that people type, with errors that show the line and name the character."""
+"""Text files as people type and open them. Errors show the line and name the character."""
 
+import csv
+import io
 import json
+import math
 import re
 import tomllib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -93,3 +96,17 @@ def name_lookalike(text: str) -> str | None:
         if plain.isascii():
             return f"it has a {name} {character} ({code}); type {plain} instead"
     return None
+
+
+def csv_bytes(rows: Iterable[Iterable[Any]]) -> bytes:
+    """With a byte order mark, or Excel would garble Chinese."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_inert, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig", errors="replace")  # a file's name need not be Unicode
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(value, str) and re.match(r"\s*[=+@-]", value) and not re.fullmatch(r"-[\d.e-]+", value):
+        return f"'{value}"
+    return "" if isinstance(value, float) and math.isnan(value) else value

@@ -1,26 +1,19 @@
 """`boltseye board`: the calibration board as a true-to-scale PDF."""
 
-from io import BytesIO
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import PathPatch
-from matplotlib.path import Path as Outline
 
 from boltseye.cli import board_options as options
+from boltseye.cli.printing import Page
 from boltseye.errors import UserError
-from boltseye.files import mark_of, write_output
 from boltseye.metrology.board import Board
 
 PAPERS_MM = {"A4": (297, 210), "A3": (420, 297), "A2": (594, 420), "A1": (841, 594), "A0": (1189, 841)}
 BORDER_MM = (44, 64)  # across and down, both sides together: the rulers, the words and the printer's margin
 RULER_MM = 100
-MM_PER_INCH = 25.4
-MARK = mark_of("board")
 
 
 def command(
@@ -33,10 +26,8 @@ def command(
 ) -> None:
     """Write the calibration board as a PDF, with rulers to check the printer."""
     board = options.board_from(squares, square_mm, marker_mm, dictionary, chessboard)
-    if output.suffix.lower() != ".pdf":
-        raise UserError(f"{output}: the name must end in .pdf")
     paper, page_mm = _smallest_paper(board)
-    write_output(output, _pdf(board, page_mm), MARK)
+    _page(board, page_mm).save(output, "board")
     print(f"wrote {output}: {board}")
     print(f"Print it on {paper} at actual size (100%), check both rulers, and glue it to something flat.")
 
@@ -50,39 +41,16 @@ def _smallest_paper(board: Board) -> tuple[str, np.ndarray]:
     raise UserError(f"this board does not fit on A0 paper ({board})")
 
 
-def _pdf(board: Board, page_mm: np.ndarray) -> bytes:
+def _page(board: Board, page_mm: np.ndarray) -> Page:
     """The page is drawn in the board's frame, in millimetres."""
     width_mm, height_mm = board.size_mm
-    left, bottom = (board.size_mm - page_mm) / 2
-    figure = Figure(figsize=tuple(page_mm / MM_PER_INCH))
-    page = figure.add_axes((0, 0, 1, 1), xlim=(left, left + page_mm[0]), ylim=(bottom, bottom + page_mm[1]))
-    page.set_axis_off()
-
-    # One path, so that no viewer or printer leaves hairlines between a marker's cells.
-    unit = np.array([(0, 0), (1, 0), (1, -1), (0, -1)])
-    patches = np.array([(x, y) + side * unit for x, y, side in board.black_patches_mm()])
-    page.add_artist(PathPatch(Outline.make_compound_path_from_polys(patches), facecolor="k", linewidth=0))
-
-    _ruler(page, start_mm=(0, -8), along=(1, 0), outwards=(0, -1))
-    _ruler(page, start_mm=(-8, 0), along=(0, 1), outwards=(-1, 0))
-    page.text(0, -21, "The origin is the pattern's bottom-left corner. X runs right, Y up.", size=8)
+    page = Page(page_mm, centre_mm=board.size_mm / 2)
+    page.fill(board.black_patches_mm())
+    # Printers scale differently along and across the feed, so there is a ruler for each.
+    page.ruler((0, -8), along=(1, 0), outwards=(0, -1), length_mm=RULER_MM)
+    page.ruler((-8, 0), along=(0, 1), outwards=(-1, 0), length_mm=RULER_MM)
+    page.write((0, -21), "The origin is the pattern's bottom-left corner. X runs right, Y up.", align="left")
     top_mm = max(height_mm, RULER_MM)
-    page.text(width_mm / 2, top_mm + 16, str(board), size=10, ha="center")
-    check = f"Print at actual size. Each ruler must measure {RULER_MM} mm."
-    page.text(width_mm / 2, top_mm + 10, check, size=8, ha="center")
-
-    pdf = BytesIO()
-    whole_page = figure.bbox_inches  # a matplotlibrc may ask to crop
-    figure.savefig(pdf, format="pdf", bbox_inches=whole_page, metadata={"Creator": MARK.decode()})
-    return pdf.getvalue()
-
-
-def _ruler(page: Axes, start_mm: tuple[int, int], along: tuple[int, int], outwards: tuple[int, int]) -> None:
-    """Printers scale differently along and across the feed, so there is one for each."""
-    for mark in range(RULER_MM + 1):
-        foot_mm = np.add(start_mm, np.multiply(along, mark))
-        tick_mm = np.multiply(outwards, 3 if mark % 10 == 0 else 2.2 if mark % 5 == 0 else 1.4)
-        page.plot(*np.transpose([foot_mm, foot_mm + tick_mm]), color="k", linewidth=0.35)
-        if mark % 10 == 0:
-            x_mm, y_mm = foot_mm + 2 * tick_mm
-            page.text(x_mm, y_mm, str(mark), size=7, ha="center", va="center")
+    page.write((width_mm / 2, top_mm + 16), str(board), size_pt=10)
+    page.write((width_mm / 2, top_mm + 10), f"Print at actual size. Each ruler must measure {RULER_MM} mm.")
+    return page

@@ -1,8 +1,6 @@
 """`boltseye detect`: pictures in, parts out."""
 
 import json
-import sys
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -12,12 +10,8 @@ from rich.table import Table
 from rich.text import Text
 
 from boltseye.cli import options
-from boltseye.cli.drawings import Drawings, is_drawing
+from boltseye.cli.photos import Photos
 from boltseye.drawing import annotate, size_of
-from boltseye.errors import UserError
-from boltseye.images import SUFFIXES, find_images, read_image
-from boltseye.metrology.calibration import Calibration
-from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Part
 
@@ -26,6 +20,7 @@ def command(
     paths: Annotated[list[Path], typer.Argument(help="Pictures, or folders of them.")],
     calibration: options.CalibrationFile = None,
     mm_per_px: options.MmPerPx = None,
+    ruler_mm: options.RulerMm = None,
     model: options.ModelFile = None,
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
@@ -35,53 +30,21 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON line for each picture.")] = False,
     draw: Annotated[Path | None, typer.Option(help="A folder to write annotated pictures into.")] = None,
 ) -> None:
-    """Find the parts in pictures and, with a calibration, measure them."""
-    if calibration and mm_per_px:
-        raise UserError("give --calibration or --mm-per-px, not both")
-    if draw and draw.suffix.lower() in SUFFIXES:
-        raise UserError(f"{draw}: --draw names a folder, which gets a drawing of each picture")
-
-    @lru_cache(maxsize=4)
-    def pipeline_for(size: tuple[int, int] | None) -> Pipeline:
-        scale = Calibration(Camera.from_scale(size, mm_per_px)) if size and mm_per_px else None
-        settings = Settings(score, overlap, input_px)
-        return Pipeline(scale or calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
-
-    pipeline_for(None)  # a bad model or calibration is one error, not one for each picture
-    files, failed = _files(paths, draw)
-    drawings = Drawings(draw, "detect", files) if draw else None
-    for file in files:
-        try:
-            image = read_image(file)
-            found = pipeline_for((image.shape[1], image.shape[0]) if mm_per_px else None).detect(image)
-        except UserError as error:
-            print(
-                f"error: {error}" if str(file) in str(error) else f"error: {file}: {error}", file=sys.stderr
-            )
-            failed = True
-            continue
+    """Find the parts in pictures. The printed sheet, or a calibration, gives their millimetres and sizes."""
+    settings = Settings(score, overlap, input_px)
+    pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
+    photos = Photos(paths, draw, "detect")
+    for file, photo in photos.measure(pipeline, ruler_mm, mm_per_px):
         if as_json:
-            print(
-                json.dumps({"image": file.as_posix(), "parts": [part.record() for part in found]}), flush=True
-            )
+            line = {"image": file.as_posix(), "parts": [part.record() for part in photo.parts]}
+            if photo.sheet_problem:
+                line["sheet_problem"] = photo.sheet_problem
+            print(json.dumps(line), flush=True)
         else:
-            _print_table(file, found, in_mm=bool(calibration or mm_per_px))
-        if drawings:
-            drawings.write(file, annotate(image, found))
-    raise typer.Exit(failed)
-
-
-def _files(paths: list[Path], draw: Path | None) -> tuple[list[Path], bool]:
-    files, failed = [], False
-    for path in paths:
-        try:
-            files += find_images([path])
-        except UserError as error:
-            print(f"error: {error}", file=sys.stderr)
-            failed = True
-    if draw:
-        files = [file for file in files if file in paths or not is_drawing(file)]
-    return files, failed
+            _print_table(file, photo.parts, in_mm=photo.calibration is not None)
+        if photos.drawings:
+            photos.drawings.write(file, annotate(photo.image, photo.parts))
+    raise typer.Exit(photos.failed)
 
 
 def _print_table(file: Path, parts: list[Part], in_mm: bool) -> None:

@@ -10,7 +10,7 @@ from boltseye.errors import UserError
 
 # Each is a module of this package with `command`: a function, or a Typer of subcommands.
 COMMANDS = (
-    "demo", "detect", "run", "monitor", "board", "calibrate", "teach", "dataset",
+    "demo", "detect", "sheet", "count", "run", "monitor", "board", "calibrate", "teach", "dataset",
     "train", "eval", "export", "bundle", "firmware", "study", "bench", "doctor",
 )  # fmt: skip
 

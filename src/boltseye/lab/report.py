@@ -1,8 +1,6 @@
 """A report, and its forms: one HTML page that needs nothing else, CSV, LaTeX, Markdown and vector figures."""
 
 import base64
-import csv
-import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +12,7 @@ import jinja2
 
 from boltseye.files import write_atomically
 from boltseye.lab.intervals import Estimate
+from boltseye.text_files import csv_bytes
 
 Cell = str | int | Estimate
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
@@ -88,17 +87,7 @@ def text(cell: Cell) -> str:
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """With a byte order mark, or Excel would garble Chinese."""
-    file = io.StringIO()
-    csv.writer(file).writerows(map(_inert, row) for row in (header, *rows))
-    write_atomically(path, _utf8("\ufeff" + file.getvalue()))
-
-
-def _inert(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula."""
-    if isinstance(value, str) and re.match(r"\s*[=+@-]", value) and not re.fullmatch(r"-[\d.e-]+", value):
-        return f"'{value}"
-    return "" if isinstance(value, float) and math.isnan(value) else value
+    write_atomically(path, csv_bytes([header, *rows]))
 
 
 def _latex(cell: Cell) -> str:

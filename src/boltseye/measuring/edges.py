@@ -84,7 +84,7 @@ def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
 
     walls_mm = np.where(is_split, solids.sizes_mm[:, 2], rims_mm[:, 2])
     chamfers_mm = is_hexagon * CHAMFER_SLOPE * (np.hypot(1, sideways) - CHAMFER_START) * widths_mm / 2
-    drops_mm = np.where(is_bottom, walls_mm[:, None] - chamfers_mm, chamfers_mm)
+    drops_mm: np.ndarray = np.where(is_bottom, walls_mm[:, None] - chamfers_mm, chamfers_mm)
     points_mm = rims_mm[:, None] + reaches_mm - drops_mm[..., None] * UP
     rays = _unit(points_mm - eye_mm)
     normals = _unit(np.cross(rays, tangents))

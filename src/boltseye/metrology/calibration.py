@@ -13,11 +13,12 @@ from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
 from boltseye.metrology.board import Board
 from boltseye.metrology.camera import Camera
+from boltseye.metrology.sheet import Sheet
 from boltseye.orientation import EXIF_TURNS, SWAPS_SIDES, orientation_of
 from boltseye.text_files import naming, read_json
 
 FORMAT = "boltseye calibration"
-VERSION = 2  # version 1 lacks the board, its thickness and the covered area
+VERSION = 2  # version 1 lacks the board, its thickness, the covered area and the sheet
 MAX_FILE_BYTES = 1_000_000  # a real one has two thousand
 SIGMA_GRID = (9, 15)  # rows and columns, from edge to edge of the frame
 
@@ -32,6 +33,7 @@ class Calibration:
     board: Board | None = None  # the one that it was made with, where that is known
     thickness_mm: float | None = None  # of that board
     covered_px: np.ndarray | None = None  # (n, 2) convex outline, outside which it gives no millimetres
+    sheet: Sheet | None = None  # where the printed sheet lies, if it was in view
 
     @property
     def taught(self) -> bool:
@@ -108,6 +110,8 @@ class Calibration:
             "board": None if self.board is None else asdict(self.board),
             "thickness_mm": self.thickness_mm,
             "covered_px": None if self.covered_px is None else self.covered_px.tolist(),
+            "plane_from_sheet": None if self.sheet is None else self.sheet.plane_from_sheet.tolist(),
+            "sheet_only": self.sheet is not None and self.sheet.only_reference,
         }
         lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
         return "{\n" + ",\n".join(lines).replace("], [", "],\n    [") + "\n}\n"  # a matrix row to a line
@@ -146,6 +150,7 @@ class Calibration:
             _board(fields.get("board")),
             None if fields.get("thickness_mm") is None else float(_numbers(fields, "thickness_mm", ())),
             _outline(fields, "covered_px"),
+            _sheet(fields),
         )
         calibration._require_possible()
         return calibration
@@ -182,6 +187,15 @@ def _board(fields: Any) -> Board | None:
         float(_numbers(fields, "marker_mm", ())),
         fields.get("dictionary"),
     )
+
+
+def _sheet(fields: dict[str, Any]) -> Sheet | None:
+    if fields.get("plane_from_sheet") is None:
+        return None
+    plane_from_sheet = _numbers(fields, "plane_from_sheet", (2, 3))
+    if np.linalg.det(plane_from_sheet[:, :2]) < 0.01:
+        raise ValueError("plane_from_sheet is not a sheet's place")
+    return Sheet(plane_from_sheet, fields.get("sheet_only") is True)
 
 
 def _outline(fields: dict[str, Any], name: str) -> np.ndarray | None:

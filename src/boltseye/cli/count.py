@@ -1,0 +1,95 @@
+"""`boltseye count`: how many of each part the photos hold."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from boltseye.cli import options
+from boltseye.cli.drawings import is_drawing
+from boltseye.cli.photos import Photos
+from boltseye.counting import CSV_MARK, Count, count_parts
+from boltseye.files import require_replaceable, write_output
+from boltseye.images import read_image
+from boltseye.parts.sizes import format_size
+from boltseye.pipeline import Pipeline, Settings
+from boltseye.scene import Part
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(help="Photos, or folders of them.")],
+    ruler_mm: options.RulerMm = None,
+    calibration: options.CalibrationFile = None,
+    mm_per_px: options.MmPerPx = None,
+    model: options.ModelFile = None,
+    gauge: options.GaugeFile = None,
+    parts: options.PartsFile = None,
+    score: options.MinScore = options.DEFAULTS.min_score,
+    overlap: options.MaxOverlap = options.DEFAULTS.max_overlap,
+    input_px: options.InputPx = options.DEFAULTS.input_px,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    csv: Annotated[Path | None, typer.Option(help="A CSV file to write, for Excel.")] = None,
+    draw: Annotated[Path | None, typer.Option(help="A folder for pictures that number each part.")] = None,
+) -> None:
+    """Count the parts in photos by kind, size and label. Sizes come from `boltseye sheet`."""
+    if csv:
+        require_replaceable(csv, CSV_MARK)
+    settings = Settings(score, overlap, input_px)
+    pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
+    photos = Photos(paths, draw, "count")
+    # A photo that is named twice, or an earlier drawing of it, would double the totals.
+    photos.files = list({file.resolve(): file for file in photos.files if not is_drawing(file)}.values())
+
+    parts_by_photo = {}
+    for file, photo in photos.measure(pipeline, ruler_mm, mm_per_px):
+        parts_by_photo[file.as_posix()] = photo.parts
+        if not photo.calibration and not photo.sheet_problem:
+            print(f"{file}: no sizes, because no sheet was found; see `boltseye sheet`", file=sys.stderr)
+    if not parts_by_photo:
+        raise typer.Exit(1)
+
+    count = count_parts(parts_by_photo)
+    if as_json:
+        print(json.dumps(count.record()))
+    else:
+        _print_tables(count)
+    if csv:
+        write_output(csv, count.to_csv(), CSV_MARK)
+    if photos.drawings:
+        for name in parts_by_photo:  # read again, as the numbers are known only now
+            photos.drawings.write(Path(name), count.draw(name, read_image(name)))
+    raise typer.Exit(photos.failed)
+
+
+def _print_tables(count: Count) -> None:
+    console = Console()
+    photos = f"{len(count.numbered)} photo{'s' * (len(count.numbered) != 1)}"
+    console.print(
+        f"{count.parts} part{'s' * (count.parts != 1)} in {photos}, {len(count.unsure)} of them unsure",
+        style="bold",
+        highlight=False,
+    )
+    if count.totals:
+        table = Table("no.", "kind", "size", "label", Column("count", justify="right"), box=None)
+        for number, group, parts in count.totals:
+            cells = number, group.kind.name, format_size(group.size, group.length_mm), group.label, str(parts)
+            table.add_row(*(Text(cell or "-") for cell in cells))
+        console.print(table)
+    if count.unsure:
+        table = Table("no.", "unsure", "why", "measured mm", Column("photo", overflow="fold"), box=None)
+        for number, photo, part, reason in count.unsure:
+            name = f"{part.kind.name} {format_size(part.size, part.length_mm)}".strip()
+            table.add_row(*map(Text, (number, name, reason, _measured(part), Path(photo).name)))
+        console.print()
+        console.print(table)
+
+
+def _measured(part: Part) -> str:
+    """A screw's diameter and length; a nut's or a washer's bore and width."""
+    sides_mm = part.measured_diameter_mm, part.measured_length_mm or part.measured_width_mm
+    return " x ".join(f"{side_mm:.1f}" for side_mm in sides_mm if side_mm) or "-"

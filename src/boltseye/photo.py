@@ -1,0 +1,53 @@
+"""One photo from a file: if it shows the printed sheet, that gives it a calibration of its own."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from boltseye.images import read_focal_px, read_image
+from boltseye.measuring.printed import on_print
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.camera import Camera
+from boltseye.metrology.sheet import RULER_MM, Sheet
+from boltseye.metrology.sheet_fit import fit_sheet
+from boltseye.metrology.sheet_markers import SheetNotFound, SheetUnusable, find_markers
+from boltseye.pipeline import Pipeline
+from boltseye.scene import Part
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    image: np.ndarray  # as a viewer shows it
+    parts: list[Part]
+    calibration: Calibration | None  # None if the parts are in pixels only
+    sheet_problem: str | None = None  # why a sheet that is in the picture gave no millimetres
+
+
+def measure_photo(
+    pipeline: Pipeline, path: Path | str, ruler_mm: float = RULER_MM, mm_per_px: float | None = None
+) -> Photo:
+    """The scale comes from `mm_per_px`, or else the pipeline's calibration, or else the sheet.
+
+    `ruler_mm` is how long the ruler on the printed sheet really is.
+    """
+    image = read_image(path)
+    calibration = pipeline.calibration
+    if mm_per_px:
+        calibration = Calibration(Camera.from_scale((image.shape[1], image.shape[0]), mm_per_px))
+    if calibration:
+        return Photo(image, pipeline.detect(image, calibration), calibration)
+
+    image = np.asarray(image)  # it need not remember its EXIF turn: the calibration is for this picture alone
+    sheet = Sheet.printed(ruler_mm)
+    try:
+        calibration = fit_sheet(find_markers(image), sheet, read_focal_px(Path(path)))
+    except SheetNotFound:
+        return Photo(image, pipeline.detect(image), None)
+    except SheetUnusable as refusal:
+        parts = pipeline.detect(image)
+        if refusal.markers and parts:
+            printed = on_print(np.array([part.outline for part in parts]), refusal.markers.to_sheet)
+            parts = [parts[row] for row in np.flatnonzero(~printed)]
+        return Photo(image, parts, None, str(refusal))
+    return Photo(image, pipeline.detect(image, calibration), calibration)
