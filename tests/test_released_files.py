@@ -63,13 +63,11 @@ def test_a_parts_file():
 def test_a_bin_table():
     names = {kind.id: name for name, kind in KIND_BY_NAME.items()}
     rules = load_bins(RELEASED / "bins.toml", KINDS).rules
-    assert [(rule.bin, names[rule.kind_id], rule.size, rule.length_mm) for rule in rules][:6] == [
+    assert [(rule.bin, names[rule.kind_id], rule.size, rule.length_mm) for rule in rules] == [
         (3, "hex_bolt", "M4", 12),
         (1, "hex_nut", "M3", None),
         (3, "pan_head_screw", "M2.5", None),
-        (2, "hex_nut", None, None),
-        (2, "lock_nut", None, None),
-        (2, "square_nut", None, None),
+        (2, "nut", None, None),
     ]
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -45,3 +46,18 @@ def test_int8_costs_little_on_the_test_sets(shared):
     benchmark = Path(__file__).parents[2] / "benchmarks" / "int8.py"
     done = subprocess.run([sys.executable, benchmark], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_onnx_is_given_no_path_with_a_chinese_user_name(tmp_path, monkeypatch):
+    (tmp_path / "张三").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "张三"))
+    monkeypatch.setenv("PUBLIC", str(tmp_path))
+    opened, infer = [], onnx.shape_inference.infer_shapes_path
+    monkeypatch.setattr(
+        onnx.shape_inference, "infer_shapes_path", lambda *paths: (opened.extend(paths), infer(*paths))
+    )
+    graph = Graph()
+    model = graph.model(graph("Conv", "images", np.ones((2, 3, 1, 1))), {}, 17)
+    quantise(model, np.full((1, *SIZE[::-1], 3), 99, np.uint8))
+    assert opened and all(path.isascii() for path in opened)
+    assert tempfile.gettempdir() == str(tmp_path / "张三")

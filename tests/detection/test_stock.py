@@ -211,3 +211,29 @@ def test_a_checkpoint_is_refused_unopened_with_the_export_command(tmp_path):
 def test_the_pipeline_takes_a_stock_model(model_of):
     (part,) = Pipeline(model=model_of({"o": table([(*BOX, 0.9, 0)]).T}, NAMES)).detect(FRAME)
     assert (part.kind.family, part.score) == ("screw", approx(0.9))
+
+
+def echo(path, shape, element_type=1):
+    """A model whose output is its input."""
+    ends = [[helper.make_tensor_value_info(name, element_type, shape)] for name in ("images", "same")]
+    graph = helper.make_graph([helper.make_node("Identity", ["images"], ["same"])], "echo", *ends)
+    onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8), path)
+    return path
+
+
+@pytest.mark.parametrize("batch", [1, 2, 4, "n"])
+@pytest.mark.parametrize(("channels", "expected"), [(3, (1, 0.2, 0)), (1, (0.299 + 0.2 * 0.587,))])
+def test_any_batch_is_fed_in_colour_or_grey(tmp_path, batch, channels, expected):
+    images = np.full((3, 32, 64, 3), (0, 51, 255), np.uint8)
+    images[1] = 0
+    fed = OnnxNetwork(echo(tmp_path / "a.onnx", (batch, channels, 32, 64))).run(images)["same"]
+    assert fed[:, :, 0, 0] == approx(np.outer((1, 0, 1), expected), abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("shape", "element_type"),
+    [((1, 32, 64, 3), 1), ((1, "h", "w", 3), 1), ((1, 4, 32, 64), 1), ((1, 3, 32, 64), 2)],
+)
+def test_any_other_input_is_refused_with_the_way_to_export(tmp_path, shape, element_type):
+    with pytest.raises(UserError, match=r"found tensor.*\n.*yolo export"):
+        OnnxNetwork(echo(tmp_path / "a.onnx", shape, element_type))

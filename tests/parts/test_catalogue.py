@@ -71,13 +71,38 @@ def test_a_parts_file_gives_its_stock_and_its_own_parts(tmp_path, saved):
         (OWN.replace("25", "4").encode(), "no more than its diameter"),
         (OWN.replace("stock", "stok").encode(), 'unknown key "stok"'),
         (b"version = 2", "upgrade"),
-        (b'version = "1"', "'1' is not 1"),
+        (b'version = "1"', "no parts"),
+        (b"", "no parts"),
+        ('stock = ["螺母，垫片"]'.encode(), "full-width comma"),
+        (b'stock = ["hex_bolt M4x"]', "length"),
+        (b'stock = ["good nut"]', "unknown kind"),
         (b"stock = []", "no parts"),
         (b"#" * 200_000, "at most"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_a_bad_parts_file_names_the_cause(tmp_path, saved, cause):
     (file := tmp_path / "parts.toml").write_bytes(saved)
     with pytest.raises(UserError, match=f"parts.toml.*{cause}"):
         Catalogue.load(file)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("hex nut M3", ["hex_nut M3"]),
+        ("M3 Hex Nut", ["hex_nut M3"]),
+        ("六角螺母\u3000Ｍ３", ["hex_nut M3"]),
+        ("M3螺母", ["hex_nut M3", "lock_nut M3", "square_nut M3"]),
+        ("螺母", ["hex_nut", "lock_nut", "square_nut"]),
+        ("hex bolt M4x12mm", ["hex_bolt M4x12"]),
+        ("内六角螺丝M4×12", ["socket_cap_screw M4x12"]),
+        ("hex_bolt M4x0.7", ["hex_bolt M4"]),
+    ],
+)
+def test_stock_is_read_as_people_type_it(tmp_path, typed, meant):
+    (tmp_path / "typed.toml").write_text(f'version = "1"\nstock = "{typed}"', encoding="utf-8")
+    (tmp_path / "meant.toml").write_text(f"stock = {meant}", encoding="utf-8")
+    assert set(Catalogue.load(tmp_path / "typed.toml").specs) == set(
+        Catalogue.load(tmp_path / "meant.toml").specs
+    )

@@ -13,7 +13,7 @@ from boltseye.deploy import pulsar2
 from boltseye.deploy.export import find_models, write_kit, write_plain
 from boltseye.detection.letterbox import STRIDE_PX
 from boltseye.errors import UserError
-from boltseye.files import new_folder
+from boltseye.files import new_folder, write_atomically
 from boltseye.images import find_images
 from boltseye.lab.int8_cost import measure_cost
 from boltseye.metrology.calibration import Calibration
@@ -66,9 +66,14 @@ def command(
     with new_folder(out) as draft:
         print(f"Preparing {sources['detector']} and {sources['gauge']} ...", flush=True)
         pictures = write_kit(sources, draft, size, find_images(photos or []))
-        cost = measure_cost(sources | {"detector": draft / "detector.onnx"}, pictures, dataset, camera)
-        (draft / "int8.txt").write_text(cost, encoding="utf-8")
-    print(f"{cost}\nwrote {out}", flush=True)
+    try:
+        cost = measure_cost(sources | {"detector": out / "detector.onnx"}, pictures, dataset, camera)
+    except Exception as error:  # onnx's errors share no other base class, and the kit is good without this
+        print(f"warning: the cost of int8 could not be measured: {error}", file=sys.stderr)
+    else:
+        write_atomically(out / "int8.txt", cost.encode())
+        print(cost)
+    print(f"wrote {out}", flush=True)
     try:
         image = image or pulsar2.find_image()
     except UserError as reason:

@@ -51,7 +51,7 @@ def read_index(source: Source, data_yaml: Path | None) -> Index:
 
 
 def _add_data_yaml(index: Index, source: Source, file: Path, whole_root: bool) -> None:
-    named = defaultdict(list)
+    named: dict[str, list[Path]] = defaultdict(list)
     for place in stated_places(file, load_yaml(source.text(file))):
         if place.path is None:
             index.missing.append((file, f"{place.split}: {place.text} is not there"))
@@ -66,9 +66,9 @@ def _add_data_yaml(index: Index, source: Source, file: Path, whole_root: bool) -
 
 
 def _add_lists(index: Index, source: Source, files: list[Path]) -> None:
-    named = defaultdict(list)
+    named: dict[str, list[Path]] = defaultdict(list)
     for file in files:
-        named[source.split(file, by_name=True)] += _listed(index, source, file)
+        named[source.split(file, by_name=True) or "train"] += _listed(index, source, file)
     if named["train"]:  # without that list, whatever is not listed is for training
         paths = [files[0], *(path for paths in named.values() for path in paths)]
         index.complete_for[Path(os.path.commonpath(map(absolute, paths)))] = files[0]

@@ -5,8 +5,10 @@ bytes with one range for each channel. It is not Pulsar2, whose rounding and fus
 """
 
 import logging
+import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +50,7 @@ def quantise(model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.Mod
         model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
     logging.disable(logging.WARNING)  # onnxruntime advises, on the root logger, to do what `plain` does
     try:
-        with tempfile.TemporaryDirectory() as folder:
+        with _ascii_scratch_folder() as folder:
             before, after = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
             onnx.save(plain(model), before)
             quantize_static(
@@ -60,6 +62,23 @@ def quantise(model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.Mod
         logging.disable(logging.NOTSET)
     _store_weights_unsigned(quantised)
     return quantised
+
+
+@contextmanager
+def _ascii_scratch_folder() -> Iterator[str]:
+    """On Windows, onnx cannot open a path with Chinese in it, and the usual one holds the user's name.
+
+    onnxruntime makes scratch folders of its own, so for the while all of them go in here.
+    """
+    usual = tempfile.gettempdir()
+    places = (usual, os.environ.get("PUBLIC"), os.environ.get("PROGRAMDATA"))
+    place = next((place for place in places if place and place.isascii()), usual)
+    with tempfile.TemporaryDirectory(dir=place) as folder:
+        tempfile.tempdir = folder
+        try:
+            yield folder
+        finally:
+            tempfile.tempdir = usual
 
 
 class _Feed(CalibrationDataReader):

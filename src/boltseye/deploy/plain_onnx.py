@@ -13,6 +13,11 @@ def plain(model: onnx.ModelProto, size: Size | None = None) -> onnx.ModelProto:
     """A folded copy. With `size` it takes exactly one picture of that size; without, what it took before."""
     model = onnx.load_from_string(model.SerializeToString())
     if size:
+        batch, channels = (side.dim_value for side in _sides(picture_input(model))[:2])
+        if batch > 1 or channels == 1:
+            raise ValueError(
+                "only a model for one colour picture can be; export it with batch=1 and 3 channels"
+            )
         for side, length in zip(_sides(picture_input(model)), (1, 3, size[1], size[0]), strict=True):
             side.dim_value = length
         for output in model.graph.output:

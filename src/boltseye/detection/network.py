@@ -13,6 +13,8 @@ from boltseye.errors import UserError
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or importing it starts reporting to its maker
 import onnxruntime
 
+INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
+
 
 class Network(Protocol):
     name: str  # for messages
@@ -26,7 +28,7 @@ class Network(Protocol):
 
 
 class OnnxNetwork:
-    """An ONNX model that takes RGB in 0..1, channels first, on the CPU."""
+    """An ONNX model that takes RGB or grey in 0..1, channels first, on the CPU."""
 
     def __init__(self, path: Path | str, threads: int = 0) -> None:
         self.name = str(path)
@@ -45,27 +47,55 @@ class OnnxNetwork:
             raise UserError(f"{path}: not an ONNX model that can be loaded ({error})") from None
         inputs = self._session.get_inputs()
         shapes = [_fixed(tensor.shape) for tensor in inputs]
-        if len(inputs) != 1 or len(shapes[0]) != 4 or shapes[0][1] != 3:
-            raise UserError(f"{path}: expected one input of shape (N, 3, H, W), found {shapes}")
+        if len(inputs) != 1 or not _takes_pictures(shapes[0]) or inputs[0].type not in INPUT_TYPES:
+            found = ", ".join(f"{tensor.type} {tensor.shape}" for tensor in inputs)
+            raise UserError(
+                f"{path}: expected one float input of shape (N, 3 or 1, H, W), found {found}. "
+                "Export it again:\n" + export_advice("best.pt")
+            )
         self._input = inputs[0].name
-        self._dtype = np.float16 if inputs[0].type == "tensor(float16)" else np.float32
-        self._one_at_a_time = shapes[0][0] == 1
+        self._dtype = INPUT_TYPES[inputs[0].type]
+        self._batch = shapes[0][0]  # None if any number of pictures will do
+        self._is_grey = shapes[0][1] == 1
         height, width = shapes[0][2:]
         self.input_size = (width, height) if width and height else None
         self.output_shapes = {tensor.name: _fixed(tensor.shape) for tensor in self._session.get_outputs()}
         self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
-        if self._one_at_a_time and len(images) > 1:
-            runs = [self.run(image[None]) for image in images]
+        count = len(images)
+        batch = self._batch or count
+        if count > batch:
+            runs = [self.run(images[start : start + batch]) for start in range(0, count, batch)]
             return {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
+        if count < batch:
+            filled = self.run(np.resize(images, (batch, *images.shape[1:])))
+            return {name: output[:count] for name, output in filled.items()}
         start_s = time.perf_counter()
-        outputs = self._session.run(None, {self._input: as_tensor(images).astype(self._dtype, copy=False)})
+        tensor = _as_grey_tensor(images) if self._is_grey else as_tensor(images)
+        outputs = self._session.run(None, {self._input: tensor.astype(self._dtype, copy=False)})
         self.busy_s += time.perf_counter() - start_s
         return {
             name: output.astype(np.float32, copy=False)
             for name, output in zip(self.output_shapes, outputs, strict=True)
         }
+
+
+def export_advice(checkpoint: Path | str) -> str:
+    return (
+        f'  YOLOv8, YOLO11, YOLO26:  yolo export model="{checkpoint}" format=onnx imgsz=384,640\n'
+        f'  classic YOLOv5:          python export.py --weights "{checkpoint}" --include onnx --imgsz 384 640'
+    )
+
+
+def _takes_pictures(shape: tuple[int | None, ...]) -> bool:
+    channels_last = len(shape) == 4 and shape[3] in (1, 3)
+    return len(shape) == 4 and shape[1] in (1, 3, None) and not channels_last
+
+
+def _as_grey_tensor(images: np.ndarray) -> np.ndarray:
+    grey = np.array([cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) for image in images])
+    return grey[:, None] / np.float32(255)
 
 
 def as_tensor(images: np.ndarray) -> np.ndarray:
@@ -78,4 +108,4 @@ def as_tensor(images: np.ndarray) -> np.ndarray:
 
 
 def _fixed(shape: list[int | str | None]) -> tuple[int | None, ...]:
-    return tuple(side if isinstance(side, int) else None for side in shape)
+    return tuple(side if isinstance(side, int) and side > 0 else None for side in shape)

@@ -6,7 +6,7 @@ import numpy as np
 
 from boltseye.detection.detections import Detections
 from boltseye.detection.letterbox import GREY, Letterbox
-from boltseye.detection.network import Network
+from boltseye.detection.network import Network, export_advice
 from boltseye.detection.outlines import angle_of, axes_of, corners_of
 from boltseye.detection.stock_heads import Candidates, recognise
 from boltseye.detection.stock_metadata import Description
@@ -25,8 +25,7 @@ def refuse_checkpoint(path: Path | str) -> None:
     if Path(path).suffix.lower() in (".pt", ".pth"):
         raise UserError(
             f"{path}: a PyTorch checkpoint cannot be used. Export it to ONNX, and give that file:\n"
-            f'  YOLOv8, YOLO11, YOLO26:  yolo export model="{path}" format=onnx imgsz=384,640\n'
-            f'  classic YOLOv5:          python export.py --weights "{path}" --include onnx --imgsz 384 640'
+            + export_advice(path)
         )
 
 
@@ -40,7 +39,10 @@ class StockDetector:
         try:
             outputs = network.run(np.full((1, height, width, 3), GREY, np.uint8))
         except Exception as error:  # a runtime's errors share no other base class
-            raise UserError(f"{network.name}: cannot run on one {width}x{height} picture ({error})") from None
+            raise UserError(
+                f"{network.name}: cannot run on one {width}x{height} picture ({error}). Export it again:\n"
+                + export_advice("best.pt")
+            ) from None
         try:
             self._description = Description.parse(network.metadata, outputs)
             batched = [output[0] for output in outputs.values() if output.shape[:1] == (1,)]

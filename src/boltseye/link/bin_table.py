@@ -7,7 +7,6 @@
 4 = "good nut"
 """
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,17 +17,13 @@ from boltseye.files import check_version
 from boltseye.link.labels import label_id, printable, require_distinct
 from boltseye.link.messages import Bins, Rule
 from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME, Kind
-from boltseye.parts.names import FAMILY_BY_NOUN, SYNONYMS, WORD, WORDS_BY_KIND, fold, known_kind
+from boltseye.parts.names import fold, names_and_sizes, plain_kind
 from boltseye.parts.sizes import Size, parse_size
 from boltseye.text_files import naming, read_toml
 
 VERSION = 1
 MAX_FILE_BYTES = 10_000
 MAX_ENTRY_CHARACTERS = 200
-_KIND_WORDS = {*FAMILY_BY_NOUN, "head", "cap", "machine", "self", *"头圆柱十字片圈"}.union(
-    *WORDS_BY_KIND.values()
-)
-_WORD_EDGE = re.compile(r"(?<![a-z0-9])|(?![a-z0-9])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -102,7 +97,7 @@ class _EntryReader:
         if named:
             return named
         cause = None
-        for name, size_text in _cuts(entry.strip()):
+        for name, size_text in names_and_sizes(entry):
             named = self._named(name) if name else Wanted()
             if not named:
                 continue
@@ -132,7 +127,7 @@ class _EntryReader:
         for label in self.labels:
             if _spelling(label) == _spelling(name):
                 return Wanted(label=label)
-        standard = _plain_kind(name)
+        standard = plain_kind(name)
         return Wanted(kind=standard) if standard else None
 
     def _choices(self) -> str:
@@ -140,25 +135,6 @@ class _EntryReader:
         return (
             f'write a name, a size, or both, as in "hex_bolt M4x12". The names: {printable(", ".join(names))}'
         )
-
-
-def _plain_kind(name: str) -> Kind | None:
-    """The kind, if the name says nothing else. A misspelt "good nut" must not mean every nut."""
-    spaced = fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
-    words = " ".join(SYNONYMS.get(word, word) for word in WORD.findall(spaced)).split()
-    if any(letter.isdigit() for letter in name) or not _KIND_WORDS.issuperset(words):
-        return None
-    return known_kind(name)
-
-
-def _cuts(entry: str) -> list[tuple[str, str]]:
-    """Each way to cut the entry into a name and a size, the longest size first."""
-    cuts = []
-    for edge in _WORD_EDGE.finditer(entry):
-        left = entry[: edge.start()].strip(" _-")
-        right = entry[edge.start() :].strip(" _-")
-        cuts += [(left, right), (right, left)]
-    return sorted(cuts, key=lambda cut: -len(cut[1]))
 
 
 def _spelling(name: str) -> str:

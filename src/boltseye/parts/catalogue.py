@@ -1,5 +1,6 @@
 """The parts that can occur, with their nominal dimensions: the standard ones, or a user's stock."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,11 +9,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from boltseye.errors import UserError
+from boltseye.files import check_version
 from boltseye.parts.kinds import KINDS, Kind
+from boltseye.parts.names import names_and_sizes, plain_kind
 from boltseye.parts.sizes import Size, format_size, parse_size
+from boltseye.text_files import name_lookalike, read_toml
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 100_000
+MAX_LINE_CHARACTERS = 100
 MAX_SPECS = 10_000
 
 
@@ -51,12 +56,11 @@ class Catalogue:
     @classmethod
     def load(cls, path: Path) -> Self:
         """A user's parts file: their own [[series]], and the standard parts that `stock` lists (or all)."""
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f"{path}: a parts file may hold {MAX_FILE_BYTES // 1000} kB at most")
         try:
-            table = _known_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), "version stock series")
-            if table.get("version", FORMAT_VERSION) != FORMAT_VERSION:
-                raise ValueError(f"version {table['version']!r} is not {FORMAT_VERSION}; upgrade boltseye")
+            table = _known_keys(read_toml(path, MAX_FILE_BYTES), "version stock series")
+            check_version(table.get("version"), FORMAT_VERSION, "parts file")
+            if "stock" not in table and not table.get("series"):
+                raise ValueError('it lists no parts; add a line such as stock = ["hex_nut M3"]')
             specs = list(cls.standard().specs)
             if "stock" in table:
                 lines = dict.fromkeys(map(str, _listed(table["stock"])))
@@ -68,11 +72,9 @@ class Catalogue:
                         raise ValueError(f"more than {MAX_SPECS} parts")
             if not specs:
                 raise ValueError("it lists no parts")
-        except UnicodeDecodeError:
-            raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
         except KeyError as error:
             raise UserError(f"{path}: a [[series]] lacks {error}") from None
-        except (ValueError, TypeError) as error:
+        except (UserError, ValueError, TypeError) as error:
             raise UserError(f"{path}: {error}") from None
         return cls(tuple(specs))
 
@@ -117,23 +119,43 @@ def _read_series(series: dict[str, Any]) -> Iterator[Spec]:
 
 
 def _stocked(line: str, specs: list[Spec]) -> list[Spec]:
-    """The parts that a line such as "hex_nut", "hex_nut M3" or "hex_bolt M4x12" means."""
-    kind_name, _, size_text = " ".join(line.split()).partition(" ")
-    kind = _kind(kind_name)
-    found = [spec for spec in specs if spec.kind is kind]
-    if size_text:
-        size, length_mm = parse_size(size_text)
+    """The parts that a line such as "hex_nut", "M3螺母" or "hex bolt M4x12" means."""
+    kind, size, length_mm = _read_stock_line(line)
+    found = [spec for spec in specs if kind is None or kind.covers(spec.kind)]
+    if size:
         found = [spec for spec in found if spec.size == size.name and length_mm in (None, spec.length_mm)]
     if not found:
         raise ValueError(f'"{line}" is not a standard part; give its dimensions in a [[series]]')
     return found
 
 
+def _read_stock_line(line: str) -> tuple[Kind | None, Size | None, float | None]:
+    """A kind, a size, or both in either order."""
+    if len(line) > MAX_LINE_CHARACTERS:
+        raise ValueError(f"a line of stock names one part, in {MAX_LINE_CHARACTERS} characters at most")
+    if separator := re.search("[,，、;；]", line):
+        advice = name_lookalike(separator[0]) or "it names several parts"
+        raise ValueError(f'"{line}": {advice}, and put each part in its own quotes')
+    if kind := plain_kind(line):
+        return kind, None, None
+    cause = f'unknown kind in "{line}"; the kinds are {", ".join(kind.name for kind in KINDS)}'
+    for name, size_text in names_and_sizes(line):
+        kind = plain_kind(name)
+        if name and not kind:
+            continue
+        try:
+            return kind, *parse_size(size_text)
+        except ValueError as error:
+            if kind and any(letter.isdigit() for letter in size_text):
+                cause = str(error)
+    raise ValueError(cause)
+
+
 def _kind(name: object) -> Kind:
-    for kind in KINDS:
-        if kind.name == str(name).strip().lower():
-            return kind
-    raise ValueError(f'unknown kind "{name}"; the kinds are {", ".join(kind.name for kind in KINDS)}')
+    kind = plain_kind(str(name))
+    if kind not in KINDS:
+        raise ValueError(f'unknown kind "{name}"; the kinds are {", ".join(kind.name for kind in KINDS)}')
+    return kind
 
 
 def _size(name: object) -> Size:

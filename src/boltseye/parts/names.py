@@ -46,6 +46,10 @@ WORD = re.compile(
     "|".join([*sorted((word for word in SYNONYMS if not word.isascii()), key=len, reverse=True), "[a-z]+"])
     + r"|[^\W\d_]"
 )
+KIND_WORDS = {*FAMILY_BY_NOUN, "head", "cap", "machine", "self", *"头圆柱十字片圈"}.union(
+    *WORDS_BY_KIND.values()
+)
+WORD_EDGE = re.compile(r"(?<![a-z0-9])|(?![a-z0-9])", re.IGNORECASE)
 SYMMETRIES: dict[str, int | None] = {**{str(period): period for period in PERIODS_DEG}, "none": None}
 
 
@@ -58,8 +62,7 @@ def known_kind(name: str) -> Kind | None:
     """Our kind of that name; its family's where it says no more; None for anything else."""
     if name in KIND_BY_NAME:
         return KIND_BY_NAME[name]
-    spaced = fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
-    words = " ".join(SYNONYMS.get(word, word) for word in WORD.findall(spaced)).split()
+    words = _english_words(name)
     nouns = [index for index, word in enumerate(words) if word in FAMILY_BY_NOUN]
     if not nouns or OTHER_THINGS.intersection(words):
         return None
@@ -70,6 +73,28 @@ def known_kind(name: str) -> Kind | None:
         if KIND_BY_NAME[kind_name].family == family and marks.intersection(words):
             return KIND_BY_NAME[kind_name]
     return KIND_BY_NAME[family]
+
+
+def plain_kind(name: str) -> Kind | None:
+    """The kind, if the name says nothing else. A misspelt "good nut" must not mean every nut."""
+    if any(letter.isdigit() for letter in name) or not KIND_WORDS.issuperset(_english_words(name)):
+        return None
+    return known_kind(name)
+
+
+def _english_words(name: str) -> list[str]:
+    spaced = fold(re.sub("(?<=[a-z])(?=[A-Z])", " ", name))
+    return " ".join(SYNONYMS.get(word, word) for word in WORD.findall(spaced)).split()
+
+
+def names_and_sizes(text: str) -> list[tuple[str, str]]:
+    """Each way to cut "hex nut M3" or "M3螺母" into a name and a size, the longest size first."""
+    cuts = []
+    for edge in WORD_EDGE.finditer(text):
+        left = text[: edge.start()].strip().strip(" _-")
+        right = text[edge.start() :].strip().strip(" _-")
+        cuts += [(left, right), (right, left)]
+    return sorted(cuts, key=lambda cut: -len(cut[1]))
 
 
 def heading_ends(point_names: Sequence[str]) -> list[int]:
