@@ -20,7 +20,18 @@ TESTS = (
 project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 oldest = [requirement.replace(">=", "==") for requirement in project["dependencies"]]
 call(sys.executable, "-m", "venv", ENVIRONMENT)
-call(PYTHON, "-m", "pip", "install", "--quiet", "--only-binary=:all:", *oldest, "pytest", "pycocotools")
+call(
+    PYTHON,
+    "-m",
+    "pip",
+    "install",
+    "--quiet",
+    "--only-binary=:all:",
+    *oldest,
+    "pytest",
+    "pycocotools",
+    "unicorn",
+)
 call(
     PYTHON,
     "-m",

@@ -17,6 +17,7 @@ from boltseye.text_files import read_json, read_toml
         ('a = "C:\\Users\\me"', "backslash"),
         ('a = "D:\\照片（新）"', "backslash"),
         ("a = ", "Invalid value"),
+        ('a = ["\\u87ba（大）" "y"]  # 注释，', "Unclosed array"),
     ],
 )
 def test_a_syntax_error_shows_the_line_and_names_the_character(tmp_path, line, words):

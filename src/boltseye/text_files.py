@@ -15,6 +15,7 @@ from typing import Any
 from boltseye.errors import UserError
 
 MAX_SHOWN_CHARACTERS = 100
+QUOTED_OR_COMMENT = re.compile(r""""[^"]*"|'[^']*'|#.*""")
 # What word processors and Chinese keyboards type, beside the full-width forms that Unicode itself maps.
 PLAIN_FORMS = {"“": '"', "”": '"', "‘": "'", "’": "'", "、": ",", "。": ".", "【": "[", "】": "]", "−": "-"}
 
@@ -73,9 +74,9 @@ def explain_syntax(text: str, line: int, column: int, cause: str) -> str:
     shown = typed[start : start + MAX_SHOWN_CHARACTERS].strip()
     # The parser stops at the wrong character, unless that one failed to close a quote.
     advice = name_lookalike(typed[column - 1 : column])
-    if not advice and re.search(r'"[^"]*\\', typed[:column]):
+    if not advice and re.search("scape|hex", cause):
         advice = "a backslash (\\) in double quotes starts an escape; write a Windows path with /"
-    advice = advice or name_lookalike(typed[::-1])
+    advice = advice or name_lookalike(QUOTED_OR_COMMENT.sub("", typed)[::-1])
     return f"{advice or f'{cause} at column {column}'}\n    {shown}".rstrip()
 
 
