@@ -16,8 +16,8 @@ from typer import Option
 from boltseye.cli import options
 from boltseye.dashboard.viewer import Viewer
 from boltseye.errors import UserError
-from boltseye.files import make_folder, write_atomically
-from boltseye.images import write_image
+from boltseye.files import make_folder, mark_of, require_replaceable, write_output
+from boltseye.images import write_drawing
 from boltseye.pipeline import Pipeline
 from boltseye.simulation.movie import Movie
 from boltseye.simulation.options import Perception, RigOptions
@@ -25,6 +25,9 @@ from boltseye.simulation.referee import Summary
 from boltseye.simulation.rig import Moment, Rig
 
 DEFAULTS = RigOptions()
+
+FILE_NAMES = ("demo.gif", "demo.png", "demo.json")
+SUMMARY_MARK = b'"parts_per_minute": '
 
 
 def command(
@@ -65,16 +68,27 @@ def command(
     )
     rig, movie = Rig(wanted), Movie()
     with _open_viewer(rig, output) if dashboard else nullcontext() as viewer:
-        make_folder(output)  # fail before the run, not after it
+        _prepare(output)  # fail before the run, not after it
         summary = _run(rig, movie, viewer)
     if belt and 1 / fps >= (stale_s := rig.controller.machine.stale_on_belt_s):
         print(f"On a belt, no pick starts on a scene over {stale_s:g} s old: raise --fps.", file=sys.stderr)
     record = json.dumps(asdict(summary))
-    files = [output / name for name in ("demo.gif", "demo.png", "demo.json")]
+    files = [output / name for name in FILE_NAMES]
+    write_output(files[2], f"{record}\n".encode(), SUMMARY_MARK)
     movie.save(files[0])
-    write_image(files[1], movie.poster())
-    write_atomically(files[2], f"{record}\n".encode())
+    files[1].unlink(missing_ok=True)  # one from release 0.1.0 carries no mark
+    write_drawing(files[1], movie.poster(), "demo")
     print(record if as_json else f"{_in_words(summary)}\nWrote {', '.join(map(str, files))}")
+
+
+def _prepare(output: Path) -> None:
+    """Pictures of these names are a demo's own only beside its summary."""
+    make_folder(output)
+    movie, poster, summary = (output / name for name in FILE_NAMES)
+    require_replaceable(summary, SUMMARY_MARK)
+    if not summary.exists():
+        require_replaceable(movie, mark_of("demo"))
+        require_replaceable(poster, mark_of("demo"))
 
 
 def _run(rig: Rig, movie: Movie, viewer: Viewer | None) -> Summary:

@@ -13,7 +13,7 @@ import onnxruntime
 from onnx.helper import make_node
 
 from boltseye.deploy.plain_onnx import Size, picture_input, shapes_of
-from boltseye.detection.stock_heads import BINS, Head, recognise
+from boltseye.detection.stock_heads import BINS, HeadLayout, recognise
 from boltseye.detection.stock_metadata import Description
 
 STRIDES = (4, 8, 16, 32, 64)
@@ -101,7 +101,9 @@ def _cut(model: onnx.ModelProto, levels: Levels) -> onnx.ModelProto:
     return onnx.shape_inference.infer_shapes(cut)
 
 
-def _metadata(model: onnx.ModelProto, head: Head, description: Description, levels: Levels) -> dict[str, str]:
+def _metadata(
+    model: onnx.ModelProto, head: HeadLayout, description: Description, levels: Levels
+) -> dict[str, str]:
     """In the words of a .mud."""
     names = description.names or tuple(map(str, range(head.class_count)))
     classic = all(len(level) == 1 for level in levels)
@@ -133,7 +135,7 @@ def _description(model: onnx.ModelProto) -> Description:
     return Description.parse(metadata, (output.name for output in model.graph.output))
 
 
-def _decoded(model: onnx.ModelProto, size: Size) -> tuple[Head, np.ndarray]:
+def _decoded(model: onnx.ModelProto, size: Size) -> tuple[HeadLayout, np.ndarray]:
     """Every cell's answer to a picture of noise. Each column is sorted, as layouts list cells differently."""
     session = onnxruntime.InferenceSession(model.SerializeToString(), providers=["CPUExecutionProvider"])
     noise = np.random.default_rng(0).random((1, 3, size[1], size[0]), np.float32)

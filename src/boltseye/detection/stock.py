@@ -18,6 +18,7 @@ from boltseye.parts.names import heading_ends, kinds_for
 PROBE_SIZE = (640, 384)  # for a model that takes any size
 MAX_CANDIDATES = 5000  # the best so many go on to suppression; a part gives about ten
 MIN_VISIBILITY = 0.5
+MAX_LENGTH_SHARE = 0.9  # of length plus width: no screw is thinner
 
 
 def refuse_checkpoint(path: Path | str) -> None:
@@ -34,8 +35,10 @@ class StockDetector:
 
     def __init__(self, network: Network, side_px: int = 640) -> None:
         """`side_px` is the longer side of the input, for a model that takes any size."""
-        self._network, self._side_px = network, side_px
-        width, height = size = network.input_size or PROBE_SIZE
+        self._network = network
+        self._side_px = side_px
+        size = network.input_size or PROBE_SIZE
+        width, height = size
         try:
             outputs = network.run(np.full((1, height, width, 3), GREY, np.uint8))
         except Exception as error:  # a runtime's errors share no other base class
@@ -70,7 +73,8 @@ class StockDetector:
         outputs = self._network.run(letterbox.apply(image, smooth=False)[None])
         found = self._head.decode([output[0] for output in outputs.values()], letterbox.input_size, min_score)
         found = _best(found, min_score)
-        classes, scores = found.class_scores.argmax(axis=1), found.class_scores.max(axis=1)
+        classes = found.class_scores.argmax(axis=1)
+        scores = found.class_scores.max(axis=1)
 
         headings_deg = np.full(len(scores), np.nan)
         boxes, outlines = (_rotated if self._head.task == "obb" else _upright)(found, letterbox)
@@ -103,12 +107,13 @@ class StockDetector:
         )
         points = np.take_along_axis(points, ends[classes][..., None], axis=1)
         axes_px = (points[:, 1, :2] - points[:, 0, :2]) * letterbox.image_per_input
-        angles_deg, lengths = angle_of(axes_px), np.linalg.norm(axes_px, axis=1)
+        angles_deg = angle_of(axes_px)
+        lengths = np.linalg.norm(axes_px, axis=1)
         visible = (points[..., 2:] >= MIN_VISIBILITY).all(axis=(1, 2)) & (lengths > 0)
 
         # The two sides of a rectangle's upright box add up to (length + width) * (|cos| + |sin|).
         sums = (upright[:, 2] + upright[:, 3]) / np.abs(axes_of(angles_deg)[:, 0]).sum(axis=1)
-        lengths = np.clip(lengths, 0.5 * sums, 0.9 * sums)
+        lengths = np.clip(lengths, sums / 2, MAX_LENGTH_SHARE * sums)
         along = np.column_stack([upright[:, :2], lengths, sums - lengths, angles_deg])
         periods_deg = self._periods_deg[classes]
         outlines = np.where((visible & (periods_deg == 360))[:, None], along, upright)
@@ -127,8 +132,10 @@ def _best(found: Candidates, min_score: float) -> Candidates:
 
 def _upright(found: Candidates, letterbox: Letterbox) -> tuple[np.ndarray, np.ndarray]:
     """Boxes, cut at the picture's edge, and outlines, which are not: that would move their centres."""
-    centres, extents = letterbox.to_image(found.boxes[:, :2]), found.boxes[:, 2:] * letterbox.image_per_input
-    low, high = (np.clip(centres + side * extents / 2, 0, letterbox.image_size) for side in (-1, 1))
+    centres = letterbox.to_image(found.boxes[:, :2])
+    extents = found.boxes[:, 2:] * letterbox.image_per_input
+    low = np.clip(centres - extents / 2, 0, letterbox.image_size)
+    high = np.clip(centres + extents / 2, 0, letterbox.image_size)
     return np.hstack([low, high - low]), _length_first(centres, extents, np.zeros(len(low)))
 
 

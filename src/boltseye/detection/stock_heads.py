@@ -15,6 +15,7 @@ from boltseye.detection.stock_metadata import Description
 
 STRIDE_SETS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
 V5_ANCHORS_PX = np.array([10, 13, 16, 30, 33, 23, 30, 61, 62, 45, 59, 119, 116, 90, 156, 198, 373, 326])
+COCO_CLASSES = 80
 BINS = 16  # v8 and 11 give each side's distance as a distribution over so many cells
 
 Outputs = list[np.ndarray]  # without the batch axis
@@ -29,21 +30,21 @@ class Candidates:
 
 
 @dataclass(frozen=True)
-class Head:
+class HeadLayout:
     task: str
     class_count: int
     decode: Callable[[Outputs, Size, float], Candidates]  # those whose best score reaches the minimum
 
 
-def recognise(outputs: Outputs, size: Size, description: Description) -> Head:
+def recognise(outputs: Outputs, size: Size, description: Description) -> HeadLayout:
     """From the outputs for a blank picture. Raises ValueError with the reason."""
     if description.task not in ("", "detect", "obb", "pose"):
         raise ValueError(f"its task is {description.task}")
-    tables, grids = _tables(outputs), _grids(outputs, size)
+    tables = _tables(outputs)
+    grids = _grids(outputs, size)
     if len(tables) + len(grids) == len(outputs):
-        if len(tables) == 1 and (
-            not grids or any(output.ndim == 4 for output in outputs)
-        ):  # early v5 adds its grids to the table
+        is_early_v5 = any(output.ndim == 4 for output in outputs)  # which gives its grids beside the table
+        if len(tables) == 1 and (not grids or is_early_v5):
             return _recognise_table(tables[0], size, description)
         strides = tuple(size[0] // grid.shape[1] for grid in grids)
         if len(tables) <= 1 and strides in STRIDE_SETS and len({grid.shape[2] for grid in grids}) == 1:
@@ -51,15 +52,15 @@ def recognise(outputs: Outputs, size: Size, description: Description) -> Head:
     raise ValueError("its outputs are in no layout that is known")
 
 
-def _recognise_table(table: np.ndarray, size: Size, description: Description) -> Head:
+def _recognise_table(table: np.ndarray, size: Size, description: Description) -> HeadLayout:
     named = len(description.names)
     if description.finished and named and table.shape[1] >= 6:
         task = _task(table.shape[1] - 6, description)
-        return Head(task, named, partial(_decode_finished, class_count=named, centred=task == "obb"))
+        return HeadLayout(task, named, partial(_decode_finished, class_count=named, centred=task == "obb"))
     for strides in STRIDE_SETS:
         cells = sum((size[0] // stride) * (size[1] // stride) for stride in strides)
         if table.shape[0] == 3 * cells and table.shape[1] > 5:
-            return Head("detect", _class_count(table.shape[1] - 5, named), _decode_v5_table)
+            return HeadLayout("detect", _class_count(table.shape[1] - 5, named), _decode_v5_table)
         if cells in table.shape and table.size > 4 * cells:
             by_cell = table.shape[1] != cells
             rest = (table.T if by_cell else table)[4:]
@@ -67,16 +68,18 @@ def _recognise_table(table: np.ndarray, size: Size, description: Description) ->
                 raise ValueError("without its metadata, classes cannot be told from angles or keypoints")
             count = named or len(rest)
             decode = partial(_decode_v8_table, class_count=count, by_cell=by_cell)
-            return Head(_task(len(rest) - count, description), count, decode)
+            return HeadLayout(_task(len(rest) - count, description), count, decode)
     raise ValueError("its outputs are in no layout that is known")
 
 
-def _recognise_grids(grids: Outputs, tables: Outputs, description: Description) -> Head:
-    channels, named = grids[0].shape[2], len(description.names)
+def _recognise_grids(grids: Outputs, tables: Outputs, description: Description) -> HeadLayout:
+    channels = grids[0].shape[2]
+    named = len(description.names)
     v5 = not tables and channels % 3 == 0 and channels > 15 and description.version in ("", "yolov5")
     v8 = channels > 4 * BINS and description.version != "yolov5" and description.anchors_px is None
     if v5 and v8:
-        v5, v8 = channels == 3 * (5 + (named or 80)), channels == 4 * BINS + named
+        v5 = channels == 3 * (5 + (named or COCO_CLASSES))
+        v8 = channels == 4 * BINS + named
     if v5:
         anchors_px = description.anchors_px
         if anchors_px is None:
@@ -86,13 +89,13 @@ def _recognise_grids(grids: Outputs, tables: Outputs, description: Description) 
             raise ValueError(f"{len(grids)} grids need {6 * len(grids)} numbers in `anchors`")
         squash = np.asarray if all(grid.min() >= 0 and grid.max() <= 1 for grid in grids) else expit
         decode = partial(_decode_v5_grids, anchors_px=anchors_px, squash=squash)
-        return Head("detect", _class_count(channels // 3 - 5, named), decode)
+        return HeadLayout("detect", _class_count(channels // 3 - 5, named), decode)
     cells = sum(grid.shape[0] * grid.shape[1] for grid in grids)
     if not v8 or (tables and cells not in tables[0].shape):
         raise ValueError("its grids are neither YOLOv5's nor YOLOv8's, for the labels that it states")
     task = _task(tables[0].size // cells if tables else 0, description)
     decode = partial(_decode_v8_grids, depth=description.keypoint_depth, squashed=description.squashed_angle)
-    return Head(task, _class_count(channels - 4 * BINS, named), decode)
+    return HeadLayout(task, _class_count(channels - 4 * BINS, named), decode)
 
 
 def _task(extra_count: int, description: Description) -> str:
@@ -134,7 +137,8 @@ def _decode_finished(
     outputs: Outputs, _: Size, min_score: float, class_count: int, centred: bool
 ) -> Candidates:
     rows = outputs[0][outputs[0][:, 4] >= min_score]
-    first, second = rows[:, :2], rows[:, 2:4]
+    first = rows[:, :2]
+    second = rows[:, 2:4]
     boxes = rows[:, :4] if centred else np.hstack([(first + second) / 2, second - first])
     return Candidates((rows[:, 5:6] == np.arange(class_count)) * rows[:, 4:5], boxes, rows[:, 6:])
 
@@ -162,7 +166,8 @@ def _decode_v5_grids(
 def _decode_v8_table(
     outputs: Outputs, _: Size, min_score: float, class_count: int, by_cell: bool
 ) -> Candidates:
-    table, end = outputs[0].T if by_cell else outputs[0], 4 + class_count
+    table = outputs[0].T if by_cell else outputs[0]
+    end = 4 + class_count
     rows = table[:, table[4:end].max(axis=0) >= min_score].T
     return Candidates(rows[:, 4:end], rows[:, :4], rows[:, end:])
 
@@ -170,7 +175,8 @@ def _decode_v8_table(
 def _decode_v8_grids(
     outputs: Outputs, size: Size, min_score: float, depth: int, squashed: bool
 ) -> Candidates:
-    found, first_cell = [], 0
+    found = []
+    first_cell = 0
     for grid in _grids(outputs, size):
         row, column = np.nonzero(expit(grid[..., 4 * BINS :].max(axis=-1)) >= min_score)
         strides = np.full((len(row), 1), size[0] // grid.shape[1])
@@ -183,7 +189,8 @@ def _decode_v8_grids(
         extras = (table if len(table) == first_cell else table.T)[numbers]
 
     sides = softmax(raw[:, : 4 * BINS].reshape(-1, 4, BINS), axis=-1) @ np.arange(BINS)
-    offsets, extents = (sides[:, 2:] - sides[:, :2]) / 2, sides[:, 2:] + sides[:, :2]
+    offsets = (sides[:, 2:] - sides[:, :2]) / 2
+    extents = sides[:, 2:] + sides[:, :2]
     if extras.shape[1] == 1:
         extras = ((extras if squashed else expit(extras)) - 0.25) * np.pi
         offsets = offsets * np.cos(extras) + offsets[:, ::-1] * (-1, 1) * np.sin(extras)

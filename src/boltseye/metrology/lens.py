@@ -1,7 +1,7 @@
 """Fitting the lens, the board's bow and its poses to the corners seen, with the fit's own uncertainty.
 
 cv2.calibrateCamera takes the board for flat, and lets the distortion polynomial go anywhere in parts of the
-frame that no photo covered. Here weak priors hold it to what lenses do, and stray corners lose their say.
+frame that no photo covered. Here weak priors hold it to what lenses do, and outliers get little weight.
 """
 
 from collections.abc import Sequence
@@ -19,6 +19,9 @@ DISTORTION = slice(4, 9)  # k1, k2, p1, p2, k3; before it come fx, fy, cx, cy
 BOW = slice(9, 11)  # millimetres by which the board's middle stands above its edges, along X and along Y
 VIEWS_FOR_BOW = 6  # with fewer, bow trades against focal length: the board is taken for flat
 MIN_NOISE_PX = 0.005
+ROUNDS = 4  # of fitting, and weighing the corners again
+MAX_STEPS = 60  # in each round
+OUTLIER_SIGMAS = 4  # a corner that misses by more loses most of its weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +49,18 @@ def as_camera(image_size: tuple[int, int], shared: np.ndarray, pose: np.ndarray)
 def fit_lens(views: Sequence[View]) -> LensFit:
     width, height = views[0].image_size
     start = np.array([max(width, height)] * 2 + [(width - 1) / 2, (height - 1) / 2] + [0.0] * (SHARED - 4))
-    shared, noise_px, weights = start, 1.0, [np.ones(len(view.pixels)) for view in views]
+    shared = start
+    noise_px = 1.0
+    weights = [np.ones(len(view.pixels)) for view in views]
     # Each round starts the poses afresh: under a poor lens a small view can settle tilted the wrong way.
-    for _ in range(4):
+    for _ in range(ROUNDS):
         sigma = _prior_sigma(views, shared)
         problem = _Problem(views, [weight / noise_px for weight in weights], start, sigma)
         shared, poses = problem.minimise(shared, np.array([_pose(view, shared) for view in views]))
         residuals_px = [_project(view, shared, pose)[0] for view, pose in zip(views, poses, strict=True)]
         misses_px = [np.linalg.norm(residuals, axis=1) for residuals in residuals_px]
         noise_px = _noise_px(np.concatenate(misses_px), SHARED + poses.size)
-        weights = [1 / np.sqrt(1 + (miss_px / (4 * noise_px)) ** 4) for miss_px in misses_px]
+        weights = [1 / np.sqrt(1 + (miss_px / (OUTLIER_SIGMAS * noise_px)) ** 4) for miss_px in misses_px]
     return LensFit(shared, poses, residuals_px, problem.covariance(shared, poses))
 
 
@@ -85,7 +90,7 @@ class _Problem:
         """Levenberg-Marquardt."""
         cost, normal = self._linearise(shared, poses)
         damping = 1e-4
-        for _ in range(60):
+        for _ in range(MAX_STEPS):
             reduced, by_pose = self._eliminate_poses(normal, shared, damping)
             step = np.linalg.solve(reduced[:, :-1], reduced[:, -1])
             trial = shared + step, poses + by_pose[..., -1] - by_pose[..., :-1] @ step
@@ -93,7 +98,10 @@ class _Problem:
             if abs(cost - trial_cost) < 1e-4 and damping < 1e-4:
                 break
             if trial_cost < cost and trial[0][:2].min() > 0:
-                (shared, poses), cost, normal, damping = trial, trial_cost, trial_normal, damping / 10
+                shared, poses = trial
+                cost = trial_cost
+                normal = trial_normal
+                damping /= 10
             else:
                 damping *= 10
         return shared, poses

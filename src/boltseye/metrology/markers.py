@@ -23,12 +23,12 @@ LARGEST_DICTIONARIES = (
 
 
 @dataclass(frozen=True, eq=False)
-class Markers:
+class BoardMarkers:
     ids: np.ndarray  # (n,)
     outlines_px: np.ndarray  # (n, 4, 2)
 
     @classmethod
-    def find(cls, grey: np.ndarray, dictionary: str) -> "Markers":
+    def find(cls, grey: np.ndarray, dictionary: str) -> "BoardMarkers":
         codes = cv2.aruco.getPredefinedDictionary(DICTIONARIES[dictionary])
         outlines_px, ids, _ = cv2.aruco.ArucoDetector(codes, cv2.aruco.DetectorParameters()).detectMarkers(
             grey
@@ -39,8 +39,8 @@ class Markers:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, rows: np.ndarray) -> "Markers":
-        return Markers(self.ids[rows], self.outlines_px[rows])
+    def __getitem__(self, rows: np.ndarray) -> "BoardMarkers":
+        return BoardMarkers(self.ids[rows], self.outlines_px[rows])
 
     @property
     def sides_px(self) -> np.ndarray:
@@ -64,7 +64,7 @@ class Markers:
 
 def guess_corners(grey: np.ndarray, board: Board) -> Guesses:
     assert board.dictionary
-    markers = Markers.find(grey, board.dictionary)
+    markers = BoardMarkers.find(grey, board.dictionary)
     if len(markers) < MIN_MARKERS:
         raise BoardNotFound(f"no board with {board.dictionary} markers can be seen")
     share = markers.share_of_square()
@@ -89,13 +89,13 @@ def guess_corners(grey: np.ndarray, board: Board) -> Guesses:
 def dictionary_in(grey: np.ndarray) -> str | None:
     """The dictionary of the board in this picture, if there is one."""
     for dictionary in LARGEST_DICTIONARIES:
-        markers = Markers.find(grey, dictionary)
+        markers = BoardMarkers.find(grey, dictionary)
         if len(markers) >= MIN_MARKERS and _layout_of(markers, markers.share_of_square()):
             return dictionary
     return None
 
 
-def _place(markers: Markers, board: Board, share: float) -> tuple[np.ndarray, Markers] | None:
+def _place(markers: BoardMarkers, board: Board, share: float) -> tuple[np.ndarray, BoardMarkers] | None:
     """The markers that have their neighbours where the board puts them, and their squares."""
     for legacy in (False, True):
         white = board.white_squares(legacy)
@@ -113,7 +113,7 @@ def _place(markers: Markers, board: Board, share: float) -> tuple[np.ndarray, Ma
     return None
 
 
-def _layout_of(markers: Markers, share: float) -> tuple[int, int] | None:
+def _layout_of(markers: BoardMarkers, share: float) -> tuple[int, int] | None:
     """The columns of the board that these markers form, and the rows that they reach."""
     for columns in range(4, MAX_SQUARES // 2):
         placed = _place(markers, Board(columns, MAX_SQUARES, dictionary=None), share)
@@ -122,7 +122,7 @@ def _layout_of(markers: Markers, share: float) -> tuple[int, int] | None:
     return None
 
 
-def _require_marker_size(markers: Markers, board: Board, share: float) -> None:
+def _require_marker_size(markers: BoardMarkers, board: Board, share: float) -> None:
     """If the two sizes do not go together, one is mistyped, and it may be the square's."""
     side_px = np.median(np.linalg.norm(markers.sides_px, axis=1))
     stated = board.marker_mm / board.square_mm

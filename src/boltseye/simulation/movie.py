@@ -12,7 +12,7 @@ from PIL import Image
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.detection.outlines import corners_of
 from boltseye.drawing import COLOURS, FONT, annotate
-from boltseye.files import write_atomically
+from boltseye.files import mark_of, write_atomically
 from boltseye.parts.catalogue import Spec
 from boltseye.parts.sizes import format_size
 from boltseye.simulation.optics import BRIDGE_MM, CARRIAGE_MM
@@ -52,6 +52,7 @@ class Movie:
         """As a GIF."""
         first, *rest = self._frames
         data, durations_ms = io.BytesIO(), [SHOWN_MS] * len(rest) + [20 * SHOWN_MS]
+        first.info["comment"] = mark_of("demo")
         first.save(
             data, "GIF", save_all=True, append_images=rest, duration=durations_ms, loop=0, optimize=False
         )
