@@ -138,3 +138,12 @@ def test_floating_point_pixels_are_refused_rather_than_read_as_black(tmp_path):
     Image.fromarray(PICTURE[..., 0] / np.float32(255)).save(tmp_path / "a.tif")
     with pytest.raises(UserError, match=r"a\.tif.*floating"):
         read_image(tmp_path / "a.tif")
+
+
+def test_a_comment_between_the_scans_of_a_progressive_jpeg_ends_nothing(tmp_path):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(PICTURE).save(path, progressive=True)
+    whole = read_image(path)
+    before, scan, after = path.read_bytes().rpartition(b"\xff\xda")
+    path.write_bytes(before + b"\xff\xfe\x00\x04hi" + scan + after)
+    assert np.array_equal(read_image(path), whole)

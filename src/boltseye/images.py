@@ -186,7 +186,10 @@ def _decode(file: Image.Image) -> np.ndarray:
 def _decode_jpeg(file: ImageFile.ImageFile) -> np.ndarray:
     """Some cameras leave out the end marker, and many append data of their own."""
     data = Path(os.fsdecode(file.filename)).read_bytes()
-    marker = AFTER_JPEG_SCANS.search(data, _first_scan_offset(data))
+    offset = _first_scan_offset(data)
+    marker = AFTER_JPEG_SCANS.search(data, offset)
+    if "progressive" in file.info:  # any marker may stand between its scans
+        marker = re.compile(JPEG_END).search(data, offset) or marker
     scans = data[: marker.start()] if marker else data
     if not (marker and marker[0] == JPEG_END) and _lacks_pixels(scans):
         raise UserError("the file is cut short; copy or download it again")

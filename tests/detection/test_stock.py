@@ -237,3 +237,12 @@ def test_any_batch_is_fed_in_colour_or_grey(tmp_path, batch, channels, expected)
 def test_any_other_input_is_refused_with_the_way_to_export(tmp_path, shape, element_type):
     with pytest.raises(UserError, match=r"found tensor.*\n.*yolo export"):
         OnnxNetwork(echo(tmp_path / "a.onnx", shape, element_type))
+
+
+def test_a_p6_model_of_any_size_is_fed_multiples_of_64(model_of):
+    outputs = {"o": table([(*BOX, 0.9, 0)], CELLS + 10 * 6).T}
+    network = OnnxNetwork(model_of(outputs, NAMES | {"stride": "64"}, input_shape=(1, 3, "h", "w")))
+    detector, run, fed = StockDetector(network), network.run, []
+    network.run = lambda images: (fed.append(images.shape), run(images))[1]
+    detector.detect(np.zeros((480, 640, 3), np.uint8), 0.5, 0.5)
+    assert fed == [(1, 512, 640, 3)]

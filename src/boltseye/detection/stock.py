@@ -1,5 +1,7 @@
 """Other people's YOLOs: classic v5, and v8, 11 and 26 with boxes, rotated boxes or keypoints."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -70,6 +72,8 @@ class StockDetector:
 
     def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
         letterbox = Letterbox.fit((image.shape[1], image.shape[0]), self._network.input_size, self._side_px)
+        if not self._network.input_size:
+            letterbox = _padded(letterbox, self._description.stride_px)
         outputs = self._network.run(letterbox.apply(image, smooth=False)[None])
         found = self._head.decode([output[0] for output in outputs.values()], letterbox.input_size, min_score)
         found = _best(found, min_score)
@@ -118,6 +122,12 @@ class StockDetector:
         periods_deg = self._periods_deg[classes]
         outlines = np.where((visible & (periods_deg == 360))[:, None], along, upright)
         return outlines, np.where(visible, angles_deg % periods_deg, np.nan)
+
+
+def _padded(letterbox: Letterbox, stride_px: int) -> Letterbox:
+    """A P6 model that takes any size still needs multiples of 64."""
+    width, height = (math.ceil(side / stride_px) * stride_px for side in letterbox.input_size)
+    return replace(letterbox, input_size=(width, height))
 
 
 def _best(found: Candidates, min_score: float) -> Candidates:

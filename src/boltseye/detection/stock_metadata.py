@@ -23,6 +23,7 @@ class Description:
     squashed_angle: bool  # raw OBB heads that were cut after the angle's sigmoid, not before
     keypoint_depth: int  # x, y and perhaps visibility
     keypoint_names: dict[int, list[str]]  # by class
+    stride_px: int  # of its coarsest grid
 
     @classmethod
     def parse(cls, metadata: dict[str, str], output_names: Iterable[str]) -> Self:
@@ -44,6 +45,7 @@ class Description:
                 squashed_angle=any("Sigmoid" in name for name in output_names),  # the vendor's rule
                 keypoint_depth=int((_literal(metadata, "kpt_shape") or (0, 3))[1]),
                 keypoint_names={int(key): list(map(str, value)) for key, value in point_names.items()},
+                stride_px=64 if metadata.get("stride") == "64" else 32,
             )
         except (TypeError, LookupError, AttributeError, OverflowError, ValueError) as error:
             raise ValueError(f"its metadata cannot be read ({error})") from None

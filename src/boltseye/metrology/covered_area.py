@@ -9,6 +9,7 @@ from boltseye.metrology.coverage import PLACES
 FINE_GRID = (37, 61)  # rows and columns of the spots that are judged
 MARGIN_SHARE = 0.05  # of the picture's longer side: the lens is known this far beyond the last corner seen
 MAX_ERROR_PX = 2.0  # further out, the expected error must stay below this
+MAX_NAMED = 4  # places, in a message
 MIN_SLOPE = 0.2  # where the lens model squeezes the picture more than this, it is about to fold over
 
 
@@ -29,9 +30,14 @@ def find_covered_area(
 
 
 def describe_gaps(spots_px: np.ndarray, covered: np.ndarray) -> str:
-    """Such as "7% of the picture, most at the top-left corner"."""
+    """Such as "7% of the picture, at the top-left corner". `covered` is over FINE_GRID."""
     ninths = np.minimum(3 * spots_px[~covered] / spots_px.max(axis=0), 2).astype(int)
     counts = np.bincount(3 * ninths[:, 1] + ninths[:, 0], minlength=9)
-    worst = [place for place in np.argsort(-counts, kind="stable") if counts[place] >= counts.max() / 2]
-    places = ", ".join(PLACES[place // 3][place % 3] for place in worst)
-    return f"{max(1 - covered.mean(), 0.01):.0%} of the picture, most at the {places}"
+    rows, columns = FINE_GRID
+    outermost = covered.reshape(FINE_GRID)[:: rows // 2, :: columns // 2].ravel()  # one spot of each place
+    gaps = [place for place in np.argsort(-counts, kind="stable") if not outermost[place]] or [
+        counts.argmax()
+    ]
+    names = [PLACES[place // 3][place % 3] for place in gaps]
+    listed = ", ".join(names[:MAX_NAMED]) + " and more" * (len(names) > MAX_NAMED)
+    return f"{max(1 - covered.mean(), 0.01):.0%} of the picture, at the {listed}"
