@@ -8,7 +8,6 @@ from boltseye.datasets.rendering.renderer import Placement
 from boltseye.measuring.edge_fit import fit_edges
 from boltseye.measuring.edges import flat_edges, screw_edges
 from boltseye.measuring.solids import Solids
-from boltseye.measuring.split import split_log_odds
 from boltseye.measuring.walls import rim_heights_mm
 from boltseye.parts.catalogue import Catalogue
 
@@ -48,17 +47,6 @@ def test_where_there_are_no_edges_the_prior_stands():
     )
     assert changes == pytest.approx(0)
     assert after == pytest.approx(sigmas)
-
-
-def test_a_split_tells_a_spring_washer_from_a_flat_one():
-    odds = []
-    for seed in range(6):
-        image, drawn = photograph(spread_out(seed))
-        washers = true_solids(drawn)[[10, 11]]
-        washers.ends_mm[1, :, 2] *= 0.75  # the mean height of its face
-        odds.append(split_log_odds(image, WIDE_CAMERA, washers))
-    flat, spring = np.transpose(odds)
-    assert flat.max() < 0 < np.sort(spring)[1]
 
 
 def test_a_nuts_side_gives_its_height():

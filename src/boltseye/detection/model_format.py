@@ -12,7 +12,7 @@ from boltseye.files import check_version
 from boltseye.parts.kinds import FAMILIES, FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
 from boltseye.text_files import naming
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # version 1 has no pretrained backbone, and its gauge lacks the outputs after `spread`
 SHIPPED = {role: Path(__file__).parents[1] / "models" / f"{role}.onnx" for role in ("detector", "gauge")}
 
 CELL_PX = 8
@@ -37,7 +37,11 @@ GAUGE_OUTPUTS = {
     "size": 3,  # logarithms of Spec's width, diameter and height, in SIZE_UNIT_PX
     "rest": 2,  # heights of the two ends of its axis above the plane, head first, in SIZE_UNIT_PX
     "spread": 7,  # logarithms of the expected errors of middle, reach x, reach y, corner, and the three sizes
+    "stacked": 1,  # logit: it lies on another part, or under one
+    "squash": 2,  # how oval a flat face looks: 1 - cos(tilt), times cos and sin of twice the tilt's bearing
+    "detail": 8,  # of its thread, head and colour; trained only so that `features` tell such things apart
 }
+GAUGE_FEATURES = "features"  # one more output: the numbers that all the others are worked out from
 
 
 def describe(role: str, kinds: tuple[Kind, ...]) -> dict[str, str]:

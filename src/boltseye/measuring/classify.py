@@ -7,16 +7,22 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from boltseye.detection.detections import Detections
 from boltseye.measuring.fit import Fits
 from boltseye.measuring.gauge import Readings
 from boltseye.measuring.sizing import MAX_MISFIT, NO_MATCH, Match, Sizer
+from boltseye.measuring.split import split_log_odds
 from boltseye.parts.catalogue import Catalogue
-from boltseye.parts.kinds import FAMILY_KINDS, Kind
+from boltseye.parts.kinds import FAMILY_KINDS, KIND_BY_NAME, Kind
 
 DETECTOR_WEIGHT = 0.5  # in choosing the kind, against the gauge's one
 MIN_DETECTOR_CHANCE = 1e-4  # so that the detector alone rules out no kind
+MIN_CHANCE = 0.65  # of a kind within its family; with less, only the family is named
+MIN_EVIDENT_CHANCE = 0.85  # likewise, for a kind that has to show its insert or its split
+MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
+MAX_STACKED = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,9 +38,12 @@ class Guesses:
 class Verdicts:
     """What N parts are."""
 
-    kinds: tuple[Kind, ...]
+    kinds: tuple[Kind, ...]  # a bare family, where the picture does not tell more
+    shapes: tuple[Kind, ...]  # the likeliest kind, even then
     matches: tuple[Match, ...]  # in the catalogue
     scores: np.ndarray  # (N,)
+    has_heading: np.ndarray  # (N,)
+    has_height: np.ndarray  # (N,) not if it is upended or stacked
 
 
 class Classifier:
@@ -46,14 +55,15 @@ class Classifier:
         self._sizers = [Sizer(catalogue, kind) for kind in kinds]
         self._same_family = np.array([[one.family == other.family for one in kinds] for other in kinds])
         self._is_split = np.array([kind.split for kind in kinds])
+        self._periods_deg = np.array([kind.period_deg or 0 for kind in kinds])
         self._covering: dict[tuple[Kind, ...], np.ndarray] = {}
 
     def knows(self, kind: Kind) -> bool:
         """Whether the gauge can say anything about a part that a detector calls so."""
         return kind.name in self._known_names
 
-    def guess(self, detections: Detections, readings: Readings) -> Guesses:
-        """Both networks' opinions together."""
+    def guess(self, image: np.ndarray, detections: Detections, readings: Readings) -> Guesses:
+        """Both networks' opinions together, and a look for a washer's split."""
         covering = self._covered_by(detections.kinds)
         if self._provisional:
             detector_chances = detections.kind_probabilities @ covering + MIN_DETECTOR_CHANCE
@@ -66,6 +76,9 @@ class Classifier:
         chances = np.exp(log_kinds - log_kinds.max(axis=1, keepdims=True))
         family_chances = chances @ self._same_family
         log_kinds = np.where(self._same_family[family_chances.argmax(axis=1)], log_kinds, -np.inf)
+        washers = np.flatnonzero(np.isfinite(log_kinds[:, self._is_split]).any(axis=1))
+        if len(washers):
+            log_kinds[washers] += split_log_odds(image, readings[washers])[:, None] * self._is_split
         kinds = tuple(self.kinds[index] for index in log_kinds.argmax(axis=1))
         lying = np.array([kind.lies_down for kind in kinds]) & ~readings.upended
         return Guesses(log_kinds, kinds, lying)
@@ -79,14 +92,30 @@ class Classifier:
         whole: np.ndarray,
     ) -> Verdicts:
         """`fits` is None without a calibration."""
-        kinds = list(guesses.kinds)
-        matches = [NO_MATCH] * len(kinds)
+        log_kinds = guesses.log_kinds.copy()
+        candidates: list[dict[int, Match]] = [{} for _ in whole]
         if fits:
-            log_kinds = guesses.log_kinds + fits.split_log_odds[:, None] * self._is_split
             measured_mm = fits.dimensions_mm
             sigmas_mm = fits.dimension_sigmas_mm
             for row in np.flatnonzero(whole & ~readings.upended):
-                kinds[row], matches[row] = self._identify(log_kinds[row], measured_mm[row], sigmas_mm[row])
+                # Among kinds that look nearly as likely, prefer one that is made in these dimensions.
+                rivals = np.flatnonzero(log_kinds[row] > log_kinds[row].max() - MAX_MISFIT).tolist()
+                candidates[row] = {i: self._sizers[i].match(measured_mm[row], sigmas_mm[row]) for i in rivals}
+                misfits = np.full(len(self.kinds), MAX_MISFIT)
+                misfits[rivals] = [match.misfit for match in candidates[row].values()]
+                log_kinds[row] -= misfits
+
+        chances = softmax(log_kinds, axis=1)
+        shapes = tuple(self.kinds[index] for index in chances.argmax(axis=1))
+        kinds = tuple(map(_named, shapes, chances.max(axis=1)))
+        matches = tuple(map(_agreed_match, kinds, chances, candidates))
+
+        # A nut that may be square or hexagonal has no corner to point at.
+        periods_deg = np.array([kind.period_deg or 0 for kind in kinds])
+        other_symmetry = (chances * (self._periods_deg != periods_deg[:, None])).sum(axis=1)
+        is_bare = np.array([kind.is_bare_family for kind in kinds])
+        has_heading = (periods_deg > 0) & ~readings.upended & ~(is_bare & (other_symmetry > MIN_RIVAL_CHANCE))
+        has_height = ~readings.upended & (readings.stacked < MAX_STACKED)
 
         scores = detections.scores
         if self._provisional:
@@ -94,20 +123,11 @@ class Classifier:
             has_size = np.array([match.proven for match in matches])
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
             scores = 1 - false_alarm
-        return Verdicts(tuple(kinds), tuple(matches), scores)
+        return Verdicts(kinds, shapes, matches, scores, has_heading, has_height)
 
     def least_detection_score(self, min_score: float) -> float:
         """Below this, not even a catalogue size brings a detection up to `min_score`."""
         return 1 - math.sqrt(1 - min_score) if self._provisional else min_score
-
-    def _identify(
-        self, log_kinds: np.ndarray, measured_mm: np.ndarray, sigmas_mm: np.ndarray
-    ) -> tuple[Kind, Match]:
-        """Among kinds that look nearly as likely, prefer one that is made in these dimensions."""
-        rivals = np.flatnonzero(log_kinds > log_kinds.max() - MAX_MISFIT).tolist()
-        matches = {index: self._sizers[index].match(measured_mm, sigmas_mm) for index in rivals}
-        best = max(rivals, key=lambda index: log_kinds[index] - matches[index].misfit)
-        return self.kinds[best], matches[best]
 
     def _covered_by(self, detector_kinds: tuple[Kind, ...]) -> np.ndarray:
         """(detector's kinds, gauge's kinds): whether the one may be the other, as a "nut" a lock nut."""
@@ -115,3 +135,20 @@ class Classifier:
             table = [[theirs.covers(ours) for ours in self.kinds] for theirs in detector_kinds]
             self._covering[detector_kinds] = np.array(table)
         return self._covering[detector_kinds]
+
+
+def _named(likeliest: Kind, chance: float) -> Kind:
+    needs_evidence = likeliest.collar or likeliest.split
+    if chance >= (MIN_EVIDENT_CHANCE if needs_evidence else MIN_CHANCE):
+        return likeliest
+    return KIND_BY_NAME[str(likeliest.family)]
+
+
+def _agreed_match(kind: Kind, chances: np.ndarray, candidates: dict[int, Match]) -> Match:
+    """The likeliest kind's. A bare family has a size only if all the kinds that it may be agree on it."""
+    best = candidates.get(int(chances.argmax()), NO_MATCH)
+    if not kind.is_bare_family:
+        return best
+    specs = [match.spec for index, match in candidates.items() if chances[index] > MIN_RIVAL_CHANCE]
+    sizes = {spec and (spec.size, spec.length_mm) for spec in specs}
+    return best._replace(proven=best.proven and len(sizes) == 1)

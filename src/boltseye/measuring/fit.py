@@ -9,7 +9,6 @@ from boltseye.measuring.edges import Edges, flat_edges, screw_edges
 from boltseye.measuring.gauge import CORNER_SIDES, Readings
 from boltseye.measuring.sightlines import Sightlines
 from boltseye.measuring.solids import AXIS, DIAMETER, TINY_MM, WIDTH, Solids
-from boltseye.measuring.split import split_log_odds
 from boltseye.measuring.walls import rim_heights_mm
 from boltseye.metrology.camera import Camera
 from boltseye.parts.kinds import Kind
@@ -36,7 +35,6 @@ class Fits:
     height_sigmas: np.ndarray  # (N,) of the head's or the nut's height, relative
     steps_mm: np.ndarray  # (N,) a crop pixel
     corners_rad: np.ndarray  # (N, 2) the gauge's corner for each of CORNER_SIDES, in case the guess is wrong
-    split_log_odds: np.ndarray  # (N,) how much a washer's face speaks for a split; 0 for other parts
 
     @property
     def dimensions_mm(self) -> np.ndarray:
@@ -65,8 +63,7 @@ def fit_solids(
     wanted = regular & whole & ~readings.upended & (readings.is_part > MIN_IS_PART)
     families = np.array([kind.family for kind in kinds])
     fits = _fit_outlines(image, camera, fits, wanted)
-    fits = _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
-    return _find_splits(image, camera, fits, np.flatnonzero(wanted & (families == "washer")))
+    return _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
 
 
 def corner_columns(kinds: tuple[Kind, ...]) -> list[int]:
@@ -107,7 +104,6 @@ def _as_gauged(camera: Camera, readings: Readings, kinds: tuple[Kind, ...], lyin
         height_sigmas=readings.size_sigmas[:, 2],
         steps_mm=steps_mm,
         corners_rad=corners_rad,
-        split_log_odds=np.zeros(len(kinds)),
     )
 
 
@@ -141,11 +137,3 @@ def _fit_walls(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) 
     rim_sigmas = [COLLAR_RIM_SIGMA if kind.collar else RIM_SIGMA for kind in nuts.kinds]
     rims_mm = rim_heights_mm(image, camera, nuts, WALL_PRIOR * np.hypot(fits.height_sigmas[rows], rim_sigmas))
     return replace(fits, solids=fits.solids.with_rims_at(rows, rims_mm, camera.position_mm))
-
-
-def _find_splits(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) -> Fits:
-    if not len(rows):
-        return fits
-    log_odds = np.zeros(len(fits.lying))
-    log_odds[rows] = split_log_odds(image, camera, fits.solids[rows])
-    return replace(fits, split_log_odds=log_odds)

@@ -10,7 +10,13 @@ import numpy as np
 from scipy.special import expit, log_softmax
 
 from boltseye.detection.detections import Detections
-from boltseye.detection.model_format import POINT_UNIT_PX, SCREW_REACH_PX, SIZE_UNIT_PX, read_kinds
+from boltseye.detection.model_format import (
+    GAUGE_FEATURES,
+    POINT_UNIT_PX,
+    SCREW_REACH_PX,
+    SIZE_UNIT_PX,
+    read_kinds,
+)
 from boltseye.detection.network import Network
 from boltseye.detection.outlines import angle_of
 from boltseye.measuring.crops import (
@@ -28,6 +34,8 @@ from boltseye.metrology.camera import Camera
 BATCH = 64
 CORNER_SIDES = (6, 4)  # the gauge gives a corner for each of these symmetries
 SIGMA_PER_SPREAD = 1.25  # a normal distribution's standard deviation over its mean absolute error
+# For the outputs that a gauge of version 1 lacks.
+NEUTRAL_OUTPUTS = {"stacked": (-np.inf,), "squash": (0.0, 0.0), GAUGE_FEATURES: ()}
 
 MIN_IS_PART = 0.2  # anything less likely to be a part is not worth another look
 MAX_SIGMA = 0.35  # steps; a part less sure than this is looked at once more
@@ -47,18 +55,21 @@ class Readings:
 
     is_part: np.ndarray  # (N,) a probability
     upended: np.ndarray  # (N,) a screw on its head, or a nut on its side
+    stacked: np.ndarray  # (N,) a probability: it lies on another part, or under one
     log_kinds: np.ndarray  # (N, K) log-probabilities
     middles_px: np.ndarray  # (N, 2) of the axis
     tops_px: np.ndarray  # (N, 2) the centre of a flat part's top face
     reaches_px: np.ndarray  # (N, 2) from the middle to a screw's tip
     corners_px: np.ndarray  # (N, 2, 2) towards a corner, for each of CORNER_SIDES
     steps_px: np.ndarray  # (N, 2) one step across the part
+    faces_px: np.ndarray  # (N, 2, 2) one step in each direction along a flat part's face
     sizes: np.ndarray  # (N, 3) width, diameter and height, in steps
     rests: np.ndarray  # (N, 2) heights of the axis's ends, in steps
     middle_sigmas: np.ndarray  # (N,) in steps
     reach_sigmas: np.ndarray  # (N, 2) along and across, in steps
     corner_sigmas: np.ndarray  # (N,) of a corner's angle times the number of sides, in radians
     size_sigmas: np.ndarray  # (N, 3) relative
+    features: np.ndarray  # (N, F) what the part looks like to the network; F is 0 for a gauge of version 1
     misaimed: np.ndarray  # (N,) worth another look, aimed by this one
 
     def __getitem__(self, rows: np.ndarray) -> Self:
@@ -82,6 +93,7 @@ class Readings:
 
         return replace(
             self,
+            stacked=mean(self.stacked, other.stacked),
             log_kinds=mean(self.log_kinds, other.log_kinds),
             middles_px=mean(self.middles_px, other.middles_px),
             tops_px=mean(self.tops_px, other.tops_px),
@@ -161,7 +173,8 @@ class Gauge:
         outputs = {
             name: np.concatenate([run[name] for run in runs])[:, :, 0, 0].astype(float) for name in runs[0]
         }
-        return self._decode(outputs, aims)
+        lacking = {name: np.tile(value, (len(crops), 1)) for name, value in NEUTRAL_OUTPUTS.items()}
+        return self._decode(lacking | outputs, aims)
 
     def _decode(self, outputs: dict[str, np.ndarray], aims: Aims) -> Readings:
         """From the network's outputs, each (N, channels) and in the crop's frame, to the picture's frame."""
@@ -194,20 +207,30 @@ class Gauge:
         return Readings(
             is_part=is_part,
             upended=upended,
+            stacked=expit(outputs["stacked"][:, 0]),
             log_kinds=log_softmax(outputs["kind"], axis=1),
             middles_px=aims.to_image(middles[:, None])[:, 0],
             tops_px=aims.to_image(tops[:, None])[:, 0],
             reaches_px=(reaches[:, None] @ aims.axes_px)[:, 0],
             corners_px=corners @ aims.axes_px,
             steps_px=aims.axes_px[:, 1],
+            faces_px=_squash_matrices(outputs["squash"]) @ aims.axes_px,
             sizes=sizes,
             rests=outputs["rest"] * SIZE_UNIT_PX,
             middle_sigmas=sigmas[:, 0] * POINT_UNIT_PX,
             reach_sigmas=sigmas[:, 1:3] * POINT_UNIT_PX,
             corner_sigmas=sigmas[:, 3],
             size_sigmas=sigmas[:, 4:7],
+            features=outputs[GAUGE_FEATURES],
             misaimed=(misses > MAX_MISS) & (is_part > MIN_IS_PART),
         )
+
+
+def _squash_matrices(squashes: np.ndarray) -> np.ndarray:
+    """(N, 2, 2) from a circle to the oval that it looks like when it is tilted."""
+    cos, sin = squashes.T / 2
+    mean = 1 - np.hypot(cos, sin)
+    return np.column_stack([mean - cos, -sin, -sin, mean + cos]).reshape(-1, 2, 2)
 
 
 def _diagonal_outlines(boxes: np.ndarray) -> list[np.ndarray]:

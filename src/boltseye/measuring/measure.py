@@ -85,7 +85,7 @@ class Measurer:
         whole = whole_in(detections.boxes, size_px)
 
         readings = self.gauge.read(image, detections, whole, camera)
-        guesses = self.classifier.guess(detections, readings)
+        guesses = self.classifier.guess(image, detections, readings)
         boxes = np.where(guesses.lying[:, None], _screw_boxes(readings, size_px), detections.boxes)
         whole &= whole_in(boxes, size_px)
         fits = fit_solids(image, camera, readings, guesses.kinds, guesses.lying, whole) if camera else None
@@ -99,7 +99,7 @@ class Measurer:
         # Of a part that the picture's edge cuts, the gauge can only guess the rest.
         boxes = np.where(whole[:, None], boxes, detections.boxes)
         outlines = np.where(whole[:, None], self.gauge.outlines(readings, guesses.lying), detections.outlines)
-        image_headings_deg = _image_headings_deg(readings, verdicts.kinds, guesses.lying)
+        image_headings_deg = _image_headings_deg(readings, verdicts, guesses.lying)
         parts = []
         for row, match in enumerate(verdicts.matches):
             part = Part(
@@ -144,15 +144,15 @@ def _dimensions(fits: Fits, verdicts: Verdicts, whole: np.ndarray) -> list[Dimen
         elif not fits.lying[row]:
             found.append(Dimensions(width_mm, diameter_mm))
         else:
-            uncounted_mm = spec.head_mm if spec else head_mm * verdicts.kinds[row].length_under_head
+            uncounted_mm = spec.head_mm if spec else head_mm * verdicts.shapes[row].length_under_head
             found.append(Dimensions(width_mm, diameter_mm, axis_mm - uncounted_mm))
     return found
 
 
-def _image_headings_deg(readings: Readings, kinds: tuple[Kind, ...], lying: np.ndarray) -> np.ndarray:
-    corners_px = readings.corners_px[np.arange(len(kinds)), corner_columns(kinds)]
+def _image_headings_deg(readings: Readings, verdicts: Verdicts, lying: np.ndarray) -> np.ndarray:
+    corners_px = readings.corners_px[np.arange(len(lying)), corner_columns(verdicts.shapes)]
     headings_deg = angle_of(np.where(lying[:, None], readings.reaches_px, corners_px))
-    return np.where(readings.upended, np.nan, headings_deg)
+    return np.where(verdicts.has_heading, headings_deg, np.nan)
 
 
 def _within_period(heading_deg: float, kind: Kind) -> float | None:

@@ -51,7 +51,7 @@ def find_poses(calibration: Calibration, readings: Readings, fits: Fits, verdict
 
     axes_mm = ends_mm[:, 1] - ends_mm[:, 0]
     screw_sigmas_rad = np.hypot(fits.sigmas[:, TURN], parallax_mm / 2 / np.maximum(solids.axes_mm, TINY_MM))
-    corners_rad, corner_sigmas_rad = _corners(readings, fits, verdicts.kinds)
+    corners_rad, corner_sigmas_rad = _corners(readings, fits, verdicts.shapes)
     turns_rad = np.where(fits.lying, np.arctan2(axes_mm[:, 1], axes_mm[:, 0]), corners_rad)
     turn_sigmas_rad = np.where(fits.lying, screw_sigmas_rad, corner_sigmas_rad)
     headings_deg = calibration.heading_to_machine(np.degrees(turns_rad))
@@ -59,17 +59,17 @@ def find_poses(calibration: Calibration, readings: Readings, fits: Fits, verdict
 
     on_a_face = ~fits.lying & ~readings.upended
     middle_heights_mm = np.where(on_a_face, solids.sizes_mm[:, 2] / 2, middle_heights_mm)
-    widths_mm = solids.sizes_mm[:, 0] * [kind.corners_per_flats for kind in verdicts.kinds]
+    widths_mm = solids.sizes_mm[:, 0] * [kind.corners_per_flats for kind in verdicts.shapes]
     lengths_mm = np.where(fits.lying, solids.axes_mm, widths_mm)
 
     poses = []
     for row, kind in enumerate(verdicts.kinds):
-        period_deg = None if readings.upended[row] else kind.period_deg
+        period_deg = kind.period_deg if verdicts.has_heading[row] else None
         pose = Pose(
             x_mm=positions_mm.item(row, 0),
             y_mm=positions_mm.item(row, 1),
             heading_deg=headings_deg.item(row) % period_deg if period_deg else None,
-            height_mm=middle_heights_mm.item(row),
+            height_mm=middle_heights_mm.item(row) if verdicts.has_height[row] else None,
             position_sigma_mm=position_sigmas_mm.item(row),
             heading_sigma_deg=heading_sigmas_deg.item(row) if period_deg else None,
             footprint_mm=(lengths_mm.item(row), widths_mm.item(row)),
