@@ -30,12 +30,12 @@ def from_photos(folder, plane, board):
 def show(name, solutions, truth):
     real_mm = np.array([frame_errors_mm(each.calibration.camera, truth) for each in solutions])
     stated_mm = np.array([each.error_mm for each in solutions])
-    figures = (f"{np.median(mm):.3f} / {np.median(mm.max(axis=(1, 2))):.3f}" for mm in (real_mm, stated_mm))
+    figures = (f"{np.median(mm):.3f} | {np.median(mm.max(axis=(1, 2))):.3f}" for mm in (real_mm, stated_mm))
     print(f"| {name} | {' | '.join(figures)} |")
 
 
 def main():
-    print("| Case | Real error, median / worst (mm) | Stated |")
+    print("| Case | Median error (mm) | Worst error (mm) | Stated median (mm) | Stated worst (mm) |")
     for name, settings in {
         "Photos reach the corners": {},
         "Photos stay near the middle": {"reach": 0.3},

@@ -149,3 +149,16 @@ def test_a_close_up_is_one_part(name, focal_px):
         [Placement(find(*name), 0, 0, 25)], Camera.looking_at((640, 480), focal_px, 150, tilt_deg=8)
     )
     assert [part.kind.name for part in Pipeline(settings=ONE_THREAD).detect(image)] == [name[0]]
+
+
+def test_a_part_outside_the_calibrated_area_has_no_millimetres_and_is_not_picked():
+    image, _ = photograph(spread_out(0))
+    width, height = WIDE_CAMERA.image_size
+    folding = replace(WIDE_CAMERA, distortion=np.array([-0.5, 0, 0, 0, 0]))
+    left_half = np.array([(0, 0), (width / 2, 0), (width / 2, height), (0, height)])
+    pipeline = Pipeline(Calibration(folding, covered_px=left_half), settings=ONE_THREAD)
+    scenes = [pipeline.step(image, frame / 30) for frame in range(6)]
+    for parts in (pipeline.detect(image), scenes[-1].parts):
+        outside = [part for part in parts if part.outline[0] > width / 2 + 1]
+        assert {(part.x_mm, part.size, part.pickable) for part in outside} == {(None, None, False)}
+        assert {part.x_mm is None for part in parts if part.outline[0] < width / 2} == {False}

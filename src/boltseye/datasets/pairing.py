@@ -36,10 +36,14 @@ class Pairing:
         self._by_path = {absolute(path): path for path in self.pictures}
         self._by_stem: dict[str, list[Path]] = defaultdict(list)
         self._by_place: dict[Place, dict[str, list[Path]]] = defaultdict(dict)
+        self._by_folder_name: dict[str, dict[str, list[Path]]] = defaultdict(dict)
+        self._places: dict[Path, Place] = {}  # by folder
         for path in self.pictures:
-            self._by_stem[fold(path.stem)].append(path)
-            self._by_place[self._place(path)].setdefault(fold(path.stem), []).append(path)
-        self._folder_names = {name for place in self._by_place for name in place}
+            stem = fold(path.stem)
+            self._by_stem[stem].append(path)
+            self._by_place[self._place(path)].setdefault(stem, []).append(path)
+            for name in set(self._place(path)):
+                self._by_folder_name[name].setdefault(stem, []).append(path)
         # The places whose pictures have their own label files, with those files' suffix.
         self._labelled = {
             (self._place(file), file.suffix.lower())
@@ -74,11 +78,11 @@ class Pairing:
         own_place, stated_place = self._place(file), _without_roles(named.parts[:-1])
         found = self._in(own_place + stated_place, named.name)
         if not found:
-            found = self._by_stem.get(self._stem(named.name), [])
+            # If we have the folder that it names, the picture is there or nowhere.
+            by_stem = self._by_folder_name.get(stated_place[-1] if stated_place else "", self._by_stem)
+            found = by_stem.get(self._stem(named.name), [])
             if own_place in self._by_place:
                 found = [path for path in found if self._place(path)[: len(own_place)] == own_place]
-            if stated_place and stated_place[-1] in self._folder_names:
-                found = [path for path in found if stated_place[-1] in self._place(path)]
             if home and (split := self.split(file, by_name=True)):
                 found = [path for path in found if self.split(path) in (None, split)]
         most = max((_shared_folders(path, named) for path in found), default=0)
@@ -143,7 +147,9 @@ class Pairing:
         return parts[_shared_count(parts, self._root.parts) :]
 
     def _place(self, path: Path) -> Place:
-        return _without_roles(self._folders(path))
+        if path.parent not in self._places:
+            self._places[path.parent] = _without_roles(self._folders(path))
+        return self._places[path.parent]
 
 
 def absolute(path: Path) -> Path:
