@@ -8,7 +8,6 @@ import contextlib
 import io
 import json
 import os
-import select
 import subprocess
 import sys
 import time
@@ -19,8 +18,8 @@ from pathlib import Path
 import cv2
 
 from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.mud import Mud
 from boltseye.detection.network import OnnxNetwork
-from boltseye.device.mud import Mud
 from boltseye.diagnostics import reference
 from boltseye.files import write_atomically
 
@@ -51,15 +50,15 @@ def fetch(url, fields=None, headers=None):
         return response.status, json.loads(body) if "json" in response.headers["Content-Type"] else body
 
 
-def convert(folder, **oddities):
-    """Lays out the shipped models as the export does, "compiled" for the stand-in's NPU."""
+def convert(folder, models=SHIPPED, **oddities):
+    """Lays out the shipped models as the export does. The stand-in's NPU runs `models` in their place."""
     folder.mkdir(exist_ok=True)
     for role, (width, height) in {"detector": (640, 384), "gauge": (80, 48)}.items():
         onnx, builds = SHIPPED[role].read_bytes(), (f"{role}_npu.axmodel", f"{role}_vnpu.axmodel")
         (folder / f"{role}.onnx").write_bytes(onnx)
         for name in builds:
             header = json.dumps({"width": width, "height": height} | oddities)
-            (folder / name).write_bytes(header.encode() + b"\n" + onnx)
+            (folder / name).write_bytes(header.encode() + b"\n" + models[role].read_bytes())
         Mud.for_network(*builds, OnnxNetwork(folder / f"{role}.onnx", 1).metadata).save(
             folder / f"{role}.mud"
         )
@@ -82,6 +81,9 @@ class World:
         spots = [(53 + 107 * SLOTS[label], 440) for label in labels]
         self.set(touches=[*self.facts["touches"], *((*spot, down) for spot in spots for down in (1, 0))])
 
+    def console(self):
+        return (self.folder / "console.txt").read_text(encoding="utf-8")
+
     def screen(self):
         return cv2.imread(str(self.folder / "screen.bmp"))
 
@@ -103,29 +105,42 @@ def device_python():
 
 
 @contextlib.contextmanager
-def launched(bundle, world):
-    """Installs the zip afresh, and starts it."""
-    apps = world.folder / f"apps-{time.monotonic_ns()}"
-    zipfile.ZipFile(io.BytesIO(bundle)).extractall(apps)
+def started(folder, world, **environment):
+    """Runs the folder's main.py. What it prints goes to the world's console.txt."""
     world.set(exit=False, touches=[])
-    environment = os.environ | {"PYTHONPATH": str(STAND_IN), "MAIX_WORLD": str(world.folder)}
-    command = [device_python(), apps / "boltseye" / "main.py"]
-    with subprocess.Popen(
-        command, cwd=world.folder, env=environment, stdout=subprocess.PIPE, text=True
-    ) as process:
+    environment |= {"PYTHONPATH": str(STAND_IN), "MAIX_WORLD": str(world.folder), "PYTHONUTF8": "1"}
+    with (
+        (world.folder / "console.txt").open("w") as console,
+        subprocess.Popen(
+            [device_python(), folder / "main.py"],
+            cwd=world.folder,
+            env=os.environ | environment,
+            stdout=console,
+            stderr=console,
+        ) as process,
+    ):
         try:
             yield process
             world.set(exit=True)
             process.wait(60)
         finally:
             process.kill()
+            print(world.console())
+
+
+def launched(bundle, world, **environment):
+    """Installs the zip afresh, and starts it."""
+    apps = world.folder / f"apps-{time.monotonic_ns()}"
+    zipfile.ZipFile(io.BytesIO(bundle)).extractall(apps)
+    return started(apps / "boltseye", world, **environment)
 
 
 @contextlib.contextmanager
 def running(bundle, world):
     with launched(bundle, world) as process:
-        assert select.select([process.stdout], [], [], 90)[0], "the app did not start"
-        app = App(process.stdout.readline().split()[1], world)
+        addresses = world.home / "dashboard.txt"
+        wait_for(lambda: addresses.exists() or process.poll() is not None)
+        app = App(addresses.read_text().split()[0], world)
         wait_for(lambda: app.state()["view"])
         yield app
     assert process.returncode == 0

@@ -5,10 +5,20 @@ void *memcpy(void *to, const void *from, size_t length);
 void *memmove(void *to, const void *from, size_t length);
 void *memset(void *to, int value, size_t length);
 
+typedef unsigned __attribute__((may_alias)) word;
+
 /* Volatile, or an optimiser would turn each loop into a call to its own function. */
 void *memcpy(void *to, const void *from, size_t length) {
     volatile char *target = to;
-    for (const char *source = from; length > 0; length--) {
+    const char *source = from;
+    if (((size_t)to | (size_t)from) % sizeof(word) == 0) { /* as the entries of the table of parts are */
+        for (; length >= sizeof(word); length -= sizeof(word)) {
+            *(volatile word *)target = *(const word *)source;
+            target += sizeof(word);
+            source += sizeof(word);
+        }
+    }
+    for (; length > 0; length--) {
         *target++ = *source++;
     }
     return to;

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
 from boltseye.errors import UserError
 
 DRAFT_SUFFIX = ".unfinished-"  # and the id of the process that is writing it
@@ -128,6 +126,8 @@ def _draft_of(path: Path) -> Path:
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:
+    import psutil  # only a PC comes here
+
     for entry in folder.parent.iterdir():
         draft = re.fullmatch(re.escape(folder.name + DRAFT_SUFFIX) + r"([0-9]{1,9})", entry.name)
         if draft and (entry == _draft_of(folder) or not psutil.pid_exists(int(draft[1]))):

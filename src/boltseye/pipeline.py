@@ -10,10 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from boltseye.detection.model_format import SHIPPED
-from boltseye.detection.network import Network, OnnxNetwork
+from boltseye.detection.model_files import open_network
+from boltseye.detection.network import Network
 from boltseye.detection.opening import open_detector
-from boltseye.detection.stock import refuse_checkpoint
 from boltseye.detection.suppression import suppress
 from boltseye.errors import UserError
 from boltseye.images import as_bgr
@@ -76,6 +75,7 @@ class Pipeline:
         self._measurer = Measurer.of(
             self.networks[1], self.catalogue, self.calibration, self.detector.provisional
         )
+        self.labels: tuple[str, ...] = ()  # every label that its parts can carry
         self._tracker: Tracker | None = None
         self._track_ids = itertools.count(1)
 
@@ -144,12 +144,9 @@ class Pipeline:
         return other
 
     def _open(self, model: Network | File | None, role: str) -> Network:
-        """A folder is a training run, or what `export` wrote."""
         if model is not None and not isinstance(model, str | PathLike):
             return model
-        path = Path(model or SHIPPED[role])
-        refuse_checkpoint(path)
-        return OnnxNetwork(path / f"{role}.onnx" if path.is_dir() else path, self.settings.threads)
+        return open_network(Path(model) if model else None, role, self.settings.threads)
 
 
 def _checked(image: np.ndarray, calibration: Calibration | None) -> np.ndarray:

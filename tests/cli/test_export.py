@@ -19,8 +19,8 @@ from boltseye.cli.main import build_app
 from boltseye.deploy import range_pictures
 from boltseye.detection.letterbox import Letterbox
 from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.mud import Mud
 from boltseye.detection.network import OnnxNetwork, as_tensor
-from boltseye.device.mud import Mud
 from boltseye.diagnostics.reference import PICTURE
 from boltseye.errors import UserError
 from boltseye.images import read_image
@@ -131,7 +131,7 @@ def test_the_app_reads_a_converted_kit_as_a_pc_reads_the_models(kit, tmp_path, m
     run("export", "--convert", kit)
     monkeypatch.syspath_prepend(STAND_IN)
     monkeypatch.setenv("MAIX_WORLD", str(tmp_path))
-    from boltseye.device.npu import NpuNetwork
+    from boltseye.detection.npu import NpuNetwork
 
     on_npu = Pipeline(model=NpuNetwork(kit / "detector.mud"), gauge=NpuNetwork(kit / "gauge.mud"))
     assert_finds_what_is_shipped(on_npu)

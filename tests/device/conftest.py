@@ -1,6 +1,8 @@
 import pytest
 from camera_app import STAND_IN, World, convert
 
+from boltseye.deploy.int8 import write_stand_ins
+
 
 @pytest.fixture
 def world(tmp_path, monkeypatch):
@@ -15,5 +17,10 @@ def world(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def converted(tmp_path_factory):
-    return convert(tmp_path_factory.mktemp("converted"))
+def int8_models(tmp_path_factory):
+    return write_stand_ins(tmp_path_factory.mktemp("int8"))
+
+
+@pytest.fixture(scope="session")
+def converted(tmp_path_factory, int8_models):
+    return convert(tmp_path_factory.mktemp("converted"), int8_models)

@@ -8,16 +8,17 @@ from camera_app import World, fetch, launched, running, wait_for
 from qemu_board import QemuBoard, receiver_elf
 
 from boltseye import Pipeline, read_image
-from boltseye.deploy.bundle import choose_models, make_bundle
+from boltseye.deploy.bundle import Contents, choose_models, make_app
 from boltseye.detection.model_format import SHIPPED
 from boltseye.diagnostics import reference
 from boltseye.metrology.calibration import Calibration
 
 
-def assert_holds_the_reference(board):
+def assert_holds_the_reference(board, models):
     """Each part where it truly lies, and just as a PC reports it."""
     report = board.wait_for(lambda report: report.parts and all(part["pickable"] for part in report.parts))
-    on_pc = Pipeline(Calibration(reference.CAMERA)).detect(read_image(reference.PICTURE))
+    pipeline = Pipeline(Calibration(reference.CAMERA), model=models["detector"], gauge=models["gauge"])
+    on_pc = pipeline.detect(read_image(reference.PICTURE))
     assert len(report.parts) == len(reference.PARTS)
     right_kinds = 0
     for truth in reference.PARTS:
@@ -29,14 +30,14 @@ def assert_holds_the_reference(board):
     assert right_kinds >= 11
 
 
-def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(converted, tmp_path):
+def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(converted, int8_models, tmp_path):
     Calibration(reference.CAMERA).save(tmp_path / "calibration.json")
     (bins := tmp_path / "bins.toml").write_text('[bins]\n1 = "hex_nut"')
-    bundle = make_bundle(choose_models(converted, None), tmp_path / "calibration.json", bins=bins)
+    bundle = make_app(Contents(choose_models(converted, None), tmp_path / "calibration.json", bins=bins))
     with QemuBoard(receiver_elf(), tmp_path) as board:
         world = World(tmp_path, uart=board.port, frames_per_s=5)
         with running(bundle, world) as app:
-            assert_holds_the_reference(board)
+            assert_holds_the_reference(board, int8_models)
             assert app.state()["notices"] == []
 
             for mishap in ("camera_fails", "uart_fails"):
@@ -44,7 +45,7 @@ def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(convert
                 stale = board.wait_for(lambda report: min(part["age_ms"] for part in report.parts) > 2500)
                 world.set(**{mishap: False})
                 board.wait_for(lambda report, old=stale: report.scene["number"] > old.scene["number"] + 3)
-                assert_holds_the_reference(board)
+                assert_holds_the_reference(board, int8_models)
             state = app.state()
             assert state["misses"] > 0 and dict(state["link"]["counters"])["lost_writes"] > 0
 
@@ -53,11 +54,11 @@ def test_on_the_npu_the_right_parts_reach_the_stm32_through_every_mishap(convert
             report = fetch(app.url + "doctor.txt")[1].decode()
     assert [line[:4] for line in report.splitlines()] == ["ok  "] * 9, report
     assert " bins: " in (world.home / "boltseye.log").read_text()
-    assert app.url.split("/")[-2] not in report + (world.home / "boltseye.log").read_text()
+    assert app.url.split("/")[-2] not in report + (world.home / "boltseye.log").read_text() + world.console()
 
 
 def test_the_plain_bundle_works_at_once_and_a_reinstall_keeps_what_was_set(tmp_path):
-    bundle = make_bundle(SHIPPED)
+    bundle = make_app(Contents(SHIPPED))
     with QemuBoard(receiver_elf(), tmp_path) as board:
         world = World(tmp_path, uart=board.port, frames_per_s=4)
         with running(bundle, world) as app:
@@ -81,8 +82,25 @@ def test_the_plain_bundle_works_at_once_and_a_reinstall_keeps_what_was_set(tmp_p
 
 def test_a_failure_to_start_stays_on_the_screen_and_in_the_log(tmp_path):
     world, log = World(tmp_path, camera_fails=True), tmp_path / "share/boltseye/boltseye.log"
-    with launched(make_bundle(SHIPPED), world) as process:
+    with launched(make_app(Contents(SHIPPED)), world) as process:
         wait_for(lambda: log.exists() and "check its cable" in log.read_text())
         wait_for(lambda: world.screen()[70:120].max() > 200)  # more than the one line of "Starting..."
         assert process.poll() is None
     assert process.returncode == 1
+
+
+def test_a_failed_import_stays_on_the_screen(tmp_path):
+    world = World(tmp_path)
+    with launched(make_app(Contents(SHIPPED)), world, MAIX_LACKS="scipy") as process:
+        assert wait_for(lambda: (tmp_path / "screen.bmp").exists() and world.screen().max() > 200)
+        assert "scipy" in (tmp_path / "drawn.txt").read_text() and process.poll() is None
+    assert process.returncode == 1
+
+
+@pytest.mark.parametrize("fault", ["widest_to_open", "widest_to_read"])
+def test_a_stored_size_that_the_camera_cannot_give_leaves_the_dashboard_within_reach(tmp_path, fault):
+    world = World(tmp_path, **{fault: 1280})
+    (world.home / "settings.json").write_text('{"dashboard_host": "127.0.0.1", "frame_size": "2560x1440"}')
+    with running(make_app(Contents(SHIPPED)), world) as app:
+        assert app.state()["view"]["size"] == [1280, 720] and "2560x1440" in app.state()["notices"][0]
+        assert app.do("set", name="frame_size", value="1024x576")[0] == 200

@@ -9,10 +9,11 @@ from dataclasses import asdict, replace
 import pytest
 import yaml
 
-from boltseye.deploy.bundle import choose_models, make_bundle
+from boltseye.cli import bundle
+from boltseye.deploy.bundle import Contents, choose_models, make_app
 from boltseye.detection.model_format import SHIPPED
-from boltseye.device.config import FILE_ONLY, KNOBS, Config, find_calibration
-from boltseye.device.mud import Mud
+from boltseye.detection.mud import Mud
+from boltseye.device.config import FILE_ONLY, KNOBS, Config, find_calibration, find_config
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.live.store import Store
@@ -79,6 +80,14 @@ def test_the_newer_of_the_bundles_calibration_and_the_cameras_wins(tmp_path):
         find_calibration(store, bundled, (1920, 1080))
 
 
+def test_a_bundles_link_mode_is_taken_once(tmp_path):
+    store = Store(tmp_path / "home")
+    (bundled := tmp_path / "link.txt").write_text("text")
+    assert find_config(store, bundled).link == Config.load(store.settings).link == "text"
+    Config(link="turns").save(store.settings)
+    assert find_config(store, bundled).link == "turns"
+
+
 def test_a_mud_from_windows_reads_like_a_clean_one(tmp_path):
     (tmp_path / "a.mud").write_text(MUD, encoding="utf-8-sig", newline="\r\n")
     (tmp_path / "names.txt").write_text("螺母\n\n100% bolt \n", encoding="utf-8-sig", newline="\r\n")
@@ -102,23 +111,23 @@ def test_a_bad_mud_is_not_bundled(tmp_path, old, new, cause):
     (tmp_path / "names.txt").write_text("nut")
     (tmp_path / "a.mud").write_text(MUD.replace(old, new))
     with pytest.raises(UserError, match=cause):
-        make_bundle(choose_models(tmp_path / "a.mud", None))
+        make_app(Contents(choose_models(tmp_path / "a.mud", None)))
 
 
 def test_swapped_models_and_a_calibration_of_another_size_are_not_bundled(converted, tmp_path):
     for gauge in (SHIPPED["detector"], converted / "detector.mud"):
         with pytest.raises(UserError, match="not a boltseye gauge"):
-            make_bundle(choose_models(None, gauge))
+            make_app(Contents(choose_models(None, gauge)))
     Calibration(Camera.from_scale((640, 480), 0.2)).save(tmp_path / "webcam.json")
     with pytest.raises(UserError, match="made for 640x480"):
-        make_bundle(SHIPPED, tmp_path / "webcam.json")
+        make_app(Contents(SHIPPED, tmp_path / "webcam.json"))
 
 
 def test_a_bin_table_is_checked_against_the_model_before_it_is_bundled(converted, tmp_path):
     (bins := tmp_path / "bins.toml").write_text('[bins]\n1 = "rivet"')
     for models in (SHIPPED, choose_models(converted, None)):
         with pytest.raises(UserError, match=r"rivet.*hex_nut"):
-            make_bundle(models, bins=bins)
+            make_app(Contents(models, bins=bins))
 
 
 def test_a_folder_gives_converted_models_first_and_shipped_ones_for_the_rest(converted, tmp_path):
@@ -137,3 +146,12 @@ def test_the_command_writes_an_app_in_the_vendors_layout(boltseye, tmp_path):
     assert sorted(archive.namelist()) == sorted(f"boltseye/{name}" for name in manifest["files"])
     assert {"main.py", manifest["icon"]} <= set(manifest["files"])
     assert not [name for name in manifest["files"] if "training" in name or name.endswith(".pyc")]
+
+
+def test_only_an_earlier_app_is_replaced(tmp_path):
+    with zipfile.ZipFile(tmp_path / "photos.zip", "w") as archive:
+        archive.writestr("boltseye/1.jpg", "mine")
+    with pytest.raises(UserError, match="did not make it"):
+        bundle.command(tmp_path / "photos.zip")
+    for _ in range(2):
+        bundle.command(tmp_path / "app.zip")

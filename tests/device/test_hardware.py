@@ -11,9 +11,9 @@ from camera_app import convert
 from onnx import helper, numpy_helper
 
 from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.mud import Mud
 from boltseye.detection.network import OnnxNetwork
 from boltseye.device.config import Config
-from boltseye.device.mud import Mud
 from boltseye.diagnostics.checks import check_line
 from boltseye.errors import UserError
 from boltseye.link.session import Session
@@ -44,22 +44,23 @@ def clock(world, monkeypatch):
 
 
 def test_a_frame_keeps_its_own_time_however_long_the_last_one_took(clock):
-    from boltseye.device.hardware import Sensor
+    from boltseye.device.hardware import ImageSensor
 
-    sensor = Sensor(replace(SMALL, sensor_delay_ms=75))
+    sensor = ImageSensor(replace(SMALL, sensor_delay_ms=75))
     for busy_s, frame in zip((0.005, 0.05, 1.0, 0), sensor.frames(), strict=False):
         assert frame.time_s == pytest.approx(sensor._camera._exposed_s, abs=1e-6)
         clock.sleep(busy_s)
 
 
-def test_a_camera_that_fails_is_reopened_with_its_settings(clock, world):
-    from boltseye.device.hardware import Sensor
+@pytest.mark.parametrize("fault", [{"camera_fails": True}, {"widest_to_read": 0}], ids=["gone", "silent"])
+def test_a_camera_that_fails_is_reopened_with_its_settings(clock, world, fault):
+    from boltseye.device.hardware import ImageSensor
 
-    sensor = Sensor(replace(SMALL, exposure_us=2500.0, gain=2))
+    sensor = ImageSensor(replace(SMALL, exposure_us=2500.0, gain=2))
     frames, first = sensor.frames(), sensor._camera
-    world.set(camera_fails=True)
+    world.set(**fault)
     assert all(isinstance(next(frames), Miss) for _ in range(12))
-    world.set(camera_fails=False)
+    world.set(camera_fails=False, widest_to_read=9999)
     assert any(isinstance(next(frames), Frame) for _ in range(6))
     assert sensor._camera is not first and (sensor._camera._exposure_us, sensor._camera._gain) == (2500, 2048)
 
@@ -69,10 +70,10 @@ def test_the_doctor_measures_the_sensors_delay_and_puts_things_back(clock, monke
     from maix import _world, camera
 
     from boltseye.device.doctor import check_delay
-    from boltseye.device.hardware import Sensor
+    from boltseye.device.hardware import ImageSensor
 
     monkeypatch.setattr(camera, "_DELAY_S", delay_ms / 1000)
-    sensor = Sensor(SMALL)
+    sensor = ImageSensor(SMALL)
     measured_ms, doubt_ms = map(int, re.findall(r"\d+", check_delay(sensor).text)[:2])
     assert abs(measured_ms - delay_ms) <= doubt_ms + 1 <= 4
     sensor.read()
@@ -81,10 +82,10 @@ def test_the_doctor_measures_the_sensors_delay_and_puts_things_back(clock, monke
 
 def test_the_doctor_gives_no_delay_when_it_cannot_see_the_light(clock, world):
     from boltseye.device.doctor import check_delay
-    from boltseye.device.hardware import Sensor
+    from boltseye.device.hardware import ImageSensor
 
     world.set(light_gain=1.01)
-    assert check_delay(Sensor(SMALL)).verdict == "skip"
+    assert check_delay(ImageSensor(SMALL)).verdict == "skip"
 
 
 def test_a_failed_write_is_counted_and_never_sent_late(clock, world):
@@ -112,7 +113,7 @@ def test_the_doctor_tells_a_jumper_from_no_wire(world, wire, verdict):
 
 @pytest.mark.parametrize("layout", ["nhwc", "nchw"])
 def test_the_npu_gives_what_the_onnx_gives_for_each_crop(world, tmp_path, layout):
-    from boltseye.device.npu import NpuNetwork
+    from boltseye.detection.npu import NpuNetwork
 
     path = convert(tmp_path / "npu", nchw=layout == "nchw") / "gauge.mud"
     path.write_text(path.read_text().replace("nhwc", layout))
@@ -126,24 +127,27 @@ def test_the_npu_gives_what_the_onnx_gives_for_each_crop(world, tmp_path, layout
     ("oddity", "cause"), [({"dtype": "FLOAT32"}, "U8 NHWC"), ({"nchw": True}, "output_layout")]
 )
 def test_a_model_converted_the_wrong_way_is_refused(world, tmp_path, oddity, cause):
-    from boltseye.device.npu import NpuNetwork
+    from boltseye.detection.npu import NpuNetwork
 
     with pytest.raises(UserError, match=cause):
         NpuNetwork(convert(tmp_path / "npu", **oddity) / "gauge.mud")
 
 
 @pytest.mark.parametrize(("divisor", "verdict"), [(255, "ok"), (1, "FAIL")])
-def test_the_doctor_notices_a_conversion_that_lost_its_normalisation(world, tmp_path, divisor, verdict):
+def test_the_doctor_passes_int8_and_notices_a_lost_normalisation(
+    world, int8_models, tmp_path, divisor, verdict
+):
+    from boltseye.detection.npu import NpuNetwork
     from boltseye.device.doctor import check_outputs
-    from boltseye.device.npu import NpuNetwork
 
-    folder = convert(tmp_path / "npu", divisor=divisor)
+    folder = convert(tmp_path / "npu", int8_models, divisor=divisor)
     for role in SHIPPED:
-        assert check_outputs(NpuNetwork(folder / f"{role}.mud"), SHIPPED[role]).verdict == verdict
+        finding = check_outputs(NpuNetwork(folder / f"{role}.mud"), SHIPPED[role])
+        assert finding.verdict == verdict, finding.text
 
 
 def test_a_stock_yolo11_mud_runs(world, tmp_path):
-    from boltseye.device.npu import NpuNetwork
+    from boltseye.detection.npu import NpuNetwork
 
     grids = {
         f"grid{step}": np.full((1, 65, 96 // step, 160 // step), -20, np.float32) for step in (8, 16, 32)

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
 from boltseye.lab.findings import Findings
+from boltseye.lab.jobs import WORKER_ENVIRONMENT
 from boltseye.lab.running import MARKER, run_study
 from boltseye.lab.study import Study
 
@@ -106,10 +108,25 @@ def test_a_killed_study_resumes_and_a_change_of_data_does_not(write, tmp_path):
     assert run_study(study, out).reused == 0
 
 
+# Even with its dashboard and statistics off, Ray would start a server that calls out of this computer.
+WITH_A_CLUSTER = """
+import subprocess, sys, ray
+from unittest import mock
+
+with mock.patch("ray._private.node.Node.start_api_server"):
+    cluster = ray.init("local", num_cpus=1, include_dashboard=False, object_store_memory=200_000_000)
+address = cluster.address_info["gcs_address"]
+sys.exit(subprocess.call([sys.executable, "-m", "boltseye", *sys.argv[1:], "--ray", address]))
+"""
+ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+
+
 @pytest.mark.skipif(not find_spec("ray"), reason="needs Ray")
-def test_ray_gives_the_same_results(boltseye, write, tmp_path):
+def test_ray_gives_the_same_results(write, tmp_path):
     path = write("gain = [0, 1]\nmin_score = [0.3, 0.9]")
-    boltseye("study", path, "-o", tmp_path / "ray", "--ray", "local", env={"HOME": str(tmp_path)})
+    environment = os.environ | WORKER_ENVIRONMENT | ON_LOOPBACK | {"HOME": str(tmp_path)}
+    command = [sys.executable, "-c", WITH_A_CLUSTER, "study", path, "-o", tmp_path / "ray"]
+    subprocess.run(command, env=environment, check=True, timeout=300)
     study = Study.load(path)
     Findings(study, run_study(study, tmp_path / "here")).write(tmp_path / "here")
     for name in ("results.csv", "trials.csv"):

@@ -1,5 +1,6 @@
 """Python loads this at start-up. It hides every package that the camera does not ship."""
 
+import os
 import sys
 
 SHIPPED = {"numpy", "cv2", "scipy", "onnxruntime", "PIL", "flask", "maix", "boltseye"}
@@ -13,6 +14,7 @@ THEIR_NEEDS = {
     "packaging",
     "flatbuffers",
 }
+SHIPPED.discard(os.environ.get("MAIX_LACKS"))  # as on a camera with an older system
 
 
 class OnlyShipped:

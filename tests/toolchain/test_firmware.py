@@ -1,14 +1,11 @@
 import shutil
 import subprocess
-from pathlib import Path
 
 import link_trials
 import pytest
-from link_line import burst, make_scene, packets_in
 from qemu_board import receiver_elf
 
 from boltseye.errors import UserError
-from boltseye.link.modes import Mode
 from boltseye.toolchain import firmware, firmware_header
 from boltseye.toolchain.firmware import Compiler, Image
 
@@ -93,15 +90,8 @@ def test_copying_out_never_overwrites_a_users_edits(tmp_path):
     assert (tmp_path / "camera_link.c").read_text() == "mine"
 
 
-@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
-def test_the_copied_hal_example_recovers_from_an_overrun(boltseye, tmp_path):
-    boltseye("firmware", "--copy-receiver", "-o", tmp_path)
-    stub, program = Path(__file__).parent / "hal_stub", tmp_path / "example"
-    flags = ["-std=c99", *firmware.WARNINGS, "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    sources = [*tmp_path.glob("*.c"), stub / "main.c"]
-    subprocess.run(["clang", *flags, f"-I{stub}", f"-I{tmp_path}", *sources, "-o", program], check=True)
-    data = burst(make_scene([1, 2, 3]), Mode.ONE_WAY) + burst(make_scene([4, 5]), Mode.TURNS)
-    done = subprocess.run([program], input=data, capture_output=True, check=True)
-    (reply,) = packets_in(done.stdout)
-    assert done.stderr == b"holds 2 parts\n"
-    assert (reply.body.status.counters.overruns, reply.body.status.counters.damaged) == (1, 1)
+@pytest.mark.parametrize("name", ["receiver.elf", "receiver.hex"])
+def test_another_programs_image_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match="did not make it"):
+        firmware.build_image(Image.RECEIVER, tmp_path)

@@ -1,4 +1,4 @@
-/* An example to edit. If your project already has the two HAL callbacks below, merge them into yours. */
+/* An example to edit. */
 #include "camera_link.h"
 
 #include "be_queue.h"
@@ -20,20 +20,27 @@ void camera_link_start(UART_HandleTypeDef *handle) {
     receive_next();
 }
 
-void HAL_UART_RxCpltCallback(UART_HandleTypeDef *handle) {
+/* Asking for the next byte clears ErrorCode, so this must come first. Both callbacks may see one overrun. */
+static void count_overrun(void) {
+    if (uart->ErrorCode & HAL_UART_ERROR_ORE) {
+        uart->ErrorCode &= ~(uint32_t)HAL_UART_ERROR_ORE;
+        queue.overruns++;
+    }
+}
+
+void camera_link_on_byte(UART_HandleTypeDef *handle) {
     if (handle == uart) {
+        count_overrun();
         be_queue_put(&queue, incoming, HAL_GetTick());
         receive_next();
     }
 }
 
-/* On an overrun the HAL stops receiving, for good unless it is asked again. */
-void HAL_UART_ErrorCallback(UART_HandleTypeDef *handle) {
-    if (handle == uart) {
-        if (handle->ErrorCode & HAL_UART_ERROR_ORE) {
-            queue.overruns++;
-        }
-        __HAL_UART_CLEAR_OREFLAG(uart);
+/* On an overrun the HAL may stop receiving, for good unless it is asked again. */
+void camera_link_on_error(UART_HandleTypeDef *handle) {
+    if (handle == uart && uart->RxState == HAL_UART_STATE_READY) {
+        count_overrun();
+        __HAL_UART_CLEAR_OREFLAG(uart); /* on an F1 or F4 this reads, and so loses, a byte that waits */
         receive_next();
     }
 }

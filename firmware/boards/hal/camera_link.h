@@ -24,6 +24,11 @@ extern "C" {
 
 void camera_link_start(UART_HandleTypeDef *handle);
 
+/* For HAL_UART_RxCpltCallback and HAL_UART_ErrorCallback to call, as camera_link_callbacks.c does.
+ * They ignore other UARTs. */
+void camera_link_on_byte(UART_HandleTypeDef *handle);
+void camera_link_on_error(UART_HandleTypeDef *handle);
+
 /* True if a scene has come since the last call. Call it every 20 ms or bytes will be lost,
  * and every 2 ms if the camera is to get its answers. */
 bool camera_link_poll(void);

@@ -1,4 +1,4 @@
-"""`boltseye bundle`: the app for the MaixCAM2, as one zip."""
+"""`boltseye bundle`: the app for the MaixCAM2 as one zip, or a MaixVision project of one's own."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,45 +6,62 @@ from typing import Annotated
 from typer import Option
 
 from boltseye.cli import options
-from boltseye.deploy.bundle import APP_ID, choose_models, is_converted, make_bundle
-from boltseye.device.mud import Mud
+from boltseye.deploy.bundle import APP_ID, APP_MARK, Contents, choose_models, make_app, write_project
+from boltseye.detection.mud import Mud, is_converted
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import require_replaceable, write_output
+from boltseye.link.modes import Mode
 
+OUTPUT_HELP = "A .zip for the whole app, or a folder for a MaixVision project with a main.py to edit."
 MODEL_HELP = "A detector as ONNX or .mud, or the folder that `boltseye export --target maixcam2` wrote."
+LINK_HELP = "By default a project sends `text`, and the app keeps the camera's setting."
 INSTALLING = f"""
-To install it, with CAMERA being the address under Settings > Device Information:
+To install it, unzip it, open the folder {APP_ID} in MaixVision, and click Install.
+Or, with CAMERA being the address under Settings > Device Information:
   scp "{{path}}" root@CAMERA:/tmp/{APP_ID}.zip
   ssh root@CAMERA app_store_cli install /tmp/{APP_ID}.zip
-To start it at power-on:
+To start it at power-on, choose it in the camera's Settings, or:
   ssh root@CAMERA "printf {APP_ID} > /maixapp/auto_start.txt; sync\""""
+RUNNING = """
+To run it, open the folder in MaixVision, connect the camera, and click Run Project.
+Run Current File will not do: it sends main.py alone."""
+OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz")
 
 
 def command(
-    output: Annotated[Path, Option("--output", "-o", help="The file to write.")] = Path("boltseye-app.zip"),
+    output: Annotated[Path, Option("--output", "-o", help=OUTPUT_HELP)] = Path("boltseye-app.zip"),
     calibration: options.CalibrationFile = None,
     model: Annotated[Path | None, Option(help=MODEL_HELP)] = None,
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
     bins: options.BinsFile = None,
+    link: Annotated[Mode | None, Option(help=LINK_HELP, case_sensitive=False)] = None,
 ) -> None:
-    """Make the app for the MaixCAM2."""
-    if output.suffix.lower() != ".zip":
-        raise UserError(f"{output}: the name must end in .zip")
-    models = choose_models(model, gauge)
-    data = make_bundle(models, calibration, parts, bins)
-    write_atomically(output, data)
+    """Make the app for the MaixCAM2, or a MaixVision project of your own."""
+    contents = Contents(choose_models(model, gauge), calibration, parts, bins, link)
+    is_app = output.suffix.lower() == ".zip"
+    if is_app:
+        require_replaceable(output, APP_MARK)
+        data = make_app(contents)
+        write_output(output, data, APP_MARK)
+        print(f"wrote {output} ({len(data) / 1e6:.1f} MB)")
+    elif output.suffix.lower() in (*OTHER_ARCHIVES, ".py"):
+        raise UserError(f"{output}: name a .zip for the app, or a folder for a project")
+    elif write_project(output, contents):
+        print(f"wrote the project {output}; its main.py is yours to edit")
+    else:
+        print(f"updated {output / 'boltseye'}; your main.py is kept, and with it the link's mode")
 
-    print(f"wrote {output} ({len(data) / 1e6:.1f} MB)")
-    for role, path in models.items():
-        if not is_converted(path):
-            print(f"The {role} will run on the CPU, slowly; `boltseye export --target maixcam2` converts it.")
-        elif Mud.load(path).model_vnpu:
-            print(f"The {role} will run on the NPU.")
-        else:
-            print(f"The {role} will run on the NPU, but only with AI-ISP off: it has no model_vnpu.")
+    for role, path in contents.models.items():
+        print(f"The {role} will run on the {_where(path)}.")
     if not calibration:
-        print(
-            "It keeps the camera's calibration. If there is none, it sends pixels until you make one there."
-        )
-    print(INSTALLING.format(path=output))
+        print("It keeps the camera's calibration. If there is none, it sends pixels until the app makes one.")
+    print(INSTALLING.format(path=output) if is_app else RUNNING)
+
+
+def _where(model: Path) -> str:
+    if not is_converted(model):
+        return "CPU, slowly; `boltseye export --target maixcam2` converts it"
+    if not Mud.load(model).model_vnpu:
+        return "NPU, but only with AI-ISP off: it has no model_vnpu"
+    return "NPU"

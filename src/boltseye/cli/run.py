@@ -15,10 +15,8 @@ from boltseye.dashboard import Dashboard
 from boltseye.diagnostics.recording import Recording
 from boltseye.errors import UserError
 from boltseye.images import SUFFIXES, find_images
-from boltseye.link.bin_table import load_bins
 from boltseye.link.modes import Mode
 from boltseye.link.port import SerialPort
-from boltseye.link.session import Session
 from boltseye.link.wire import BAUD
 from boltseye.live import frames
 from boltseye.live.controls import Controls
@@ -26,8 +24,9 @@ from boltseye.live.endings import stopping_at_the_end
 from boltseye.live.line import Line
 from boltseye.live.loop import FROM_A_FILE, Loop, Sight, require_taught
 from boltseye.live.relay import Relay
+from boltseye.live.setup import open_line
 from boltseye.live.store import Store
-from boltseye.live.words import describe_event, hindrances, link_state
+from boltseye.live.words import hindrances, link_state
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 
@@ -92,7 +91,6 @@ def command(
         _require_startable(source, port, link, pipeline.calibration)
     if bins and not port:
         raise UserError("--bins needs --port")
-    table = load_bins(bins, pipeline.detector.kinds) if bins else None
     terminal = Terminal()
     stop_confirmed = True
 
@@ -107,16 +105,12 @@ def command(
         stream = stack.enter_context(contextlib.closing(_open_source(source, pipeline, delay_ms)))
         line = None
         if port:
-            session = Session(link, baud)
-            opened = stack.enter_context(SerialPort(port, baud))
-            line = Line(opened, session, lambda event: terminal.say(describe_event(event)))
+            line = open_line(stack.enter_context(SerialPort(port, baud)), link, pipeline, bins, terminal.say)
             stack.callback(line.flush_events)
         recorder = Recording(record, lambda: loop.pipeline, baud, parts, terminal.warn) if record else None
         if recorder:
             stack.callback(recorder.close)
         loop: Loop = Loop(pipeline, line, mm_per_px=mm_per_px, recorder=recorder)
-        if line and table:
-            line.set_bins(table)
         if line and start:
             line.start_with_the_first_scene()
         if dashboard:

@@ -27,7 +27,7 @@ def command(
     seeds: Annotated[int | None, Option(min=1, help="So many seeds, in place of the file's.")] = None,
     workers: Annotated[int, Option(min=1, max=256, help="Processes on this computer.")] = 1,
     ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster; `local` starts one here.")
+        str | None, Option(metavar="ADDRESS", help="Run on this Ray cluster, which you have started.")
     ] = None,
     markdown: Annotated[bool, Option("--markdown", help="Print the tables as Markdown.")] = False,
 ) -> None:

@@ -1,7 +1,9 @@
-"""Packs the camera half, the models and a calibration as a MaixPy app."""
+"""Packs the camera half, the models and the user's files: as a MaixPy app, or as a MaixVision project."""
 
 import io
+import shutil
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
@@ -10,38 +12,38 @@ import yaml
 
 from boltseye import __version__
 from boltseye.detection.model_format import SHIPPED, is_ours, read_kinds
+from boltseye.detection.mud import Mud, is_converted
+from boltseye.device import bundled
 from boltseye.device.config import FRAME_SIZES
-from boltseye.device.mud import Mud
 from boltseye.errors import UserError
+from boltseye.files import mark_of, new_folder, require_new, write_atomically
 from boltseye.link.bin_table import load_bins
+from boltseye.link.modes import Mode
 from boltseye.metrology.calibration import Calibration
-from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import Kind
 from boltseye.parts.names import kinds_for
 from boltseye.pipeline import Pipeline
 
 APP_ID = "boltseye"
+PROJECT_ID = "boltseye_project"  # installed, it must not take the app's place
+APP_MARK = b"boltseye/boltseye/device/app.py"  # a name that every app's zip holds
 PACKAGE = Path(__file__).parents[1]
-CAMERA_HALF = (
-    "parts",
-    "detection",
-    "metrology",
-    "measuring",
-    "tracking",
-    "link",
-    "live",
-    "diagnostics",
-    "dashboard",
-    "device",
+PC_ONLY = ("cli", "datasets", "deploy", "firmware", "lab", "models", "simulation", "toolchain", "training")
+PROJECT_NOTE = Path("boltseye", "README.txt")
+PROJECT_NOTE_TEXT = (
+    b"This folder was " + mark_of("bundle") + b", which replaces it whole: edit nothing here.\n"
 )
-MAIN = b"""\
-import sys
-from pathlib import Path
 
-from boltseye.device.app import main
 
-sys.exit(main(Path(__file__).resolve().parent))
-"""
+@dataclass(frozen=True)
+class Contents:
+    """What goes to the camera besides the code."""
+
+    models: dict[str, Path]  # by role
+    calibration: Path | None = None
+    parts: Path | None = None
+    bins: Path | None = None
+    link: Mode | None = None
 
 
 def choose_models(model: Path | None, gauge: Path | None) -> dict[str, Path]:
@@ -60,54 +62,84 @@ def choose_models(model: Path | None, gauge: Path | None) -> dict[str, Path]:
     return chosen | ({"gauge": gauge} if gauge else {})
 
 
-def is_converted(path: Path) -> bool:
-    return path.suffix.lower() == ".mud"
-
-
-def make_bundle(
-    models: dict[str, Path],
-    calibration: Path | None = None,
-    parts: Path | None = None,
-    bins: Path | None = None,
-) -> bytes:
-    """The zip. Whatever can be checked without the camera is checked here, where errors are easy to read."""
-    files = {"main.py": MAIN, "icon.png": _icon(), **_camera_half()}
-    plain = {role: None if is_converted(path) else path for role, path in models.items()}
-    pipeline = Pipeline(model=plain["detector"], gauge=plain["gauge"])
-    for role, path in models.items():
-        model = _converted_files(path, role) if is_converted(path) else {"model.onnx": path.read_bytes()}
-        files |= {f"{role}/{name}": data for name, data in model.items()}
-    if calibration:
-        files["calibration.json"] = _calibration_file(calibration)
-    if parts:
-        Catalogue.load(parts)
-        files["parts.toml"] = parts.read_bytes()
-    if bins:
-        detector = models["detector"]
-        load_bins(bins, _converted_kinds(detector) if is_converted(detector) else pipeline.detector.kinds)
-        files["bins.toml"] = bins.read_bytes()
-    files["app.yaml"] = _manifest(sorted(files))
-
+def make_app(contents: Contents) -> bytes:
+    """The zip of the whole app, with its touch screen and its dashboard."""
+    files = {"main.py": (PACKAGE / "device" / "main_of_app.py").read_bytes(), "icon.png": _icon()}
+    files |= _package(contents)
+    files["app.yaml"] = _manifest(APP_ID, "boltseye", "紧固件识别", sorted(files))
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for name, data in sorted(files.items()):
             entry = zipfile.ZipInfo(f"{APP_ID}/{name}")  # with no date, the same input gives the same zip
-            entry.create_system, entry.external_attr = (
-                3,
-                0o100644 << 16,
-            )  # a plain Unix file, from Windows too
+            entry.create_system = 3  # a plain Unix file, from Windows too
+            entry.external_attr = 0o100644 << 16
             archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
 
-def _camera_half() -> dict[str, bytes]:
-    paths = [path for path in PACKAGE.glob("*.py") if path.name != "__main__.py"]
-    paths += [path for name in CAMERA_HALF for path in (PACKAGE / name).rglob("[!.]*") if path.is_file()]
-    return {
-        path.relative_to(PACKAGE.parent).as_posix(): path.read_bytes()
-        for path in paths
-        if path.parent.name != "__pycache__"
+def write_project(folder: Path, contents: Contents) -> bool:
+    """A folder for MaixVision. In an earlier one only the package is replaced: False if main.py was kept."""
+    if not (folder / PROJECT_NOTE).is_file():
+        require_new(folder)
+    files = _package(contents) | {PROJECT_NOTE.as_posix(): PROJECT_NOTE_TEXT}
+    package = folder / "boltseye"
+    fresh = folder / "boltseye.new"
+    with new_folder(fresh) as draft:
+        for name, data in files.items():
+            path = draft / Path(name).relative_to("boltseye")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+    if package.exists():
+        shutil.rmtree(package)
+    fresh.rename(package)
+
+    mode = contents.link or (Mode.TURNS if contents.bins else Mode.TEXT)
+    script = (PACKAGE / "device" / "main_of_project.py").read_bytes()
+    users_files = {
+        "main.py": script.replace(b'open_link("text"', f'open_link("{mode}"'.encode()),
+        "icon.png": _icon(),
+        "app.yaml": _manifest(PROJECT_ID, "My boltseye", "我的识别", ["boltseye", "icon.png", "main.py"]),
     }
+    missing = [name for name in users_files if not (folder / name).exists()]
+    for name in missing:
+        write_atomically(folder / name, users_files[name])
+    return "main.py" in missing
+
+
+def _package(contents: Contents) -> dict[str, bytes]:
+    """Whatever can be checked without the camera is checked here, where errors are easy to read."""
+    models = contents.models
+    plain = {role: None if is_converted(path) else path for role, path in models.items()}
+    pipeline = Pipeline(model=plain["detector"], gauge=plain["gauge"], catalogue=contents.parts)
+    files = _camera_half()
+    for role, path in models.items():
+        model = _converted_files(path, role) if is_converted(path) else {f"{role}.onnx": path.read_bytes()}
+        files |= {f"boltseye/models/{name}": data for name, data in model.items()}
+
+    given = {}
+    if contents.calibration:
+        given[bundled.CALIBRATION] = _calibration_file(contents.calibration)
+    if contents.parts:
+        given[bundled.PARTS] = contents.parts.read_bytes()
+    if contents.link:
+        given[bundled.LINK] = contents.link.encode()
+    if contents.bins:
+        if contents.link and not contents.link.two_way:
+            raise UserError("a bin table needs `--link turns`; on one wire, set the firmware's RULES")
+        detector = models["detector"]
+        kinds = _converted_kinds(detector) if is_converted(detector) else pipeline.detector.kinds
+        load_bins(contents.bins, kinds, pipeline.labels, getattr(pipeline.catalogue, "own_sizes", ()))
+        given[bundled.BINS] = contents.bins.read_bytes()
+    return files | {f"boltseye/{bundled.FOLDER.name}/{name}": data for name, data in given.items()}
+
+
+def _camera_half() -> dict[str, bytes]:
+    files = {}
+    for path in PACKAGE.rglob("[!.]*"):
+        steps = path.relative_to(PACKAGE).parts
+        if path.is_file() and steps[0] not in (*PC_ONLY, "__main__.py") and "__pycache__" not in steps:
+            files["/".join(("boltseye", *steps))] = path.read_bytes()
+    return files
 
 
 def _converted_files(path: Path, role: str) -> dict[str, bytes]:
@@ -116,12 +148,13 @@ def _converted_files(path: Path, role: str) -> dict[str, bytes]:
     mud.require_files(path)
     if role == "gauge" or is_ours(mud.extra):
         read_kinds(str(path), mud.extra, role)
-    builds = {"npu.axmodel": mud.model_npu, "vnpu.axmodel": mud.model_vnpu}
+    builds = {f"{role}_npu.axmodel": mud.model_npu, f"{role}_vnpu.axmodel": mud.model_vnpu}
     files = {name: (path.parent / source).read_bytes() for name, source in builds.items() if source}
     npu, vnpu = (name if name in files else None for name in builds)
-    files["model.mud"] = Mud(npu, vnpu, mud.extra).to_text().encode()
-    if (original := path.with_suffix(".onnx")).exists():
-        files["model.onnx"] = original.read_bytes()  # for the doctor to compare the NPU with
+    files[f"{role}.mud"] = Mud(npu, vnpu, mud.extra).to_text().encode()
+    original = path.with_suffix(".onnx")
+    if original.exists():
+        files[f"{role}.onnx"] = original.read_bytes()  # for the doctor to compare the NPU with
     return files
 
 
@@ -134,7 +167,8 @@ def _converted_kinds(path: Path) -> tuple[Kind, ...]:
 
 def _calibration_file(path: Path) -> bytes:
     calibration = Calibration.load(path)
-    if (size := "{}x{}".format(*calibration.camera.image_size)) not in FRAME_SIZES:
+    size = "{}x{}".format(*calibration.camera.image_size)
+    if size not in FRAME_SIZES:
         raise UserError(
             f"{path}: made for {size}, but the app takes {', '.join(FRAME_SIZES)}; "
             "calibrate on the camera itself, or from photos that its app took"
@@ -142,11 +176,11 @@ def _calibration_file(path: Path) -> bytes:
     return calibration.to_json().encode()
 
 
-def _manifest(files: list[str]) -> bytes:
+def _manifest(app_id: str, name: str, chinese_name: str, files: list[str]) -> bytes:
     fields = {
-        "id": APP_ID,
-        "name": "boltseye",
-        "name[zh]": "紧固件识别",
+        "id": app_id,
+        "name": name,
+        "name[zh]": chinese_name,
         "version": __version__,
         "icon": "icon.png",
         "author": "boltseye",
@@ -159,7 +193,8 @@ def _manifest(files: list[str]) -> bytes:
 
 def _icon() -> bytes:
     """A hexagon nut that is also a target."""
-    icon, turns = np.zeros((512, 512, 4), np.uint8), np.radians(np.arange(0, 360, 60))
+    icon = np.zeros((512, 512, 4), np.uint8)
+    turns = np.radians(np.arange(0, 360, 60))
     corners = np.rint(256 + 250 * np.column_stack([np.cos(turns), np.sin(turns)])).astype(np.int32)
     cv2.fillConvexPoly(icon, corners, (0, 200, 255, 255))
     for radius_px, colour in ((130, (28, 22, 18, 255)), (55, (60, 60, 255, 255))):

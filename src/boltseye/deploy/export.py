@@ -16,9 +16,9 @@ from boltseye.deploy.plain_onnx import Size, picture_input, plain
 from boltseye.deploy.range_pictures import INPUT_SIZE, range_pictures
 from boltseye.deploy.stock_cut import cut_at_heads
 from boltseye.detection.model_format import SHIPPED, describe, is_ours, read_kinds
+from boltseye.detection.mud import Mud
 from boltseye.detection.network import OnnxNetwork
 from boltseye.detection.stock import refuse_checkpoint
-from boltseye.device.mud import Mud
 from boltseye.errors import UserError
 from boltseye.measuring.crops import CROP_SIZE
 from boltseye.pipeline import Pipeline

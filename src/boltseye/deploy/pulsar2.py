@@ -10,7 +10,7 @@ import onnx
 
 from boltseye.deploy.plain_onnx import picture_input, shapes_of
 from boltseye.detection.model_format import SHIPPED
-from boltseye.device.mud import Mud
+from boltseye.detection.mud import Mud
 from boltseye.errors import UserError
 
 BUILDS = {"npu": "NPU2", "vnpu": "NPU1"}  # the whole NPU, and the half that AI-ISP leaves

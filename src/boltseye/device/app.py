@@ -4,6 +4,7 @@ import contextlib
 import logging
 import time
 from dataclasses import replace
+from itertools import islice
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any
@@ -13,26 +14,28 @@ from maix import app, sys
 from boltseye import __version__
 from boltseye.dashboard import Dashboard
 from boltseye.dashboard.server import LOOPBACK
+from boltseye.detection.npu import NpuNetwork
 from boltseye.device import screen
-from boltseye.device.config import KNOBS, Config, find_calibration
+from boltseye.device.bundled import BINS, CALIBRATION, LINK, PARTS, bundled
+from boltseye.device.config import KNOBS, Config, find_calibration, find_config
 from boltseye.device.doctor import examine
-from boltseye.device.hardware import Panel, Sensor, Uart
+from boltseye.device.hardware import ImageSensor, Panel, Uart, open_store
 from boltseye.device.menu import Menu
-from boltseye.device.npu import NpuNetwork, open_network
 from boltseye.diagnostics.bench import Bench
 from boltseye.diagnostics.recording import Recording
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
-from boltseye.link.bin_table import load_bins
-from boltseye.link.session import Session
 from boltseye.live.controls import Controls, Knob
-from boltseye.live.line import Line
+from boltseye.live.endings import stopping_at_the_end
+from boltseye.live.frames import Frame
 from boltseye.live.loop import Loop
+from boltseye.live.setup import open_line
 from boltseye.live.store import Store
-from boltseye.live.words import describe_event
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline
 
+ADDRESS_FILE = "dashboard.txt"
+FIRST_FRAME_TRIES = 4
 LOG_BYTES = 500_000  # and as much again in one older file
 SLOW = "Running on the CPU, slowly. Convert the models to use the NPU."
 
@@ -44,7 +47,7 @@ class CameraControls(Controls):
 
     knobs = KNOBS
 
-    def __init__(self, loop: Loop, store: Store, sensor: Sensor) -> None:
+    def __init__(self, loop: Loop, store: Store, sensor: ImageSensor) -> None:
         super().__init__(loop, store)
         self._sensor = sensor
 
@@ -54,22 +57,24 @@ class CameraControls(Controls):
     def _apply(self, knob: Knob, value: Any) -> None:
         config = replace(self._sensor.config, **{knob.name: value})
         config.save(self.store.settings)
-        self._sensor.config, self.loop.pipeline.settings = config, config.pipeline_settings
+        self._sensor.config = config
+        self.loop.pipeline.settings = config.pipeline_settings
 
     def _adopt(self, calibration: Calibration) -> None:
         super()._adopt(calibration)
         self.notices = [notice for notice in self.notices if notice == SLOW]
 
 
-def main(bundle: Path) -> int:
-    """`bundle` is the app's folder. There is no console to look at, so a failure stays on the screen."""
-    store, panel = Store(Path(app.get_share_path()) / "boltseye"), Panel()
+def main() -> int:
+    """There is no console to look at, so a failure stays on the screen."""
+    store = open_store()
+    panel = Panel()
     try:
         _keep_log(store.log)
         log.info("boltseye %s starts", __version__)
         panel.show(screen.compose(screen.text_page(["Starting..."]), None, "boltseye", []))
-        with contextlib.ExitStack() as stack:
-            _run(bundle, store, panel, stack)
+        with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
+            _run(store, panel, stack)
     except Exception as error:
         log.error("%s", error, exc_info=not isinstance(error, UserError))
         lines = ["Stopped.", str(error), f"The log is {store.log}. The Func key exits."]
@@ -80,16 +85,24 @@ def main(bundle: Path) -> int:
     return 0
 
 
-def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
-    config = Config.load(store.settings)
+def _run(store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
+    config = find_config(store, bundled(LINK))
     port = stack.enter_context(contextlib.closing(Uart(config.uart, config.baud)))
-    line = Line(port, Session(config.link, config.baud), lambda event: log.info(describe_event(event)))
-    stack.callback(line.shut)
-    if recorded := config.record == "on":  # for this run only, or it would fill the card
+    recorded = config.record == "on"
+    if recorded:  # for this run only, or it would fill the card
         config = replace(config, record="off")
         config.save(store.settings)
-    sensor = stack.enter_context(contextlib.closing(Sensor(config)))
-    loop, notices = _make_loop(bundle, store, config, line, recorded)
+    notices: list[str] = []
+    sensor = stack.enter_context(contextlib.closing(_open_sensor(config, notices)))
+    pipeline = _open_pipeline(store, sensor, notices)
+    for notice in notices:
+        log.warning(notice)
+    line = open_line(port, config.link, pipeline, bundled(BINS), log.info)
+    recorder = None
+    if recorded:
+        folder = store.new_recording()
+        recorder = Recording(folder, lambda: loop.pipeline, config.baud, bundled(PARTS), log.warning)
+    loop: Loop = Loop(pipeline, line, recorder=recorder, survives=True)
     controls = CameraControls(loop, store, sensor)
     controls.notices = notices
     dashboard = stack.enter_context(Dashboard(controls, config.dashboard_host))
@@ -102,7 +115,7 @@ def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) 
 
     def doctor() -> list[str]:
         line.halt()
-        return examine(bundle, store, loop.pipeline, sensor, line)
+        return examine(store, loop.pipeline, sensor, line)
 
     def bench() -> list[str]:
         line.halt()
@@ -112,7 +125,10 @@ def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) 
         write_atomically(store.bench_report, "\n".join([*lines, ""]).encode())
         return lines
 
-    print("Dashboard:", *urls(), flush=True)  # not in the log, which users pass around
+    # The address holds the key to the machine, so it goes in no log: users pass those around.
+    write_atomically(store.folder / ADDRESS_FILE, "\n".join([*urls(), ""]).encode())
+    stack.callback((store.folder / ADDRESS_FILE).unlink, missing_ok=True)
+    stack.enter_context(stopping_at_the_end(line.shut))
     menu = Menu(panel, controls, urls, doctor, bench, lambda: sensor.config.board_thickness_mm)
     last_miss = None
     for _ in loop.run(sensor.frames()):
@@ -122,29 +138,31 @@ def _run(bundle: Path, store: Store, panel: Panel, stack: contextlib.ExitStack) 
         menu.update()
 
 
-def _make_loop(
-    bundle: Path, store: Store, config: Config, line: Line, recorded: bool
-) -> tuple[Loop, list[str]]:
-    networks = detector, gauge = [open_network(bundle / role) for role in ("detector", "gauge")]
-    notices = [] if all(isinstance(network, NpuNetwork) for network in networks) else [SLOW]
+def _open_sensor(config: Config, notices: list[str]) -> ImageSensor:
+    """A size that gives no pictures must not keep the user from the dashboard, where it is changed."""
+    if config.frame_size == Config.frame_size:
+        return ImageSensor(config)
+    with contextlib.suppress(UserError):
+        sensor = ImageSensor(config)
+        if any(isinstance(frame, Frame) for frame in islice(sensor.frames(), FIRST_FRAME_TRIES)):
+            return sensor
+        sensor.close()
+    notices.append(f"The camera cannot give {config.frame_size}, and runs at {Config.frame_size}.")
+    sensor = ImageSensor(replace(config, frame_size=Config.frame_size))
+    sensor.config = config  # the stored size stays until the user changes it
+    return sensor
+
+
+def _open_pipeline(store: Store, sensor: ImageSensor, notices: list[str]) -> Pipeline:
     try:
-        calibration = find_calibration(store, bundle / "calibration.json", config.size)
+        calibration = find_calibration(store, bundled(CALIBRATION), sensor.size)
     except UserError as error:  # it runs on, so that the user can calibrate again
         calibration = None
         notices.append(f"Pixels only: {error}")
-    for notice in notices:
-        log.warning(notice)
-    parts = bundle / "parts.toml" if (bundle / "parts.toml").exists() else None
-    pipeline = Pipeline(
-        calibration, model=detector, gauge=gauge, catalogue=parts, settings=config.pipeline_settings
-    )
-    if (bins := bundle / "bins.toml").exists():
-        line.set_bins(load_bins(bins, pipeline.detector.kinds))
-    recorder = None
-    if recorded:
-        recorder = Recording(store.new_recording(), lambda: loop.pipeline, config.baud, parts, log.warning)
-    loop: Loop = Loop(pipeline, line, recorder=recorder, survives=True)
-    return loop, notices
+    pipeline = Pipeline(calibration, catalogue=bundled(PARTS), settings=sensor.config.pipeline_settings)
+    if not all(isinstance(network, NpuNetwork) for network in pipeline.networks):
+        notices.append(SLOW)
+    return pipeline
 
 
 def _keep_log(path: Path) -> None:

@@ -1,9 +1,9 @@
 """The app's settings and calibration, kept outside its folder so that reinstalling leaves them alone."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
@@ -73,6 +73,14 @@ class Config:
             readout_ms=self.readout_ms,
         )
 
+    def changed(self, fields: dict[str, Any]) -> Self:
+        knobs = {knob.name: knob for knob in (*KNOBS, *FILE_ONLY)}
+        for name, value in fields.items():
+            if name not in knobs:
+                raise UserError(f"there is no setting {name!r}")
+            knobs[name].check(value)
+        return replace(self, **fields)
+
     def save(self, path: Path) -> None:
         """Only what the user changed, so that a later version's better defaults take effect."""
         defaults = asdict(Config())
@@ -83,29 +91,45 @@ class Config:
     def load(cls, path: Path) -> Self:
         if not path.exists():
             return cls()
-        knobs = {knob.name: knob for knob in (*KNOBS, *FILE_ONLY)}
         try:
             fields = read_json(path, MAX_FILE_BYTES)
             if not isinstance(fields, dict):
                 raise UserError("expected a JSON object")
             check_version(fields.pop("version", None), VERSION, "settings file")
-            for name, value in fields.items():
-                if name not in knobs:
-                    raise UserError(f"there is no setting {name!r}")
-                knobs[name].check(value)
+            return cls().changed(fields)
         except (UserError, ValueError) as error:
             raise UserError(f"{path}: {error}. Mend the file, or delete it for the defaults.") from None
-        return cls(**fields)
 
 
-def find_calibration(store: Store, bundled: Path, size: tuple[int, int]) -> Calibration | None:
-    """A bundle's calibration is taken over once, so that it never undoes one made on the camera since."""
-    taken = store.folder / "calibration.bundled.json"
-    if bundled.exists() and not (taken.exists() and taken.read_bytes() == bundled.read_bytes()):
+def find_config(store: Store, bundled_link: Path | None) -> Config:
+    config = Config.load(store.settings)
+    if bundled_link and _is_new(store, bundled_link):
+        config = config.changed({"link": bundled_link.read_text(encoding="ascii")})
+        config.save(store.settings)
+        _note_taken(store, bundled_link)
+    return config
+
+
+def find_calibration(store: Store, bundled: Path | None, size: tuple[int, int]) -> Calibration | None:
+    if bundled and _is_new(store, bundled):
         store.save_calibration(Calibration.load(bundled))
-        write_atomically(taken, bundled.read_bytes())
+        _note_taken(store, bundled)
     if not store.calibration.exists():
         return None
     calibration = Calibration.load(store.calibration)
     calibration.require_size(size)
     return calibration
+
+
+def _is_new(store: Store, bundled: Path) -> bool:
+    """What a bundle brings is taken over once, so that it never undoes a change made on the camera since."""
+    taken = _copy_of(store, bundled)
+    return not taken.exists() or taken.read_bytes() != bundled.read_bytes()
+
+
+def _note_taken(store: Store, bundled: Path) -> None:
+    write_atomically(_copy_of(store, bundled), bundled.read_bytes())
+
+
+def _copy_of(store: Store, bundled: Path) -> Path:
+    return store.folder / f"{bundled.stem}.bundled{bundled.suffix}"

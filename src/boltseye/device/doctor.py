@@ -3,15 +3,17 @@
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from maix import app, camera, sys
 
 from boltseye.detection.letterbox import Letterbox
+from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import Network, OnnxNetwork
-from boltseye.device.hardware import FRAMES_PER_S, Sensor
-from boltseye.device.npu import NpuNetwork
+from boltseye.detection.npu import NpuNetwork
+from boltseye.device.hardware import FRAMES_PER_S, ImageSensor
 from boltseye.diagnostics import checks, reference
 from boltseye.diagnostics.checks import Finding
 from boltseye.files import write_atomically
@@ -22,6 +24,7 @@ from boltseye.measuring.crops import Aims, cut_crops, level, mark_view
 from boltseye.pipeline import Pipeline
 
 MIN_COSINE = 0.98  # the pass mark of the NPU's maker
+PART_CELLS = 24  # two for each part of the reference picture
 FLASHES = 8
 FLASH_EXPOSURE_US = 10_000
 MIN_FLASH_LEVELS = 6
@@ -29,15 +32,15 @@ SETTLE_S = 0.3
 LONGEST_DELAY_S = 1.0
 
 
-def examine(bundle: Path, store: Store, pipeline: Pipeline, sensor: Sensor, line: Line) -> list[str]:
+def examine(store: Store, pipeline: Pipeline, sensor: ImageSensor, line: Line) -> list[str]:
     detector, gauge = pipeline.networks
     lines = checks.run_checks(
         {
             "versions": checks.check_versions,
             "system": _check_system,
             "sensor": lambda: _check_sensor(sensor, pipeline),
-            "detector": lambda: check_outputs(detector, bundle / "detector" / "model.onnx"),
-            "gauge": lambda: check_outputs(gauge, bundle / "gauge" / "model.onnx"),
+            "detector": lambda: check_outputs(detector, SHIPPED["detector"]),
+            "gauge": lambda: check_outputs(gauge, SHIPPED["gauge"]),
             "reference picture": lambda: checks.check_reference(pipeline),
             "stage times": lambda: checks.check_stage_times(pipeline),
             "sensor delay": lambda: check_delay(sensor),
@@ -56,7 +59,7 @@ def _check_system() -> Finding:
     )
 
 
-def _check_sensor(sensor: Sensor, pipeline: Pipeline) -> Finding:
+def _check_sensor(sensor: ImageSensor, pipeline: Pipeline) -> Finding:
     reads_s = [sensor.read()[1] for _ in range(10)]
     image, _ = sensor.read()
     text = f"{camera.get_device_name()}, {image.shape[1]}x{image.shape[0]}, "
@@ -77,18 +80,28 @@ def check_outputs(network: Network, original_path: Path) -> Finding:
     shapes = "{}x{} to {}".format(*network.input_size, shapes)
     if not original_path.exists():
         return Finding("skip", f"{shapes}; no ONNX lay beside the .mud to compare it with")
-    original, inputs = OnnxNetwork(original_path), _reference_inputs(network, network.input_size)
-    ours, theirs = network.run(inputs), [original.run(one[None]) for one in inputs]
-    cosines = {
-        name: _cosine(output, np.concatenate([run[name] for run in theirs]))
-        for name, output in ours.items()
-        if name in theirs[0]
-    }
+    original = OnnxNetwork(original_path)
+    inputs = _reference_inputs(network, network.input_size)
+    converted = network.run(inputs)
+    expected = original.run(inputs)
+    cosines = {}
+    for name in converted.keys() & expected.keys():
+        cells = _cells_that_count(network, expected, name)
+        cosines[name] = _cosine(converted[name][cells], expected[name][cells])
     if not cosines:
         return Finding("skip", f"{shapes}; the ONNX was cut elsewhere, and has none of these outputs")
     worst = min(cosines, key=cosines.__getitem__)
     verdict = f"{shapes}; least cosine to the ONNX {cosines[worst]:.4f}, in {worst}"
     return Finding("ok" if cosines[worst] >= MIN_COSINE else "FAIL", verdict)
+
+
+def _cells_that_count(network: Network, outputs: dict[str, np.ndarray], name: str) -> Any:
+    """An index into an output. Where our detector sees no part, only its score means anything."""
+    if network.metadata.get("boltseye_role") != "detector" or name == "score":
+        return np.s_[...]
+    scores = outputs["score"][0, 0]
+    rows, columns = np.unravel_index(np.argsort(scores, axis=None)[-PART_CELLS:], scores.shape)
+    return np.s_[..., rows, columns]
 
 
 def _reference_inputs(network: Network, size: tuple[int, int]) -> np.ndarray:
@@ -105,7 +118,7 @@ def _cosine(one: np.ndarray, other: np.ndarray) -> float:
     return float(np.nan_to_num((one * other).sum() / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12)))
 
 
-def check_delay(sensor: Sensor) -> Finding:
+def check_delay(sensor: ImageSensor) -> Finding:
     """Switch the light on, and see which frame is the first to show it.
 
     The last dark frame was exposed before the switch, and the first bright one after: the delay lies
@@ -116,7 +129,8 @@ def check_delay(sensor: Sensor) -> Finding:
     sensor.config = steady
     try:
         sensor.read()
-        dark, bright = _settled_level(sensor, 0), _settled_level(sensor, 1)
+        dark = _settled_level(sensor, 0)
+        bright = _settled_level(sensor, 1)
         if bright - dark < MIN_FLASH_LEVELS:
             return Finding("skip", "the fill light hardly shows; dim the room, and put white paper in view")
         bounds_s = [
@@ -125,7 +139,8 @@ def check_delay(sensor: Sensor) -> Finding:
     finally:
         if sensor.config is steady:  # unless the dashboard has changed it meanwhile
             sensor.config = config
-    after_ms, before_ms = 1000 * max(low for low, _ in bounds_s), 1000 * min(high for _, high in bounds_s)
+    after_ms = 1000 * max(low for low, _ in bounds_s)
+    before_ms = 1000 * min(high for _, high in bounds_s)
     return Finding(
         "ok",
         f"{(after_ms + before_ms) / 2:.0f} ms (+/- {abs(before_ms - after_ms) / 2:.0f}); "
@@ -133,17 +148,18 @@ def check_delay(sensor: Sensor) -> Finding:
     )
 
 
-def _settled_level(sensor: Sensor, light: int) -> float:
+def _settled_level(sensor: ImageSensor, light: int) -> float:
     sensor.light.value(light)
     time.sleep(SETTLE_S)
     return _middle_level(sensor.read()[0])
 
 
-def _flash(sensor: Sensor, threshold: float, phase_s: float) -> tuple[float, float]:
+def _flash(sensor: ImageSensor, threshold: float, phase_s: float) -> tuple[float, float]:
     _settled_level(sensor, 0)
     time.sleep(phase_s)
     sensor.light.value(1)
-    switched_s, dark_s = time.perf_counter(), 0.0
+    switched_s = time.perf_counter()
+    dark_s = 0.0
     while dark_s < LONGEST_DELAY_S:
         image, read_s = sensor.read()
         if _middle_level(image) > threshold:

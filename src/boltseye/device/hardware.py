@@ -4,6 +4,7 @@ import contextlib
 import logging
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 from maix import app, camera, display, err, gpio, image, pinmap, touchscreen, uart
@@ -11,6 +12,7 @@ from maix import app, camera, display, err, gpio, image, pinmap, touchscreen, ua
 from boltseye.device.config import UART_PINS, Config
 from boltseye.errors import UserError
 from boltseye.live.frames import Frame, Miss
+from boltseye.live.store import Store
 
 FRAMES_PER_S = 30  # picks the full-resolution sensor mode; the picture shifts between modes
 READ_TIMEOUT_MS = 300  # no thread runs while a read blocks
@@ -22,19 +24,28 @@ MAX_TOUCH_EVENTS = 500
 log = logging.getLogger(__name__)
 
 
-class Sensor:
+def open_store() -> Store:
+    """Outside any app's folder, so that reinstalling leaves it alone."""
+    return Store(Path(app.get_share_path()) / "boltseye")
+
+
+class ImageSensor:
     """Only the loop's thread calls it. Others replace `config`, which takes effect at the next frame."""
 
     def __init__(self, config: Config) -> None:
-        self.config, self._size = config, config.size
+        self.config = config
+        self.size = config.size
         self._applied: Config | None = None
+        self._unsettled = 0  # frames still to throw away
+        self._camera: camera.Camera | None = None  # never a closed one: a read would open it in another mode
         _mux("B25", "GPIOB25")
         self.light = gpio.GPIO("GPIOB25", gpio.Mode.OUT)
         try:
-            self._camera = self._open()
+            self._open()
         except RuntimeError as error:
             raise UserError(
-                f"the camera does not open ({error}); check its cable, and stop other apps"
+                f"the camera does not open at {config.frame_size} ({error}); "
+                "check its cable, and stop other apps"
             ) from None
 
     def frames(self) -> Iterator[Frame | Miss]:
@@ -43,8 +54,7 @@ class Sensor:
         while not app.need_exit():
             try:
                 if misses and misses % MISSES_BEFORE_REOPENING == 0:
-                    self._camera.close()
-                    self._camera = self._open()
+                    self._open()
                 pixels, read_s = self.read()
             except RuntimeError as error:
                 misses += 1
@@ -56,7 +66,12 @@ class Sensor:
 
     def read(self) -> tuple[np.ndarray, float]:
         """The next frame to arrive, and when it did. One that has waited in the queue has no known age."""
-        self._apply(self.config)
+        if not self._camera:
+            raise RuntimeError("it does not open")
+        self._apply(self._camera, self.config)
+        while self._unsettled:  # `skip_frames` would wait for ever on a silent camera
+            self._camera.read(block=True, block_ms=READ_TIMEOUT_MS)
+            self._unsettled -= 1
         self._camera.read(block=False)
         picture = self._camera.read(block=True, block_ms=READ_TIMEOUT_MS)
         read_s = time.perf_counter()
@@ -66,22 +81,28 @@ class Sensor:
 
     def close(self) -> None:
         self.light.value(0)
-        self._camera.close()
+        self._close_camera()
 
-    def _open(self) -> camera.Camera:
+    def _close_camera(self) -> None:
+        closing = self._camera
+        self._camera = None
+        if closing:
+            closing.close()
+
+    def _open(self) -> None:
+        self._close_camera()
         self._applied = None
-        opened = camera.Camera(*self._size, image.Format.FMT_BGR888, fps=FRAMES_PER_S)
-        opened.skip_frames(SETTLING_FRAMES)
-        return opened
+        self._unsettled = SETTLING_FRAMES
+        self._camera = camera.Camera(*self.size, image.Format.FMT_BGR888, fps=FRAMES_PER_S)
 
-    def _apply(self, config: Config) -> None:
+    def _apply(self, opened: camera.Camera, config: Config) -> None:
         if config is self._applied:
             return
         if config.exposure_us >= 1:
-            self._camera.exposure(round(config.exposure_us))
-            self._camera.gain(round(1024 * config.gain))
+            opened.exposure(round(config.exposure_us))
+            opened.gain(round(1024 * config.gain))
         else:
-            self._camera.exp_mode(camera.AeMode.Auto)
+            opened.exp_mode(camera.AeMode.Auto)
         self.light.value(int(config.fill_light == "on"))
         self._applied = config
 
@@ -90,7 +111,8 @@ class Uart:
     """A `Port`. After a failure it is opened anew. What was lost is not sent late: a newer scene follows."""
 
     def __init__(self, number: int, baud: int) -> None:
-        self.name, self.baud = f"/dev/ttyS{number}", baud
+        self.name = f"/dev/ttyS{number}"
+        self.baud = baud
         self.lost_writes = self.reopenings = 0
         for pin, role in zip(UART_PINS[number], ("TX", "RX"), strict=True):
             _mux(pin, f"UART{number}_{role}")
@@ -104,7 +126,8 @@ class Uart:
         """Only as many as are waiting: any other read sleeps, and ignores its time-out."""
         if self._is_open():
             with contextlib.suppress(RuntimeError):
-                if (waiting := self._uart.available(0)) >= 0:
+                waiting = self._uart.available(0)
+                if waiting >= 0:
                     return self._uart.read(waiting, 0) if waiting else b""
             self._fail("read")
         return b""

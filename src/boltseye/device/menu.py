@@ -34,23 +34,28 @@ class Menu:
         bench: Callable[[], list[str]],
         thickness_mm: Callable[[], float],
     ) -> None:
-        self._panel, self._controls = panel, controls
-        self._urls, self._doctor, self._bench, self._thickness_mm = urls, doctor, bench, thickness_mm
+        self._panel = panel
+        self._controls = controls
+        self._urls = urls
+        self._doctor = doctor
+        self._bench = bench
+        self._thickness_mm = thickness_mm
         self._page: np.ndarray | None = None  # shown in place of the picture
         self._url_number = -1
-        self._message, self._message_s = "", 0.0
+        self._message = ""
+        self._message_s = 0.0
         self._drawn_s = -REDRAW_S
         panel.taps()  # those made before there were buttons to see
 
     def update(self) -> None:
         """Call after every frame."""
         buttons = self._buttons()
-        slots = [(screen.slot_at(*began), screen.slot_at(*ended)) for began, ended in self._panel.taps()]
-        tapped = [
-            button
-            for began, ended in slots
-            if began == ended and began is not None and (button := buttons[began])
-        ]
+        tapped = []
+        for began, ended in self._panel.taps():
+            slot = screen.slot_at(*began)
+            button = None if slot is None else buttons[slot]
+            if button and slot == screen.slot_at(*ended):
+                tapped.append(button)
         # Taps pile up behind a slow frame. One counts, and Stop before any other.
         if tapped:
             self._press(*min(tapped, key=lambda button: button[0] != "Stop"))
@@ -94,7 +99,8 @@ class Menu:
         self._controls.finish_calibration()
 
     def _show_next_address(self) -> None:
-        if not (urls := self._urls()):
+        urls = self._urls()
+        if not urls:
             raise UserError("no network: join a Wi-Fi in Settings, or connect the USB cable")
         self._url_number = (self._url_number + 1) % len(urls)
         self._page = screen.address_page(urls[self._url_number])
@@ -108,21 +114,25 @@ class Menu:
         self._page = screen.text_page(self._bench())
 
     def _close_page(self) -> None:
-        self._page, self._url_number = None, -1
+        self._page = None
+        self._url_number = -1
 
     def _show_busy(self, text: str) -> None:
         self._panel.show(screen.compose(screen.text_page([text]), None, "", []))
 
     def _say(self, message: str) -> None:
-        self._message, self._message_s = message, time.monotonic()
+        self._message = message
+        self._message_s = time.monotonic()
 
     def _draw(self) -> None:
         loop = self._controls.loop
-        sight, self._drawn_s = None if loop.miss else loop.latest, time.monotonic()
+        sight = None if loop.miss else loop.latest
+        self._drawn_s = time.monotonic()
         body = self._body() if self._page is None else self._page.copy()
         if self._drawn_s < self._message_s + MESSAGE_S:
             screen.add_caption(body, [self._message])
-        unit, state = "mm" if loop.pipeline.calibration else "px", link_state(self._controls.session)
+        unit = "mm" if loop.pipeline.calibration else "px"
+        state = link_state(self._controls.session)
         labels = [button[0] if button else "" for button in self._buttons()]
         self._panel.show(screen.compose(body, sight, f"{unit} | {loop.frames_per_s:.1f}/s | {state}", labels))
 

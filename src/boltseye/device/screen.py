@@ -3,16 +3,15 @@
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from boltseye.drawing import COLOURS, annotate
+from boltseye.images import as_bgr
 from boltseye.live.guide import Guide
 from boltseye.live.loop import Sight
 from boltseye.metrology.report import draw_coverage
-from boltseye.scene import Part
 
 WIDTH, HEIGHT = 640, 480
 BAR_PX, BUTTON_PX = 40, 80  # heights; the 360 between them fit a 16:9 picture
@@ -31,13 +30,15 @@ def compose(body: np.ndarray, sight: Sight | None, status: str, buttons: Sequenc
     screen = np.full((HEIGHT, WIDTH, 3), PAGE, np.uint8)
     screen[BODY] = body
     parts = sight.scene.parts if sight and sight.scene else ()
-    counts, x = Counter(part.kind.family for part in parts), 8
+    counts = Counter(part.kind.family for part in parts)
+    x = 8
     for family in sorted(counts, key=list(COLOURS).index):
         text = f"{counts[family]} {family or 'other'}{'s' * (counts[family] != 1)}"
         x += _write(screen, text, x, 27, 0.55, COLOURS[family]) + 12
     _write(screen, status, WIDTH - 8, 27, 0.55, align=1)
     for slot, label in enumerate(buttons):
-        left, right = slot * WIDTH // SLOTS, (slot + 1) * WIDTH // SLOTS
+        left = slot * WIDTH // SLOTS
+        right = (slot + 1) * WIDTH // SLOTS
         if label:
             screen[HEIGHT - BUTTON_PX + 6 : -4, left + 3 : right - 3] = BUTTON_COLOURS.get(
                 label, (68, 55, 46)
@@ -52,16 +53,26 @@ def picture(sight: Sight, guide: Guide | None) -> np.ndarray:
     if guide:
         small = draw_coverage(small, guide.views, guide.current, guide.advice)
     elif sight.scene:
-        small = annotate(small, (_scaled(part, scale) for part in sight.scene.parts))
+        small = annotate(small, [part.moved(scale * np.eye(2, 3)) for part in sight.scene.parts])
     body = _blank()
     body[: small.shape[0], : small.shape[1]] = small
     return body
 
 
+def fitted(picture: np.ndarray) -> np.ndarray:
+    """A picture of any size, as large as the screen allows."""
+    scale = min(WIDTH / picture.shape[1], HEIGHT / picture.shape[0])
+    small = cv2.resize(as_bgr(picture), None, fx=scale, fy=scale)
+    screen = np.full((HEIGHT, WIDTH, 3), PAGE, np.uint8)
+    screen[: small.shape[0], : small.shape[1]] = small
+    return screen
+
+
 def text_page(lines: Sequence[str]) -> np.ndarray:
     """In letters as large as leave room for it all, within reason."""
     for scale in (0.7, 0.55, 0.45, 0.38):
-        rows, row_px = _wrapped(lines, scale), round(34 * scale)
+        rows = _wrapped(lines, scale)
+        row_px = round(34 * scale)
         if len(rows) * row_px < BODY_PX - 8:
             break
     body = _blank()
@@ -71,7 +82,8 @@ def text_page(lines: Sequence[str]) -> np.ndarray:
 
 
 def address_page(url: str) -> np.ndarray:
-    body, side_px = _blank(), BODY_PX - 60
+    body = _blank()
+    side_px = BODY_PX - 60
     code = cv2.copyMakeBorder(
         cv2.QRCodeEncoder.create().encode(url), 2, 2, 2, 2, cv2.BORDER_CONSTANT, value=[255]
     )
@@ -91,11 +103,6 @@ def add_caption(body: np.ndarray, lines: Sequence[str]) -> None:
 
 def _blank() -> np.ndarray:
     return np.full((BODY_PX, WIDTH, 3), PAGE, np.uint8)
-
-
-def _scaled(part: Part, scale: float) -> Part:
-    (left, top, width, height), (x, y, length, breadth) = np.multiply([part.box, part.outline[:4]], scale)
-    return replace(part, box=(left, top, width, height), outline=(x, y, length, breadth, part.outline[4]))
 
 
 def _wrapped(lines: Sequence[str], scale: float) -> list[str]:

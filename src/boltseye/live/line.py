@@ -16,6 +16,7 @@ from boltseye.live.relay import Relay
 from boltseye.scene import Scene
 
 POLL_S = 0.002
+LINE_WAIT_S = 0.02  # outlasts a turn without a scene; a longer wait is better spent on a newer frame
 ANSWER_S = 3.5  # just longer than the session keeps repeating a command that moves
 HALT_S = 1.0
 START_WAITS_S = 20.0  # for the first frame; later than this, nobody expects the machine to move
@@ -62,7 +63,7 @@ class Line:
         self._state: State | None = None  # the last that the machine reported
         self._shut = False
 
-    def offer(self, scene: Scene, patience_s: float) -> None:
+    def offer(self, scene: Scene, patience_s: float = LINE_WAIT_S) -> None:
         """Send the scene if the line is free in time. If not, it goes later, unless a newer one has come."""
         with self.lock:
             self.session.offer(scene)

@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from boltseye.errors import UserError
 from boltseye.link.session import LONGEST_BURST_S
 from boltseye.live.frames import Frame, Miss
-from boltseye.live.line import Line, Recorder
+from boltseye.live.line import LINE_WAIT_S, Line, Recorder
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
 from boltseye.scene import CoordinateFrame, Pause, Scene
 
-LINE_WAIT_S = 0.02  # outlasts a turn without a scene; a longer wait is better spent on a newer frame
 FROM_A_FILE = "a machine never moves on pictures from a file: it needs a live camera"
 
 

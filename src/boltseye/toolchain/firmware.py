@@ -13,10 +13,11 @@ from enum import StrEnum
 from pathlib import Path
 
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import require_replaceable, write_atomically
 from boltseye.toolchain.firmware_formats import flash_contents, intel_hex
 from boltseye.toolchain.firmware_header import FIRMWARE
 
+IMAGE_MARK = b"camera_uart_start"  # a symbol in the .elf of each of our images
 MAX_CONFIG_BYTES = 1_000_000
 WARNINGS = ("-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-pedantic", "-Werror")  # for `strict` builds
 
@@ -34,8 +35,8 @@ class Compiler(StrEnum):
 # Every .c file in these folders is built, and every one of them is searched for headers.
 _BOARD = ("link", "boards", "boards/bluepill")
 FOLDERS = {
-    Image.RECEIVER: (*_BOARD, "boards/receiver"),
-    Image.SORTER: (*_BOARD, "control", "boards/sorter"),
+    Image.RECEIVER: ("boards/receiver",),
+    Image.SORTER: ("control", "boards/sorter"),
 }
 HOST_FOLDERS = ("link", "boards", "control", "host")
 
@@ -60,16 +61,11 @@ def build_image(
     strict: bool = False,
 ) -> Path:
     """Write <image>.elf, .hex and .bin into the folder, and return the first."""
-    image, compiler = Image(image), Compiler(compiler)
-    program = CORTEX_M3[compiler]
-    if not shutil.which(program[0]):
-        raise UserError(
-            f"{program[0]} is not on the PATH; install it, or build with zig, which is the default"
-        )
-    command = [*program, *_IMAGE, _LINKER_SCRIPT, *(WARNINGS if strict else ())]
-    libraries = ["-lgcc"] if compiler == Compiler.GCC else []
+    image = Image(image)
+    compiler = Compiler(compiler)
+    _require_own_image(folder / f"{image}.elf")
     try:
-        elf = _compile(command, FOLDERS[image], _sources(image, config), "image.elf", libraries)
+        elf = compile_image(FOLDERS[image], _sources(image, config), compiler, strict)
     except UserError as error:  # the compiler knows the user's header by the name of ours
         ours = default_config(image).relative_to(FIRMWARE).as_posix()
         raise UserError(str(error).replace(ours, str(config or ours))) from None
@@ -77,6 +73,27 @@ def build_image(
     for suffix, data in ((".elf", elf), (".bin", flash), (".hex", intel_hex(address, flash))):
         write_atomically(folder / f"{image}{suffix}", data)
     return folder / f"{image}.elf"
+
+
+def compile_image(
+    folders: Sequence[str], sources: dict[str, bytes], compiler: Compiler = Compiler.ZIG, strict: bool = False
+) -> bytes:
+    """The .elf of the Blue Pill's start-up code and these folders of the sources."""
+    program = CORTEX_M3[compiler]
+    if not shutil.which(program[0]):
+        raise UserError(
+            f"{program[0]} is not on the PATH; install it, or build with zig, which is the default"
+        )
+    command = [*program, *_IMAGE, _LINKER_SCRIPT, *(WARNINGS if strict else ())]
+    libraries = ["-lgcc"] if compiler == Compiler.GCC else []
+    return _compile(command, (*_BOARD, *folders), sources, "image.elf", libraries)
+
+
+def _require_own_image(elf: Path) -> None:
+    """A .hex or a .bin holds no names, so it is ours only beside our .elf."""
+    paths = [elf] if elf.exists() else [elf.with_suffix(".hex"), elf.with_suffix(".bin")]
+    for path in paths:
+        require_replaceable(path, IMAGE_MARK)
 
 
 def build_host_library(*, config: Path | None = None, target: str | None = None) -> Path:
@@ -117,6 +134,10 @@ def copy_receiver(folder: Path) -> list[Path]:
     return _copy_out(sorted([*FIRMWARE.glob("link/*.[ch]"), *FIRMWARE.glob("boards/hal/*.[ch]")]), folder)
 
 
+def copy_text_parser(folder: Path) -> list[Path]:
+    return _copy_out([FIRMWARE / "text" / "be_text.h"], folder)
+
+
 def _copy_out(sources: Sequence[Path], folder: Path) -> list[Path]:
     copies = {folder / source.name: source.read_bytes() for source in sources}
     for copy, data in copies.items():
@@ -129,9 +150,14 @@ def _copy_out(sources: Sequence[Path], folder: Path) -> list[Path]:
     return list(copies)
 
 
-def _sources(image: Image, config: Path | None) -> dict[str, bytes]:
+def read_sources() -> dict[str, bytes]:
+    """All of firmware/, by each file's path in it."""
     paths = (path for path in FIRMWARE.rglob("*") if path.suffix in (".c", ".h", ".ld"))
-    sources = {path.relative_to(FIRMWARE).as_posix(): path.read_bytes() for path in paths}
+    return {path.relative_to(FIRMWARE).as_posix(): path.read_bytes() for path in paths}
+
+
+def _sources(image: Image, config: Path | None) -> dict[str, bytes]:
+    sources = read_sources()
     if config:
         with config.open("rb") as file:
             text = file.read(MAX_CONFIG_BYTES + 1)

@@ -33,7 +33,8 @@ class Camera:
     ):
         if not 1 <= fps <= 30:
             raise _world.Misuse("the sensor mode would depend on the picture's size")
-        if _world.get("camera_fails") or (format == Format.FMT_RGB888 and (width >= 1920 or height >= 1080)):
+        too_large = format == Format.FMT_RGB888 and (width >= 1920 or height >= 1080)
+        if _world.get("camera_fails") or too_large or width > _world.get("widest_to_open", math.inf):
             raise RuntimeError("camera open failed")
         self._size, self._format = (width, height), format
         self._interval_s = 1 / _world.get("frames_per_s", fps)
@@ -41,8 +42,12 @@ class Camera:
         self._open, self._exposure_us, self._gain = True, None, None
 
     def read(self, block=True, block_ms=-1):
+        if not self._open:
+            raise _world.Misuse(
+                "this would open it again, in another sensor mode and with automatic exposure"
+            )
         wait_s = self._next * self._interval_s - time.monotonic()
-        if _world.get("camera_fails") or not self._open:
+        if _world.get("camera_fails") or self._size[0] > _world.get("widest_to_read", math.inf):
             if block and block_ms < 0:
                 raise _world.Misuse("this read would hold every thread for ever")
             wait_s = math.inf
@@ -61,7 +66,8 @@ class Camera:
         return _wrap(pixels if self._format == Format.FMT_BGR888 else pixels[..., ::-1].copy(), self._format)
 
     def skip_frames(self, num):
-        pass
+        for _ in range(num):
+            self.read()
 
     def exposure(self, value=-1):
         self._exposure_us = _whole(value)

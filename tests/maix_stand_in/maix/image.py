@@ -8,12 +8,24 @@ Format = Enum("Format", "FMT_RGB888 FMT_BGR888")
 Fit = Enum("Fit", "FIT_FILL FIT_CONTAIN")
 
 
+COLOR_WHITE = (255, 255, 255)
+
+
 class Image:
-    _pixels = _format = None
+    def __init__(self, width, height, format=Format.FMT_RGB888, bg=None):
+        self._pixels, self._format = np.zeros((height, width, 3), np.uint8), format
+
+    def draw_string(
+        self, x, y, textstring, color=COLOR_WHITE, scale=1, thickness=-1, wrap=True, wrap_space=4, font=""
+    ):
+        """The text also goes to a file, for tests to read."""
+        self._pixels[y : y + 10, x : x + len(textstring)] = color
+        (_world.folder() / "drawn.txt").write_text(textstring, encoding="utf-8")
+        return self
 
 
 def _wrap(pixels, pixel_format):
-    wrapped = Image()
+    wrapped = Image(0, 0)
     wrapped._pixels, wrapped._format = pixels, pixel_format
     return wrapped
 

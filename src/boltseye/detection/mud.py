@@ -21,6 +21,10 @@ DEFAULT_EXTRA = {
 }
 
 
+def is_converted(model: Path) -> bool:
+    return model.suffix.lower() == ".mud"
+
+
 @dataclass(frozen=True)
 class Mud:
     """File names are relative to the .mud."""

@@ -8,20 +8,14 @@ import numpy as np
 from maix import image, nn, tensor
 
 from boltseye.detection.model_format import is_ours
-from boltseye.detection.network import Network, OnnxNetwork
-from boltseye.device.mud import Mud
+from boltseye.detection.mud import Mud
 from boltseye.errors import UserError
-
-
-def open_network(folder: Path) -> Network:
-    """The model that `boltseye bundle` put in this folder: converted, if there is one."""
-    mud = folder / "model.mud"
-    return NpuNetwork(mud) if mud.exists() else OnnxNetwork(folder / "model.onnx")
 
 
 class NpuNetwork:
     def __init__(self, path: Path) -> None:
-        self.name, self.busy_s = str(path), 0.0
+        self.name = str(path)
+        self.busy_s = 0.0
         mud = Mud.load(path)
         mud.require_files(path)
         self.metadata = mud.extra
