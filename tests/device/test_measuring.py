@@ -10,7 +10,7 @@ from boltseye.diagnostics.replay import replay
 
 
 def test_one_run_is_recorded_for_a_pc_to_replay_and_the_bench_reports(tmp_path):
-    world = World(tmp_path, frames_per_s=0.5)
+    world = World(tmp_path, frames_per_s=4)
     settings = world.home / "settings.json"
     settings.write_text('{"dashboard_host": "127.0.0.1", "record": "on"}', encoding="utf-8")
     with running(make_app(Contents(SHIPPED)), world):

@@ -44,7 +44,8 @@ def test_on_the_npu_it_sends_millimetres_in_lines_that_the_stm32_reads(converted
         world = World(tmp_path, uart=board.port, frames_per_s=5)
         with started(project, world) as process:
             report = board.wait_for(lambda report: len(report.parts) == len(reference.PARTS))
-            assert wait_for(world.screen)[40:400].std() > 10
+            wait_for((tmp_path / "screen.bmp").exists)
+            assert world.screen()[40:400].std() > 10
     assert process.returncode == 0 and (report.scene["frame"], report.scene["damaged"]) == (1, 0)
     for truth in reference.PARTS:
         (held,) = (

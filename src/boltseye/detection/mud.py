@@ -46,9 +46,10 @@ class Mud:
 
     def to_text(self) -> str:
         basic = {"type": "axmodel", "model_npu": self.model_npu, "model_vnpu": self.model_vnpu}
-        ini, text = _Ini(), io.StringIO()
+        ini = _Ini()
         ini["basic"] = {key: value for key, value in basic.items() if value}
         ini["extra"] = {key: " ".join(value.splitlines()) for key, value in self.extra.items()}
+        text = io.StringIO()
         ini.write(text)
         return text.getvalue()
 
@@ -64,7 +65,8 @@ class Mud:
         except configparser.Error as error:
             raise UserError(f"{path}: not a .mud file ({str(error).splitlines()[0]})") from None
         basic = dict(ini["basic"]) if "basic" in ini else {}
-        if (chip := basic.get("type")) != "axmodel":
+        chip = basic.get("type")
+        if chip != "axmodel":
             whose = "for the first MaixCAM" if chip == "cvimodel" else f"of type {chip or 'unknown'}"
             raise UserError(
                 f"{path}: this model is {whose}, and a MaixCAM2 runs only type axmodel; "
@@ -75,7 +77,8 @@ class Mud:
         mud = cls(basic.get("model_npu"), basic.get("model_vnpu"), extra, labels_file)
         if not (mud.model_npu or mud.model_vnpu):
             raise UserError(f"{path}: [basic] names neither model_npu nor model_vnpu")
-        if strays := [name for name in mud.files if set(name.removeprefix("./")) & set("/\\:")]:
+        strays = [name for name in mud.files if set(name.removeprefix("./")) & set("/\\:")]
+        if strays:
             raise UserError(f"{path}: {strays[0]} must lie beside it, and be named without a folder")
         if labels_file:
             lines = _read(path.parent / labels_file).splitlines()
@@ -83,7 +86,8 @@ class Mud:
         return mud
 
     def require_files(self, path: Path) -> None:
-        if missing := [name for name in self.files if not (path.parent / name).is_file()]:
+        missing = [name for name in self.files if not (path.parent / name).is_file()]
+        if missing:
             raise UserError(f"{path}: {' and '.join(missing)} should lie beside it; has Pulsar2 been run?")
 
 

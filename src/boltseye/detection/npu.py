@@ -23,7 +23,8 @@ class NpuNetwork:
             self._nn = nn.NN(str(path), dual_buff=False)  # dual_buff would answer for the frame before
         except RuntimeError as error:
             raise UserError(f"{path}: the NPU cannot load it ({error})") from None
-        inputs, outputs = self._nn.inputs_info(), self._nn.outputs_info()
+        inputs = self._nn.inputs_info()
+        outputs = self._nn.outputs_info()
         # forward_image copies the bytes as they are, whatever the model expects.
         if [(layer.dtype, layer.shape[:1], layer.shape[3:]) for layer in inputs] != [
             (tensor.DType.UINT8, [1], [3])

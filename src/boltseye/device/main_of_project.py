@@ -18,7 +18,7 @@ with camera, open_link("text", pipeline, baud=115200) as link:
 
         for part in scene.parts:
             # Your own code goes here.
-            print(part.label or part.kind.name, scene.frame.position_of(part))
+            print(part)
 
         picture = screen.draw(frame, scene)  # 640x480, for OpenCV to draw more on
         screen.show(picture)

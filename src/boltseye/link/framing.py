@@ -2,6 +2,8 @@
 
 from boltseye.link.wire import MAX_FRAME
 
+CRC_SIZE = 4
+
 
 def crc_table(reflected_polynomial: int) -> tuple[int, ...]:
     def entry(crc: int) -> int:
@@ -16,16 +18,16 @@ _CASTAGNOLI = crc_table(0x82F63B78)
 
 
 def crc32c(data: bytes | bytearray) -> int:
-    crc, table = 0xFFFFFFFF, _CASTAGNOLI
+    crc = 0xFFFFFFFF
     for byte in data:
-        crc = table[crc & 0xFF ^ byte] ^ crc >> 8
+        crc = _CASTAGNOLI[crc & 0xFF ^ byte] ^ crc >> 8
     return crc ^ 0xFFFFFFFF
 
 
 def seal(packet: bytes) -> bytes:
     """The frame that carries a packet."""
     frame = bytearray(1)
-    for run in (packet + crc32c(packet).to_bytes(4, "little")).split(b"\0"):
+    for run in (packet + crc32c(packet).to_bytes(CRC_SIZE, "little")).split(b"\0"):
         frame.append(len(run) + 1)
         frame += run
     frame.append(0)
@@ -34,14 +36,15 @@ def seal(packet: bytes) -> bytes:
 
 def unseal(chunk: bytes) -> bytes | None:
     """The packet in the bytes between two zeros, or None if they are damaged."""
-    if not 5 < len(chunk) <= MAX_FRAME - 2:
+    if not 1 + CRC_SIZE < len(chunk) <= MAX_FRAME - 2:
         return None
-    data, at = bytearray(chunk), 0
+    data = bytearray(chunk)
+    at = 0
     while at < len(chunk):
         data[at] = 0
-        at += chunk[at]
-    packet = data[1:-4]
-    if at != len(chunk) or crc32c(packet) != int.from_bytes(data[-4:], "little"):
+        at += chunk[at]  # each zero was replaced by the distance to the next
+    packet = data[1:-CRC_SIZE]
+    if at != len(chunk) or crc32c(packet) != int.from_bytes(data[-CRC_SIZE:], "little"):
         return None
     return bytes(packet)
 

@@ -11,6 +11,8 @@ from boltseye.link.wire import BAUD
 if TYPE_CHECKING:
     from serial import Serial
 
+MAX_BAUD = 4_000_000
+READ_BYTES = 4096
 REOPEN_S = 0.2
 WRITE_TIMEOUT_S = 0.5  # well above the longest burst
 
@@ -35,9 +37,10 @@ class SerialPort:
     """
 
     def __init__(self, name: str, baud: int = BAUD) -> None:
-        if not 0 < baud <= 4_000_000:
-            raise UserError(f"the baud rate is at most 4000000, not {baud}")
-        self.name, self.baud = name, baud
+        if not 0 < baud <= MAX_BAUD:
+            raise UserError(f"the baud rate is at most {MAX_BAUD}, not {baud}")
+        self.name = name
+        self.baud = baud
         self.reopenings = 0
         self.lost_writes = 0
         try:
@@ -60,7 +63,7 @@ class SerialPort:
         """The bytes that have arrived, if any."""
         with self._changed:
             try:
-                return self._serial.read(4096) if self._serial else b""
+                return self._serial.read(READ_BYTES) if self._serial else b""
             except OSError:
                 self._serial = None
                 self._changed.notify()
@@ -70,7 +73,8 @@ class SerialPort:
         """Start sending. If the line is stuck, the newest write wins: the link repeats whatever matters."""
         with self._changed:
             if data:
-                self.lost_writes += bool(self._waiting) or not self._serial
+                if self._waiting or not self._serial:
+                    self.lost_writes += 1
                 self._waiting = data if self._serial else b""
                 self._changed.notify()
 
@@ -98,7 +102,8 @@ class SerialPort:
         while line:
             self._write_until_lost(line)
             with self._changed:
-                self._serial, self._waiting = None, b""
+                self._serial = None
+                self._waiting = b""
             with contextlib.suppress(OSError):
                 line.close()
             line = self._reopen()
@@ -107,7 +112,8 @@ class SerialPort:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._closing or not self._serial)
-                data, self._waiting = self._waiting, b""
+                data = self._waiting
+                self._waiting = b""
             if not data:
                 return
             try:
@@ -124,6 +130,7 @@ class SerialPort:
                 if self._changed.wait_for(lambda: self._closing, REOPEN_S):
                     return None
             with contextlib.suppress(Exception):  # a device that is half there fails in many ways
-                self._serial = line = self._open()
+                line = self._open()
+                self._serial = line
                 self.reopenings += 1
                 return line
