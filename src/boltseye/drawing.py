@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from boltseye.detection.outlines import axes_of, corners_of
+from boltseye.lettering import write_caption
 from boltseye.parts.sizes import format_size
 from boltseye.scene import Part
 
@@ -17,6 +18,7 @@ COLOURS = {
 }  # BGR
 RED = (60, 60, 255)
 FONT = cv2.FONT_HERSHEY_SIMPLEX
+CAPTION_PX = 13  # the size of the letters, in a picture of 1280 pixels
 MAX_DRAWING_PX = 6000  # along the longer side: a larger picture is drawn smaller
 
 
@@ -45,14 +47,16 @@ def annotate(
     for part, colour in zip(parts, colours, strict=True):
         _draw_outline(picture, part, colour, zoom)
     for row, part in enumerate(parts):
-        _write_over(picture, part, texts[row] if texts else _caption(part), colours[row], zoom)
+        text = texts[row] if texts else _caption(part)
+        write_caption(
+            picture, text, int(part.box[0]), int(part.box[1]), colours[row], round(CAPTION_PX * zoom)
+        )
     return picture
 
 
 def _caption(part: Part) -> str:
-    # OpenCV 4's fonts are ASCII, so a class with a Chinese name shows its number.
-    name = part.kind.name if part.kind.name.isascii() else f"class {part.kind.id}"
-    return f"{name} {size_of(part) or f'{part.score:.2f}'}"
+    track = "" if part.track_id is None else f"#{part.track_id}"
+    return f"{track} {part.label or part.kind.name} {size_of(part) or f'{part.score:.2f}'}"
 
 
 def _draw_outline(picture: np.ndarray, part: Part, colour: tuple[int, int, int], zoom: float) -> None:
@@ -65,13 +69,3 @@ def _draw_outline(picture: np.ndarray, part: Part, colour: tuple[int, int, int],
         end_px = start_px + reach_px * axes_of(part.image_heading_deg)[0]
         start, end = np.rint([start_px, end_px]).astype(int).tolist()
         cv2.arrowedLine(picture, start, end, RED, line_px, cv2.LINE_AA, tipLength=8 * zoom / reach_px)
-
-
-def _write_over(
-    picture: np.ndarray, part: Part, text: str, colour: tuple[int, int, int], zoom: float
-) -> None:
-    (width, height), below = cv2.getTextSize(text, FONT, 0.42 * zoom, 1)
-    x = max(min(int(part.box[0]), picture.shape[1] - width), 0)
-    y = max(int(part.box[1]) - below - 2, height)
-    cv2.rectangle(picture, (x - 1, y - height - 1), (x + width + 1, y + below), colour, -1)
-    cv2.putText(picture, text, (x, y), FONT, 0.42 * zoom, (0, 0, 0), max(round(zoom), 1), cv2.LINE_AA)

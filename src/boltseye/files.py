@@ -55,7 +55,7 @@ def write_output(path: Path, data: bytes, mark: bytes) -> None:
 def write_atomically(path: Path, data: bytes) -> None:
     """A crash or a power cut leaves the old file or the new one, never half. It replaces any file."""
     make_folder(path.parent)
-    draft = _draft_of(path)
+    draft = draft_of(path)
     try:
         with draft.open("wb") as file:
             file.write(data)
@@ -106,7 +106,7 @@ def new_folder(folder: Path, outside: Path | None = None) -> Iterator[Path]:
         )
     make_folder(folder.parent)
     _remove_abandoned_drafts(folder)
-    draft = _draft_of(folder)
+    draft = draft_of(folder)
     draft.mkdir()
     try:
         yield draft
@@ -120,7 +120,7 @@ def new_folder(folder: Path, outside: Path | None = None) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def _draft_of(path: Path) -> Path:
+def draft_of(path: Path) -> Path:
     """Not hidden, so that the user sees what a killed command left."""
     return path.with_name(f"{path.name}{DRAFT_SUFFIX}{os.getpid()}")
 
@@ -130,5 +130,5 @@ def _remove_abandoned_drafts(folder: Path) -> None:
 
     for entry in folder.parent.iterdir():
         draft = re.fullmatch(re.escape(folder.name + DRAFT_SUFFIX) + r"([0-9]{1,9})", entry.name)
-        if draft and (entry == _draft_of(folder) or not psutil.pid_exists(int(draft[1]))):
+        if draft and (entry == draft_of(folder) or not psutil.pid_exists(int(draft[1]))):
             shutil.rmtree(entry, ignore_errors=True)

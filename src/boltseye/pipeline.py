@@ -21,6 +21,7 @@ from boltseye.measuring.printed import without_print
 from boltseye.metrology.calibration import Calibration
 from boltseye.orientation import as_stored, displayed_from_stored, orientation_of
 from boltseye.parts.catalogue import Catalogue
+from boltseye.results import Parts, Picture, load_picture
 from boltseye.scene import CoordinateFrame, Part, Scene
 from boltseye.tracking.tracker import Tracker
 
@@ -52,7 +53,7 @@ class Settings:
 class Pipeline:
     """Finds and measures parts. Without a calibration it reports pixels only.
 
-    >>> parts = Pipeline("calibration.json").detect(image)  # 8-bit BGR, as OpenCV reads it
+    >>> parts = Pipeline("calibration.json").detect("tray.jpg")
     """
 
     def __init__(
@@ -79,11 +80,17 @@ class Pipeline:
         self._tracker: Tracker | None = None
         self._track_ids = itertools.count(1)
 
-    def detect(self, image: np.ndarray, calibration: Calibration | None = None) -> list[Part]:
-        """Every part in a still picture, best first. `calibration` replaces the pipeline's for this one."""
-        calibration = calibration or self.calibration
+    def detect(self, image: Picture, calibration: Calibration | None = None) -> Parts:
+        """Every part in a still picture, best first. It is a file, or an 8-bit BGR array as OpenCV has them.
+
+        `calibration` replaces the pipeline's for this one picture.
+        """
+        path = Path(image).absolute() if isinstance(image, str | PathLike) else None
+        return Parts(self._find(load_picture(image), calibration or self.calibration), path)
+
+    def _find(self, image: np.ndarray, calibration: Calibration | None) -> list[Part]:
         if calibration and calibration.needs_turning_back(image):
-            return _as_displayed(self.detect(as_stored(image), calibration), image)
+            return _as_displayed(self._find(as_stored(image), calibration), image)
         image = _checked(image, calibration)
         measurer = self._measurer.under(calibration)
         least_score = measurer.least_detection_score(self.settings.min_score)

@@ -64,3 +64,26 @@ def test_a_mistyped_number_is_refused_with_three_points_and_named_with_four(poin
 def test_missing_or_unreal_points_are_refused(machine_mm):
     with pytest.raises(UserError, match=r"give 3|ordinary number"):
         fit_machine(CORNERS_MM[: len(machine_mm)], machine_mm)
+
+
+@pytest.mark.parametrize(("scales", "count"), [((1.04, 1.04), 3), ((0.97, 0.97), 4), ((1.03, 0.98), 4)])
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_a_machine_whose_scale_is_off_is_fitted_only_on_request(scales, count, mirror, tmp_path):
+    def truth(points_mm):
+        return points_mm @ np.array([(0.8, 0.6), (-0.6, 0.8)]) * scales * (1, mirror) + (200, -40)
+
+    with pytest.raises(UserError, match="--fit-scale"):
+        fit_machine(CORNERS_MM[:count], truth(CORNERS_MM[:count]))
+    fit = fit_machine(CORNERS_MM[:count], truth(CORNERS_MM[:count]), fit_scale=True)
+    Calibration(mounted(), fit.machine_from_plane).save(tmp_path / "arm.json")
+    elsewhere_mm = np.array([(33.0, 71.0)])
+    assert Calibration.load(tmp_path / "arm.json").to_machine(elsewhere_mm) == pytest.approx(
+        truth(elsewhere_mm)
+    )
+
+
+def test_fitting_the_scale_does_not_excuse_a_typing_mistake_or_inches():
+    with pytest.raises(UserError, match="point 4 disagrees"):
+        fit_machine(CORNERS_MM, 1.03 * CORNERS_MM + [(0, 0), (0, 0), (0, 0), (9, 0)], fit_scale=True)
+    with pytest.raises(UserError, match=r"moves 1\.2 mm"):
+        fit_machine(CORNERS_MM, 1.2 * CORNERS_MM, fit_scale=True)

@@ -57,7 +57,8 @@ def command(
     if as_json:
         print(json.dumps(count.record()))
     else:
-        _print_tables(count)
+        photo_count = len(count.numbered)
+        print_count(count, f"{photo_count} photo{'s' * (photo_count != 1)}")
     if csv:
         write_output(csv, count.to_csv(), CSV_MARK)
     if photos.drawings:
@@ -66,13 +67,14 @@ def command(
     raise typer.Exit(photos.failed)
 
 
-def _print_tables(count: Count) -> None:
+def print_count(count: Count, where: str) -> None:
     console = Console()
-    photos = f"{len(count.numbered)} photo{'s' * (len(count.numbered) != 1)}"
     console.print(
-        f"{count.parts} part{'s' * (count.parts != 1)} in {photos}, {len(count.unsure)} of them unsure",
+        f"{count.parts} part{'s' * (count.parts != 1)} in {where}, {len(count.unsure)} of them unsure",
         style="bold",
         highlight=False,
+        markup=False,
+        soft_wrap=True,
     )
     if count.totals:
         table = Table("no.", "kind", "size", "label", Column("count", justify="right"), box=None)

@@ -9,12 +9,12 @@ import numpy as np
 from boltseye.files import is_replaceable, make_folder, mark_of
 from boltseye.images import write_drawing
 
-SUFFIX = ".parts.jpg"
+TAG = ".parts"  # before the suffix
 
 
 def is_drawing(path: Path) -> bool:
     """Whether one of our commands drew it. The name alone does not say: a user may have chosen it."""
-    return path.name.endswith(SUFFIX) and is_replaceable(path, mark_of(""))
+    return path.stem.endswith(TAG) and is_replaceable(path, mark_of(""))
 
 
 class Drawings:
@@ -23,17 +23,21 @@ class Drawings:
     def __init__(self, folder: Path, command: str, inputs: Iterable[Path]) -> None:
         make_folder(folder)
         self._folder = folder
-        self._command = command
+        self.command = command
         self._taken = {_identity(path) for path in inputs}
 
     def write(self, source: Path, drawing: np.ndarray) -> Path:
+        path = self.path_for(source, ".jpg")
+        write_drawing(path, drawing, self.command)
+        return path
+
+    def path_for(self, source: Path, suffix: str) -> Path:
         for number in count(1):
             stem = source.stem if number == 1 else f"{source.stem}-{number}"
-            path = self._folder / f"{stem}{SUFFIX}"
-            if _identity(path) not in self._taken and is_replaceable(path, mark_of(self._command)):
+            path = self._folder / f"{stem}{TAG}{suffix}"
+            if _identity(path) not in self._taken and is_replaceable(path, mark_of(self.command)):
                 break
         self._taken.add(_identity(path))
-        write_drawing(path, drawing, self._command)
         return path
 
 

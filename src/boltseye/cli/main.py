@@ -3,9 +3,11 @@
 import io
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from boltseye import __version__
 from boltseye.errors import UserError
 
 # Each is a module of this package with `command`: a function, or a Typer of subcommands.
@@ -15,11 +17,22 @@ COMMANDS = (
 )  # fmt: skip
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"boltseye {__version__}")
+        raise typer.Exit
+
+
+Version = Annotated[
+    bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+]
+
+
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
     @app.callback()
-    def boltseye() -> None:
+    def boltseye(version: Version = False) -> None:
         """Find, measure and sort screws, nuts and washers."""
 
     for name in names:

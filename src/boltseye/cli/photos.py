@@ -24,7 +24,7 @@ class Photos:
             try:
                 self.files += find_images([path])
             except UserError as error:
-                self._fail(path, error)
+                self.fail(path, error)
         if draw:
             self.files = [file for file in self.files if file in paths or not is_drawing(file)]
         self.drawings = Drawings(draw, command, self.files) if draw else None
@@ -40,12 +40,12 @@ class Photos:
             try:
                 photo = measure_photo(pipeline, file, ruler_mm or RULER_MM, mm_per_px)
             except UserError as error:
-                self._fail(file, error)
+                self.fail(file, error)
                 continue
             if photo.sheet_problem:
                 print(f"{file}: no millimetres, because {photo.sheet_problem}", file=sys.stderr)
             yield file, photo
 
-    def _fail(self, path: Path, error: UserError) -> None:
+    def fail(self, path: Path, error: UserError) -> None:
         print(f"error: {error}" if str(path) in str(error) else f"error: {path}: {error}", file=sys.stderr)
         self.failed = True

@@ -19,11 +19,15 @@ def command(
     path: Annotated[Path, typer.Argument(metavar="CALIBRATION", help="The file that gets the frame.")],
     points: Annotated[list[str], typer.Option("--point", "-p", metavar="X,Y=X,Y", help=POINT_HELP)],
     tolerance_mm: Annotated[float, typer.Option(help="The most that a point may miss by.")] = TOLERANCE_MM,
+    fit_scale: Annotated[
+        bool,
+        typer.Option("--fit-scale", help="Accept a machine whose scale is up to 8% off, on either axis."),
+    ] = False,
 ) -> None:
     """Teach the machine's frame from three or more touched points, so that parts come in its coordinates."""
     calibration = Calibration.load(path)
     touched_mm = np.array([_parse_point(point) for point in points])
-    fit = fit_machine(touched_mm[:, :2], touched_mm[:, 2:], tolerance_mm)
+    fit = fit_machine(touched_mm[:, :2], touched_mm[:, 2:], tolerance_mm, fit_scale)
     calibration = replace(calibration, machine_from_plane=fit.machine_from_plane, touched=True)
     calibration.save(path)
 
@@ -31,7 +35,8 @@ def command(
     for number, (row, miss_mm) in enumerate(zip(touched_mm, fit.misses_mm, strict=True), 1):
         print(f"{number:5}{row[0]:10.2f}{row[1]:10.2f}{row[2]:12.2f}{row[3]:10.2f}{miss_mm:10.3f}")
     axes = "mirrored (Y is clockwise from X, seen from above)" if calibration.mirrored else "not mirrored"
-    print(f"The machine's X lies at {fit.x_axis_deg:.2f} deg; scale {fit.scale:.4f}; {axes}.")
+    scales = " and ".join(dict.fromkeys(f"{scale:.4f}" for scale in fit.scales))
+    print(f"The machine's X lies at {fit.x_axis_deg:.2f} deg; scale {scales}; {axes}.")
     if len(points) == 3:
         print("Among three points a wrong sign can pass for a mirror: check that, or touch a fourth.")
     print(f"wrote {path}")

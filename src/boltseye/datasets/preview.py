@@ -8,9 +8,10 @@ import numpy as np
 from boltseye.datasets import shapes
 from boltseye.datasets.samples import Dataset, Sample
 from boltseye.datasets.writing import free_name
-from boltseye.drawing import COLOURS, FONT
+from boltseye.drawing import CAPTION_PX, COLOURS
 from boltseye.files import new_folder
 from boltseye.images import read_image, write_image
+from boltseye.lettering import write_caption
 
 SIDE_PX = 1280
 IGNORED, HEADING = (150, 150, 150), (60, 60, 255)  # BGR
@@ -42,11 +43,6 @@ def draw_labels(sample: Sample) -> np.ndarray:
         if (ends := shapes.heading_points(label)) is not None:
             start, end = (ends * zoom).astype(int).tolist()
             cv2.arrowedLine(picture, start, end, HEADING, 2, cv2.LINE_AA, tipLength=0.15)
-        # OpenCV 4's fonts are ASCII.
-        names = (label.name, label.kind.name, f"class {label.kind.id}")
-        name, (x, y) = next(filter(str.isascii, names)), boundary[boundary[:, 1].argmin()].tolist()
-        (width, height), below = cv2.getTextSize(name, FONT, 0.45, 1)
-        x, y = max(min(x, size[0] - width), 0), max(y - below, height)
-        cv2.rectangle(picture, (x, y - height), (x + width, y + below), colour, -1)
-        cv2.putText(picture, name, (x, y), FONT, 0.45, (0, 0, 0), 1, cv2.LINE_AA)
+        x, y = boundary[boundary[:, 1].argmin()].tolist()
+        write_caption(picture, label.name, x, y, colour, CAPTION_PX)
     return picture

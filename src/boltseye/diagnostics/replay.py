@@ -176,8 +176,9 @@ def _carries(record: packets.Record, placed: packets.Placed, paused: bool) -> bo
 
 def _alike(now: Any, then: Any, tolerance: float = TOLERANCE) -> bool:
     if isinstance(now, dict):
-        fine = {name: FINE_TOLERANCE for name in now if name.endswith(("_mm", "score"))}
-        return all(_alike(value, then[name], fine.get(name, TOLERANCE)) for name, value in now.items())
+        fine = {name: FINE_TOLERANCE for name in then if name.endswith(("_mm", "score"))}
+        # An older recording has fewer fields.
+        return all(_alike(now.get(name), value, fine.get(name, TOLERANCE)) for name, value in then.items())
     if isinstance(now, list | tuple):
         return isinstance(then, list) and len(now) == len(then) and all(map(_alike, now, then))
     if isinstance(now, float) and isinstance(then, int | float):

@@ -1,6 +1,6 @@
 """What a part can be, and how it repeats when turned."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 import numpy as np
@@ -14,23 +14,43 @@ CORNERS_PER_FLATS = {0: 1.0, 4: 1.41, 6: 1.15}  # by the number of sides
 Head = Literal["cap", "hex", "pan", "countersunk"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kind:
-    """A class of part. Code asks for a kind's traits, and never reads them from its name."""
+    """A class of part. Code asks for a kind's traits, and never reads them from its name.
+
+    It equals its name, and prints as that: `part.kind == "hex_nut"`.
+    """
 
     id: int  # on the wire; 0 is "unknown"
     name: str
     family: str | None  # None for a user's class that is no fastener of ours
     period_deg: int | None  # None where a heading does not exist
 
-    # The traits follow from the four fields above, so they take no part in comparing kinds.
+    # The traits follow from the four fields above.
     _: KW_ONLY
-    sides: int = field(default=0, compare=False)  # flats round a nut or a head; 0 if it is round
-    head: Head | None = field(default=None, compare=False)  # a screw's
-    pointed: bool = field(default=False, compare=False)  # a screw that ends in a point
-    collar: bool = field(default=False, compare=False)  # a nut whose flats end under a round collar
-    split: bool = field(default=False, compare=False)  # a washer that is cut, with one end raised
-    rim_share: float = field(default=1.0, compare=False)  # the height of its outer top edge, over its own
+    sides: int = 0  # flats round a nut or a head; 0 if it is round
+    head: Head | None = None  # a screw's
+    pointed: bool = False  # a screw that ends in a point
+    collar: bool = False  # a nut whose flats end under a round collar
+    split: bool = False  # a washer that is cut, with one end raised
+    rim_share: float = 1.0  # the height of its outer top edge, over its own
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Kind):
+            return self is other or vars(self) == vars(other)
+        return self.name == other
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __format__(self, spec: str) -> str:
+        return format(self.name, spec)
+
+    def __repr__(self) -> str:
+        return f"Kind({self.name!r})"
 
     @property
     def lies_down(self) -> bool:

@@ -1,0 +1,93 @@
+"""`boltseye detect` on a video: every frame goes through the tracker, and each track is counted once."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from boltseye.cli.count import print_count
+from boltseye.cli.drawings import Drawings
+from boltseye.counting import count_parts
+from boltseye.drawing import annotate
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.camera import Camera
+from boltseye.pipeline import Pipeline
+from boltseye.scene import Part, Scene
+from boltseye.videos import CutShort, VideoWriter, frames_per_s, read_video
+
+MIN_SIGHTINGS = 3  # a track that shows in fewer frames is a flicker, and is not counted
+
+
+def detect_in_video(
+    pipeline: Pipeline, path: Path, mm_per_px: float | None, drawings: Drawings | None, as_json: bool
+) -> None:
+    """In JSON each frame is one line, and the last line also has the totals."""
+    writer = None
+    if drawings:
+        writer = VideoWriter(drawings.path_for(path, ".mp4"), frames_per_s(path), drawings.command)
+    best_views: dict[int | None, Part] = {}
+    sightings: Counter[int | None] = Counter()
+    line: dict[str, Any] = {}
+    cut_short = None
+    with writer or nullcontext():
+        try:
+            for number, (image, scene) in enumerate(_scenes(pipeline, path, mm_per_px, not as_json)):
+                if as_json and line:
+                    print(json.dumps(line), flush=True)
+                line = _line(path, number, scene)
+                _keep_best_views(best_views, scene)
+                sightings.update(part.track_id for part in scene.parts)
+                if writer:
+                    writer.add(annotate(image, scene.parts))
+        except CutShort as error:
+            cut_short = error
+
+    frame_count = line["number"] + 1
+    parts = [
+        part for part in best_views.values() if sightings[part.track_id] >= min(MIN_SIGHTINGS, frame_count)
+    ]
+    count = count_parts({path.as_posix(): parts})
+    if as_json:
+        print(json.dumps(line | {"totals": count.record()}), flush=True)
+    else:
+        print_count(count, f"the {frame_count} frames of {path}")
+    if cut_short:
+        raise cut_short
+
+
+def _scenes(
+    pipeline: Pipeline, path: Path, mm_per_px: float | None, show_progress: bool
+) -> Iterator[tuple[np.ndarray, Scene]]:
+    pipeline.reset()
+    hidden = not (show_progress and sys.stderr.isatty())
+    frames = track(read_video(path), "Frames", console=Console(stderr=True), transient=True, disable=hidden)
+    for image, time_s in frames:
+        if mm_per_px and not pipeline.calibration:
+            camera = Camera.from_scale((image.shape[1], image.shape[0]), mm_per_px)
+            pipeline = pipeline.recalibrated(Calibration(camera))
+        yield image, pipeline.step(image, time_s)
+
+
+def _line(path: Path, number: int, scene: Scene) -> dict[str, Any]:
+    return {
+        "image": path.as_posix(),
+        "number": number,
+        "time_s": round(scene.time_s, 4),
+        "frame": scene.frame,
+        "parts": [part.record() | {"track_id": part.track_id} for part in scene.parts],
+    }
+
+
+def _keep_best_views(best_views: dict[int | None, Part], scene: Scene) -> None:
+    """A track knows most at its end, but not while it is leaving the picture."""
+    for part in scene.parts:
+        earlier = best_views.get(part.track_id)
+        if part.whole or earlier is None or not earlier.whole:
+            best_views[part.track_id] = part

@@ -1,0 +1,58 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import boltseye
+from boltseye import lettering
+from boltseye.diagnostics import reference
+from boltseye.parts.kinds import KIND_BY_NAME
+
+
+@pytest.fixture(scope="module")
+def parts():
+    return boltseye.Pipeline().detect(str(reference.PICTURE))
+
+
+def test_a_path_and_an_array_give_the_same_parts(parts):
+    assert parts == boltseye.Pipeline().detect(boltseye.read_image(reference.PICTURE)) and len(parts) > 5
+    with pytest.raises(boltseye.UserError, match=r"absent\.jpg"):
+        boltseye.Pipeline().detect("absent.jpg")
+
+
+def test_a_kind_is_as_good_as_its_name():
+    kind = KIND_BY_NAME["hex_nut"]
+    assert kind == "hex_nut" and kind != "nut" and kind != KIND_BY_NAME["nut"] and kind == replace(kind)
+    assert kind in {"hex_nut"} and {kind: 1}["hex_nut"] == 1
+    assert f"{kind}|{kind:>8}|{kind.name}" == "hex_nut| hex_nut|hex_nut"
+
+
+def test_records_are_plain_data(parts):
+    assert json.loads(json.dumps(parts.records())) == [part.record() for part in parts]
+
+
+def test_parts_draw_themselves_and_never_over_a_photo(parts, tmp_path):
+    image = boltseye.read_image(reference.PICTURE)
+    assert (parts.draw() == parts.draw(image)).all() and (parts.draw() != image).any()
+    for _ in range(2):
+        parts.save(tmp_path / "drawn.png")
+    (tmp_path / "mine.jpg").write_bytes(reference.PICTURE.read_bytes())
+    with pytest.raises(boltseye.UserError, match="did not make it"):
+        parts.save(tmp_path / "mine.jpg")
+    with pytest.raises(boltseye.UserError, match="array"):
+        boltseye.Parts(parts).draw()
+
+
+@pytest.mark.parametrize("fonts", [lettering.CHINESE_FONTS, ()])
+def test_two_chinese_labels_are_drawn_differently(parts, fonts, monkeypatch):
+    monkeypatch.setattr(lettering, "CHINESE_FONTS", fonts)
+    lettering.chinese_font.cache_clear()
+    labels = f"好螺母{len(fonts)}", f"坏螺母{len(fonts)}"
+    good, bad = (boltseye.Parts([replace(parts[0], label=label)], parts.path).draw() for label in labels)
+    lettering.chinese_font.cache_clear()
+    assert not np.array_equal(good, bad)
+
+
+def test_the_program_tells_its_version(boltseye):
+    assert boltseye("--version").stdout.startswith("boltseye 0.")
