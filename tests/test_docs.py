@@ -15,6 +15,7 @@ import onnx
 import pytest
 import typer
 from benches import photograph, spread_out
+from camera_app import STAND_IN
 from metrology.board_photos import held, mounted, photo
 from small_yolos import anchor_free
 from typer.testing import CliRunner
@@ -107,7 +108,8 @@ def test_links_resolve(page):
 
 
 @each_page
-def test_code_pointers_resolve(page):
+def test_code_pointers_resolve(page, monkeypatch):
+    monkeypatch.syspath_prepend(STAND_IN)  # some pages import what runs only on the camera
     files = [path.as_posix() for folder in SOURCES for path in (manual.ROOT / folder).rglob("*")]
     in_sentences = (span for span in manual.spans(page) if re.fullmatch(r"(\w+/)+\w+\.(py|c|h)", span))
     rooted = re.findall(

@@ -11,7 +11,7 @@ from boltseye.pipeline import Pipeline
 
 
 def open_line(
-    port: Port, mode: str, pipeline: Pipeline, bins: Path | None, tell: Callable[[str], object]
+    port: Port, mode: str, pipeline: Pipeline, bins: Path | None, tell: Callable[[str], None]
 ) -> Line:
     """`tell` gets each of the line's events in words."""
     own_sizes = getattr(pipeline.catalogue, "own_sizes", ())
