@@ -20,7 +20,7 @@ SCENES = 20
 SPECS = [
     spec
     for spec in Catalogue.standard().specs
-    if spec.kind.name != "wood_screw" and spec.axis_mm < 25 and spec.width_mm < 20
+    if not spec.kind.pointed and spec.rarity < 1 and spec.axis_mm < 25 and spec.width_mm < 20
 ]
 
 

@@ -23,7 +23,7 @@ bore = 5.3
 
 def test_every_kind_and_size_is_there():
     assert {spec.kind for spec in STANDARD.specs} == set(KINDS)
-    assert {spec.size for spec in STANDARD.specs} <= SIZE_BY_NAME.keys()
+    assert {spec.size for spec in STANDARD.specs} == SIZE_BY_NAME.keys()
 
 
 def test_length_is_under_the_head_except_for_countersunk_screws():
@@ -106,3 +106,66 @@ def test_stock_is_read_as_people_type_it(tmp_path, typed, meant):
     assert set(Catalogue.load(tmp_path / "typed.toml").specs) == set(
         Catalogue.load(tmp_path / "meant.toml").specs
     )
+
+
+def test_inch_parts_are_held_in_millimetres():
+    screw = STANDARD.find("socket_cap_screw", "#8-32", 15.875)
+    assert (screw.width_mm, screw.diameter_mm, screw.pitch_mm) == pytest.approx((6.86, 4.17, 0.79), abs=0.01)
+    assert STANDARD.find("hex_nut", "1/4-28").width_mm == pytest.approx(11.11, abs=0.01)
+
+
+def test_every_part_has_plausible_proportions():
+    """A slip in the tables shows as a head, a bore or a thickness that no standard has."""
+    for spec in STANDARD.specs:
+        assert 1.4 < spec.width_mm / spec.thread_mm < 3.2, spec
+        if spec.kind.family == "washer":
+            assert 1 < spec.diameter_mm / spec.thread_mm < 1.26 and spec.height_mm < 0.4 * spec.thread_mm, (
+                spec
+            )
+        else:
+            assert 0.4 < spec.height_mm / spec.thread_mm < 1.7, spec
+
+
+SERIES = """stock = []
+[[series]]
+kind = "hex_bolt"
+unit = "inch"
+size = ["5/8-11", "1/4-20"]
+diameter = [0.625, 0.25]
+pitch = [0.0909, 0.05]
+width = [0.9375, 0.5]
+height = [0.39, 0.2]
+lengths = 2
+
+[[series]]
+kind = "hex_nut"
+size = "5/8-11"
+width = 23.8
+height = 13.9
+"""
+
+
+def test_a_parts_file_may_name_any_size_given_its_diameter(tmp_path):
+    (file := tmp_path / "parts.toml").write_text(SERIES)
+    catalogue = Catalogue.load(file)
+    assert [size.name for size in catalogue.own_sizes] == ["5/8-11"]
+    assert catalogue.find("hex_bolt", "5/8-11", 50.8).diameter_mm == 15.875
+    assert catalogue.find("hex_nut", "5/8-11").diameter_mm == pytest.approx(13.38, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("diameter = [0.625, 0.25]", "", "give its diameter"),
+        ("[0.625, 0.25]", "[0.625, 0.3]", "another diameter"),
+        ("[0.625, 0.25]", "0.625", "one number for each size"),
+        ("0.0909", "1.1", "too large"),
+        ('["5/8-11"', '["=5/8,11"', "letters, digits"),
+        ('"inch"', '"cm"', "unit is"),
+        ("lengths = 2", "lengths = 50.8", "up to 9.84 inch"),
+    ],
+)
+def test_a_bad_size_of_ones_own_names_the_cause(tmp_path, old, new, cause):
+    (file := tmp_path / "parts.toml").write_text(SERIES.replace(old, new))
+    with pytest.raises(UserError, match=cause):
+        Catalogue.load(file)

@@ -12,8 +12,9 @@ from scipy.special import softmax
 from boltseye.detection.detections import Detections
 from boltseye.measuring.fit import Fits
 from boltseye.measuring.gauge import Readings
-from boltseye.measuring.sizing import MAX_MISFIT, NO_MATCH, Match, Sizer
+from boltseye.measuring.sizing import MAX_MISFIT, NO_MATCH, Candidates, Match, Sizer
 from boltseye.measuring.split import split_log_odds
+from boltseye.measuring.thread_systems import ThreadSystems
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import FAMILY_KINDS, KIND_BY_NAME, Kind
 
@@ -90,25 +91,22 @@ class Classifier:
         guesses: Guesses,
         fits: Fits | None,
         whole: np.ndarray,
+        systems: ThreadSystems,
     ) -> Verdicts:
         """`fits` is None without a calibration."""
         log_kinds = guesses.log_kinds.copy()
-        candidates: list[dict[int, Match]] = [{} for _ in whole]
+        rival_matches: list[dict[int, Match]] = [{} for _ in whole]
         if fits:
-            measured_mm = fits.dimensions_mm
-            sigmas_mm = fits.dimension_sigmas_mm
-            for row in np.flatnonzero(whole & ~readings.upended):
-                # Among kinds that look nearly as likely, prefer one that is made in these dimensions.
-                rivals = np.flatnonzero(log_kinds[row] > log_kinds[row].max() - MAX_MISFIT).tolist()
-                candidates[row] = {i: self._sizers[i].match(measured_mm[row], sigmas_mm[row]) for i in rivals}
-                misfits = np.full(len(self.kinds), MAX_MISFIT)
-                misfits[rivals] = [match.misfit for match in candidates[row].values()]
-                log_kinds[row] -= misfits
+            rival_matches = self._match_sizes(readings, guesses, fits, whole, systems)
+            # Among kinds that look nearly as likely, prefer one that is made in these dimensions.
+            for row, matches_by_kind in enumerate(rival_matches):
+                for index, match in matches_by_kind.items():
+                    log_kinds[row, index] += MAX_MISFIT - match.misfit
 
         chances = softmax(log_kinds, axis=1)
         shapes = tuple(self.kinds[index] for index in chances.argmax(axis=1))
         kinds = tuple(map(_named, shapes, chances.max(axis=1)))
-        matches = tuple(map(_agreed_match, kinds, chances, candidates))
+        matches = tuple(map(_agreed_match, kinds, chances, rival_matches))
 
         # A nut that may be square or hexagonal has no corner to point at.
         periods_deg = np.array([kind.period_deg or 0 for kind in kinds])
@@ -129,6 +127,29 @@ class Classifier:
         """Below this, not even a catalogue size brings a detection up to `min_score`."""
         return 1 - math.sqrt(1 - min_score) if self._provisional else min_score
 
+    def _match_sizes(
+        self, readings: Readings, guesses: Guesses, fits: Fits, whole: np.ndarray, systems: ThreadSystems
+    ) -> list[dict[int, Match]]:
+        """For each part, the catalogue's best match for each kind that it may be."""
+        dimensions_mm = fits.dimensions_mm
+        sigmas_mm = fits.dimension_sigmas_mm
+        weighed: list[dict[int, Candidates]] = [{} for _ in whole]
+        inch_log_odds = np.zeros(len(whole))
+        for row in np.flatnonzero(whole & ~readings.upended).tolist():
+            log_kinds = guesses.log_kinds[row]
+            for index in np.flatnonzero(log_kinds > log_kinds.max() - MAX_MISFIT).tolist():
+                measured_mm = dimensions_mm[row] * (fits.width_gain(row, self.kinds[index]), 1, 1, 1)
+                sizer = self._sizers[index]
+                weighed[row][index] = sizer.weigh(
+                    measured_mm, sigmas_mm[row], fits.pitches[row], fits.scale_sigma
+                )
+            inch_log_odds[row] = readings.is_part[row] * weighed[row][log_kinds.argmax()].inch_log_odds
+        bonuses = systems.inch_bonuses(inch_log_odds).tolist()
+        return [
+            {index: candidates.match(bonus) for index, candidates in by_kind.items()}
+            for by_kind, bonus in zip(weighed, bonuses, strict=True)
+        ]
+
     def _covered_by(self, detector_kinds: tuple[Kind, ...]) -> np.ndarray:
         """(detector's kinds, gauge's kinds): whether the one may be the other, as a "nut" a lock nut."""
         if detector_kinds not in self._covering:
@@ -144,11 +165,11 @@ def _named(likeliest: Kind, chance: float) -> Kind:
     return KIND_BY_NAME[str(likeliest.family)]
 
 
-def _agreed_match(kind: Kind, chances: np.ndarray, candidates: dict[int, Match]) -> Match:
+def _agreed_match(kind: Kind, chances: np.ndarray, matches: dict[int, Match]) -> Match:
     """The likeliest kind's. A bare family has a size only if all the kinds that it may be agree on it."""
-    best = candidates.get(int(chances.argmax()), NO_MATCH)
+    best = matches.get(int(chances.argmax()), NO_MATCH)
     if not kind.is_bare_family:
         return best
-    specs = [match.spec for index, match in candidates.items() if chances[index] > MIN_RIVAL_CHANCE]
+    specs = [match.spec for index, match in matches.items() if chances[index] > MIN_RIVAL_CHANCE]
     sizes = {spec and (spec.size, spec.length_mm) for spec in specs}
     return best._replace(proven=best.proven and len(sizes) == 1)

@@ -80,11 +80,12 @@ def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
     outward = np.stack([np.cos(facing_rad), np.sin(facing_rad), 0 * facing_rad], axis=-1)
     tangents = np.cross(UP, outward)
     unit_reaches = (outward + sideways[..., None] * tangents) / 2  # for a part that is 1 mm wide
-    reaches_mm = unit_reaches * np.where(is_bore, bores_mm, widths_mm)[..., None]
+    diameters_mm: np.ndarray = np.where(is_bore, bores_mm, widths_mm)
+    reaches_mm = unit_reaches * diameters_mm[..., None]
 
     walls_mm = np.where(is_split, solids.sizes_mm[:, 2], rims_mm[:, 2])
     chamfers_mm = is_hexagon * CHAMFER_SLOPE * (np.hypot(1, sideways) - CHAMFER_START) * widths_mm / 2
-    drops_mm: np.ndarray = np.where(is_bottom, walls_mm[:, None] - chamfers_mm, chamfers_mm)
+    drops_mm = np.where(is_bottom, walls_mm[:, None] - chamfers_mm, chamfers_mm)
     points_mm = rims_mm[:, None] + reaches_mm - drops_mm[..., None] * UP
     rays = _unit(points_mm - eye_mm)
     normals = _unit(np.cross(rays, tangents))

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from boltseye.measuring.edge_fit import fit_edges
-from boltseye.measuring.edges import Edges, flat_edges, screw_edges
+from boltseye.measuring.edges import HEX_HEAD_CORNERS, Edges, flat_edges, screw_edges
 from boltseye.measuring.gauge import CORNER_SIDES, Readings
+from boltseye.measuring.pitch import Pitch, measure_pitches
 from boltseye.measuring.sightlines import Sightlines
 from boltseye.measuring.solids import AXIS, DIAMETER, TINY_MM, WIDTH, Solids
 from boltseye.measuring.walls import rim_heights_mm
@@ -23,6 +24,8 @@ KEPT_UNCERTAINTY = np.array([0.55, 0.55, 0.25, 0.55, 0.55, 0.55])
 RIM_SIGMA = 0.04
 COLLAR_RIM_SIGMA = 0.12
 WALL_PRIOR = 1.6  # widens the belief about a nut's height, so that a clear wall can move it
+# A plain scale leaves out that a part is nearer to the lens than the table is, and is seldom exact itself.
+PLAIN_SCALE_SIGMA = 0.012
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Fits:
     height_sigmas: np.ndarray  # (N,) of the head's or the nut's height, relative
     steps_mm: np.ndarray  # (N,) a crop pixel
     corners_rad: np.ndarray  # (N, 2) the gauge's corner for each of CORNER_SIDES, in case the guess is wrong
+    pitches: list[Pitch | None]
+    scale_sigma: float  # relative, of an error that all dimensions share
 
     @property
     def dimensions_mm(self) -> np.ndarray:
@@ -47,6 +52,15 @@ class Fits:
         return np.column_stack(
             [self.sigmas[:, WIDTH], self.sigmas[:, DIAMETER], heights, self.sigmas[:, AXIS]]
         )
+
+    def width_gain(self, row: int, kind: Kind) -> float:
+        """How much wider the part is if it is of this kind: a hexagonal head shows its corners."""
+        if not self.lying[row]:
+            return 1.0
+        fitted_shows, other_shows = (
+            HEX_HEAD_CORNERS if one.sides else 1 for one in (self.solids.kinds[row], kind)
+        )
+        return fitted_shows / other_shows
 
 
 def fit_solids(
@@ -63,6 +77,7 @@ def fit_solids(
     wanted = regular & whole & ~readings.upended & (readings.is_part > MIN_IS_PART)
     families = np.array([kind.family for kind in kinds])
     fits = _fit_outlines(image, camera, fits, wanted)
+    fits = replace(fits, pitches=measure_pitches(image, camera, fits.solids, lying & whole))
     return _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
 
 
@@ -104,6 +119,8 @@ def _as_gauged(camera: Camera, readings: Readings, kinds: tuple[Kind, ...], lyin
         height_sigmas=readings.size_sigmas[:, 2],
         steps_mm=steps_mm,
         corners_rad=corners_rad,
+        pitches=[None] * len(kinds),
+        scale_sigma=PLAIN_SCALE_SIGMA if camera.is_scale else 0,
     )
 
 

@@ -9,7 +9,7 @@ Each step only reads the results of the steps before it. Without a calibration, 
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from boltseye.measuring.classify import Classifier, Verdicts
 from boltseye.measuring.fit import Fits, corner_columns, fit_solids
 from boltseye.measuring.gauge import Gauge, Readings
 from boltseye.measuring.pose import Pose, find_poses, flat_pose
+from boltseye.measuring.thread_systems import ThreadSystems
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import Kind
@@ -35,15 +36,17 @@ class Dimensions(NamedTuple):
     width_mm: float | None = None
     diameter_mm: float | None = None
     length_mm: float | None = None
+    pitch_mm: float | None = None
 
 
 @dataclass
 class Measurer:
-    """It keeps nothing between pictures, so `under` may give each picture its own calibration."""
+    """Between pictures it remembers only whether the parts were metric or inch. `under` starts afresh."""
 
     gauge: Gauge
     classifier: Classifier
     calibration: Calibration | None
+    systems: ThreadSystems = field(default_factory=ThreadSystems)
 
     @classmethod
     def of(
@@ -89,7 +92,7 @@ class Measurer:
         boxes = np.where(guesses.lying[:, None], _screw_boxes(readings, size_px), detections.boxes)
         whole &= whole_in(boxes, size_px)
         fits = fit_solids(image, camera, readings, guesses.kinds, guesses.lying, whole) if camera else None
-        verdicts = self.classifier.decide(detections, readings, guesses, fits, whole)
+        verdicts = self.classifier.decide(detections, readings, guesses, fits, whole, self.systems)
         poses = [Pose()] * len(whole)
         dimensions = [Dimensions()] * len(whole)
         if self.calibration and fits:
@@ -145,7 +148,11 @@ def _dimensions(fits: Fits, verdicts: Verdicts, whole: np.ndarray) -> list[Dimen
             found.append(Dimensions(width_mm, diameter_mm))
         else:
             uncounted_mm = spec.head_mm if spec else head_mm * verdicts.shapes[row].length_under_head
-            found.append(Dimensions(width_mm, diameter_mm, axis_mm - uncounted_mm))
+            width_mm *= fits.width_gain(row, verdicts.shapes[row])
+            pitch = fits.pitches[row]
+            found.append(
+                Dimensions(width_mm, diameter_mm, axis_mm - uncounted_mm, pitch.mm if pitch else None)
+            )
     return found
 
 

@@ -1,27 +1,49 @@
-"""From measured dimensions to a catalogue size, or to none: a wrong size ends in the wrong bin."""
+"""From measured dimensions to a catalogue size, or to none: a wrong size ends in the wrong bin.
 
+Each candidate gets a cost, which is about minus the logarithm of its probability: its misfit plus its rarity.
+The misfit is the sum, over the dimensions, of how many sigmas each lies outside its tolerance band.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from boltseye.measuring.pitch import Pitch
+from boltseye.measuring.thread_systems import USUAL_LOG_ODDS
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import Kind
 
-# A misfit is the sum, over the dimensions, of how many sigmas each lies outside its tolerance band.
+WIDTH, DIAMETER, HEIGHT, LENGTH, PITCH = range(5)  # the dimensions; LENGTH is overall
+
 MAX_MISFIT = 5.0  # beyond this the part is none of the catalogue's
-MIN_LEAD = 2.0  # over the next size, or it is a near tie
+MAX_COST = 7.0  # a rare part has to fit better than a common one
+MIN_LEAD = 1.7  # over the next size, or it is a near tie
 MAX_WIDTH_SIGMA = 0.05  # relative; anything fits a blur
-SIGMA_FLOORS_MM = np.array([0.04, 0.05, 0.15, 0.06])  # what rendered training scenes do not show
-SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
+MAX_PITCH_MISFIT = 7.0  # now and then a pitch is not the thread's
+PITCH_CREDIT = 1.5  # a pitch that agrees speaks for a size: by chance, about one in four would
 HEIGHT_TIE_BREAK = 0.3  # standards of one size often differ in height alone
+
+# For width, diameter, height and overall length: the errors that rendered training scenes do not show.
+SIGMA_FLOORS_MM = np.array([0.06, 0.1, 0.15, 0.06])
+SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
+SCALE_STEPS = (-3, -2, -1.3, -0.6, 0.6, 1.3, 2)  # the errors of scale that are tried, in sigmas
+WIDTH_WINDOW = 1.3  # parts that differ more than this factor in width are not even compared
+
+# How far under its nominal width a real part may be, besides WIDTH_SLACK_MM. A sharp rim falls shortest.
+LEAST_WIDTH = {"pan": 0.965, "countersunk": 0.95}
+USUAL_LEAST_WIDTH = 0.98
+WIDTH_SLACK_MM = 0.1
+POINTED_PITCHES = (0.3, 0.8)  # in diameters: wood and tapping screws follow no one standard
+ANY = (-np.inf, np.inf)
 
 
 class Match(NamedTuple):
-    """The catalogue's nearest part of one kind."""
+    """The catalogue's likeliest part of one kind."""
 
-    nearest: Spec | None  # None if even the nearest does not fit
-    misfit: float  # at most MAX_MISFIT
-    proven: bool  # whether every other size fits clearly worse
+    nearest: Spec | None  # None if even that one does not fit
+    misfit: float  # for comparing kinds; at most MAX_MISFIT
+    proven: bool  # whether every other size is clearly less likely
 
     @property
     def spec(self) -> Spec | None:
@@ -33,45 +55,121 @@ NO_MATCH = Match(None, MAX_MISFIT, False)
 
 
 def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
-    """What real parts measure: width, diameter, height and a screw's overall length."""
-    width, diameter, height, axis = spec.width_mm, spec.diameter_mm, spec.height_mm, spec.axis_mm
-    widths = width * (0.98 if spec.kind.length_under_head else 0.95) - 0.1, width  # a sharp rim falls short
+    """What real parts measure: width, diameter, height, overall length and pitch."""
+    least_width = LEAST_WIDTH.get(spec.kind.head or "", USUAL_LEAST_WIDTH)
+    widths = (least_width * spec.width_mm - WIDTH_SLACK_MM, spec.width_mm)
     if spec.kind.family == "screw":
-        slack_mm = 0.15 + 0.006 * axis
-        lengths = axis - slack_mm - 0.1, axis + slack_mm
-        return [widths, (0.975 * diameter - 0.06, diameter), (0.85 * height, 1.1 * height), lengths]
-    # A nut's bore looks anything from the thread's crests to its roots, by the light and the chamfer.
-    bores = (
-        (0.97 * diameter, diameter + spec.pitch_mm)
-        if spec.kind.family == "nut"
-        else (diameter, 1.02 * diameter + 0.15)
-    )
-    return [widths, bores, (0.7 * height, 1.25 * height), (-np.inf, np.inf)]
+        return [widths, *_screw_bands_mm(spec)]
+    if spec.kind.family == "nut":
+        # The bore looks anything from the thread's crests to its roots, by the light and the chamfer.
+        bores = (0.97 * spec.diameter_mm, spec.diameter_mm + spec.pitch_mm)
+        if not spec.pitch_mm:
+            bores = (0.75 * spec.thread_mm, spec.thread_mm)
+    else:
+        bores = (spec.diameter_mm, 1.02 * spec.diameter_mm + 0.15)
+    return [widths, bores, (0.7 * spec.height_mm, 1.25 * spec.height_mm), ANY, ANY]
+
+
+def _screw_bands_mm(spec: Spec) -> list[tuple[float, float]]:
+    undersize_mm = 0.06 + 0.16 * (spec.pitch_mm or spec.thread_mm / 6)  # as in classes 6g and 2A
+    diameters = (spec.diameter_mm - undersize_mm, spec.diameter_mm)
+    heights = (0.85 * spec.height_mm, 1.1 * spec.height_mm)
+
+    slack_mm = 0.15 + 0.006 * spec.axis_mm
+    lengths = (spec.axis_mm - slack_mm - 0.1, spec.axis_mm + slack_mm)
+    if spec.inch:  # ASME allows them to be short, but never long
+        lengths = (spec.axis_mm - 2 * slack_mm - 0.1, spec.axis_mm)
+
+    pitches = (spec.pitch_mm, spec.pitch_mm) if spec.pitch_mm else ANY
+    if spec.kind.pointed:
+        pitches = (POINTED_PITCHES[0] * spec.thread_mm, POINTED_PITCHES[1] * spec.thread_mm)
+    return [diameters, heights, lengths, pitches]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The parts of one kind that are about as wide as a measured part."""
+
+    specs: list[Spec]
+    misfits: np.ndarray
+    rarities: np.ndarray
+    inch: np.ndarray
+    size_numbers: np.ndarray  # equal for parts that have one size and length
+    tie_breaks: np.ndarray
+    sharp: bool  # whether the part was measured well enough for any size
+
+    @property
+    def inch_log_odds(self) -> float:
+        """How much better an inch part fits than a metric one."""
+        costs = self.misfits + self.rarities + USUAL_LOG_ODDS * self.inch
+        metric_cost = costs.min(initial=MAX_MISFIT, where=~self.inch)
+        return float(metric_cost - costs.min(initial=MAX_MISFIT, where=self.inch))
+
+    def match(self, inch_bonus: float = 0.0) -> Match:
+        """`inch_bonus` is what other parts say. It does not touch a part that the user has in stock."""
+        if not self.specs:
+            return NO_MATCH
+        costs = self.misfits + self.rarities - inch_bonus * (self.inch & (self.rarities > 0))
+        best = (costs + self.tie_breaks).argmin()
+        misfit = max(self.misfits.item(best), costs.item(best) * MAX_MISFIT / MAX_COST)
+        if misfit >= MAX_MISFIT:
+            return NO_MATCH
+        lead = costs.min(initial=np.inf, where=self.size_numbers != self.size_numbers[best]) - costs[best]
+        return Match(self.specs[best], misfit, self.sharp and bool(lead > MIN_LEAD))
 
 
 class Sizer:
-    """The catalogue's parts of one kind."""
+    """The catalogue's parts of one kind, from the narrowest to the widest."""
 
     def __init__(self, catalogue: Catalogue, kind: Kind) -> None:
-        self._specs = [spec for spec in catalogue.specs if spec.kind == kind]
-        bands_mm = np.array([tolerance_bands_mm(spec) for spec in self._specs]).reshape(-1, 4, 2)
-        self._low_mm, self._high_mm = bands_mm.T
-        self._names = np.unique(
-            [f"{spec.size}x{spec.length_mm}" for spec in self._specs], return_inverse=True
-        )[1]
+        specs = [spec for spec in catalogue.specs if spec.kind.name == kind.name]
+        self._specs = sorted(specs, key=lambda spec: spec.width_mm)
+        self._widths_mm = np.array([spec.width_mm for spec in self._specs])
+        self._rarities = np.array([spec.rarity for spec in self._specs])
+        self._inch = np.array([spec.inch for spec in self._specs], bool)
+        names = [f"{spec.size} {spec.length_mm or 0:g}" for spec in self._specs]
+        self._size_numbers = np.unique(names, return_inverse=True)[1]
+        bands_mm = np.array([tolerance_bands_mm(spec) for spec in self._specs], np.float32)
+        self._low_mm, self._high_mm = np.ascontiguousarray(bands_mm.reshape(-1, 5, 2).T)
+        self._heights_mm = (self._low_mm[HEIGHT] + self._high_mm[HEIGHT]) / 2
 
-    def match(self, measured_mm: np.ndarray, sigmas_mm: np.ndarray) -> Match:
-        """Given the width, diameter, height and overall length."""
-        if not self._specs:
-            return NO_MATCH
+    def weigh(
+        self,
+        measured_mm: np.ndarray,
+        sigmas_mm: np.ndarray,
+        pitch: Pitch | None = None,
+        scale_sigma: float = 0.0,
+    ) -> Candidates:
+        """Given the width, diameter, height and overall length. `scale_sigma` is an error that all share."""
+        width_mm = measured_mm[WIDTH]
+        rows = slice(*self._widths_mm.searchsorted((width_mm / WIDTH_WINDOW, width_mm * WIDTH_WINDOW)))
         sigmas_mm = np.hypot(sigmas_mm, SIGMA_FLOORS_MM + SIGMA_FLOORS * measured_mm)
-        under_mm = self._low_mm - measured_mm[:, None]
-        over_mm = measured_mm[:, None] - self._high_mm
-        misfits = 1 / sigmas_mm @ np.maximum(np.maximum(under_mm, over_mm), 0)
-        off_height = np.abs(under_mm[2] - over_mm[2]) / 2 / sigmas_mm[2]
-        best = (misfits + HEIGHT_TIE_BREAK * off_height).argmin()
-        if misfits[best] >= MAX_MISFIT:
-            return NO_MATCH
-        lead = misfits.min(initial=np.inf, where=self._names != self._names[best]) - misfits[best]
-        sharp = sigmas_mm[0] < MAX_WIDTH_SIGMA * measured_mm[0]
-        return Match(self._specs[best], float(misfits[best]), bool(lead > MIN_LEAD and sharp))
+        misfits = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1)
+        for step in SCALE_STEPS if scale_sigma else ():
+            rescaled = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1 + step * scale_sigma)
+            misfits = np.minimum(misfits, abs(step) + rescaled)
+        off_height = np.abs(self._heights_mm[rows] - measured_mm[HEIGHT]) / sigmas_mm[HEIGHT]
+        return Candidates(
+            specs=self._specs[rows],
+            misfits=misfits,
+            rarities=self._rarities[rows],
+            inch=self._inch[rows],
+            size_numbers=self._size_numbers[rows],
+            tie_breaks=HEIGHT_TIE_BREAK * off_height,
+            sharp=bool(sigmas_mm[WIDTH] < MAX_WIDTH_SIGMA * width_mm),
+        )
+
+    def _misfits(
+        self, rows: slice, measured_mm: np.ndarray, sigmas_mm: np.ndarray, pitch: Pitch | None, scale: float
+    ) -> np.ndarray:
+        seen_mm = np.array([*measured_mm.tolist(), pitch.mm if pitch else 0], np.float32)[
+            :, None
+        ] * np.float32(scale)
+        outside_mm = np.maximum(self._low_mm[:, rows] - seen_mm, seen_mm - self._high_mm[:, rows])
+        outside_mm = np.maximum(outside_mm, 0)
+        misfits = 1 / sigmas_mm @ outside_mm[:PITCH]
+        if pitch:
+            misfits += (
+                np.minimum(outside_mm[PITCH] / (pitch.sigma * pitch.mm), MAX_PITCH_MISFIT) - PITCH_CREDIT
+            )
+        return misfits
