@@ -1,12 +1,22 @@
+import csv
 import json
+from dataclasses import replace
 
+import numpy as np
+import onnx
 import pytest
+from benches import WIDE_CAMERA
+from small_yolos import anchor_free
 
+from boltseye import Calibration
+from boltseye.datasets.making import render_dataset
+from boltseye.datasets.reading import read_dataset
+from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.datasets.samples import Dataset, Sample
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
-from boltseye.lab.evaluation import choose_split
+from boltseye.lab.evaluation import choose_split, evaluate
 from boltseye.pipeline import Pipeline, Settings
 
 
@@ -39,3 +49,40 @@ def test_training_pictures_are_left_out_unless_asked_for(tmp_path):
     assert len(choose_split(dataset, "all")) == 2
     with pytest.raises(UserError, match="choose from train, val, all"):
         choose_split(dataset, "test")
+
+
+def test_two_models_are_both_scored_and_the_iou_is_used(boltseye, tmp_path):
+    picture = read_image(reference.PICTURE)
+    labels = [part.record() | {"score": None, "outline": None} for part in Pipeline().detect(picture)]
+    for label in labels:
+        label["box"][2] *= 2.3  # an IoU of 0.43
+    write_image(tmp_path / "set/a.png", picture)
+    (tmp_path / "set/truth.jsonl").write_text(json.dumps({"image": "a.png", "parts": labels}))
+    onnx.save(anchor_free(), tmp_path / "toy.onnx")
+
+    models = "--model", "toy.onnx", "--model", "shipped"
+    record = json.loads(boltseye("eval", "set", *models, "--iou", 0.4, "--json", cwd=tmp_path).stdout)
+    toy, shipped = record["models"]
+    assert (
+        toy["model"] == "toy.onnx"
+        and toy["recall"] < 0.2
+        and shipped["recall"] == 1
+        and shipped["map50"] < 0.5
+    )
+    assert record["difference"]["recall"] == pytest.approx(1 - toy["recall"])
+    with (tmp_path / "runs/eval-1/pictures.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = [(row["model"], row["picture"], row["labelled"]) for row in csv.DictReader(file)]
+    assert rows == [(name, "a.png", str(len(labels))) for name in ("toy.onnx", "the shipped model")]
+    assert "two models at most" in boltseye("eval", "set", *models, *models, cwd=tmp_path, check=False).stderr
+
+
+@pytest.mark.parametrize("labels_taught", [False, True])
+def test_labels_in_either_frame_are_scored_under_a_taught_calibration(tmp_path, labels_taught):
+    taught = Calibration(WIDE_CAMERA, np.array([(0.6, 0.8, 150), (0.8, -0.6, -30)]))
+    calibration = taught if labels_taught else Calibration(WIDE_CAMERA)
+    render_dataset(tmp_path / "set", SceneMaker(variety=0), [1], 0, calibration)
+    dataset = read_dataset(tmp_path / "set")
+    untagged = [replace(sample, tags={}) for sample in dataset.samples]
+    for samples in (dataset.samples, untagged):
+        estimates = evaluate(Pipeline(taught), dataset, samples).estimates
+        assert estimates["position_p50_mm"].value < 0.5 and estimates["screw_p50_deg"].value < 2

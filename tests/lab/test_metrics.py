@@ -8,6 +8,7 @@ from pycocotools.cocoeval import COCOeval
 from scipy import stats
 
 from boltseye.datasets.samples import Label
+from boltseye.lab.comparison import Comparison
 from boltseye.lab.evaluation import Evaluation
 from boltseye.lab.intervals import bootstrap, jackknife
 from boltseye.lab.matching import Outcome, coarse_families
@@ -168,3 +169,16 @@ def test_intervals_cover_the_truth_as_often_as_they_say():
         )
         covered.append([one.low < 0 < one.high for one in both])
     assert all(0.87 < share < 0.99 for share in np.mean(covered, axis=0))
+
+
+def test_a_paired_difference_is_sure_where_the_models_own_intervals_overlap():
+    labels = tuple(label("hex_nut", 30 * number) for number in range(20))
+    found_counts = np.random.default_rng(0).integers(19, size=30)
+
+    def model(extra):
+        found = (tuple(part("hex_nut", 30 * n) for n in range(count + extra)) for count in found_counts)
+        return Evaluation(None, Outcomes(Outcome("", labels, parts, 0.5) for parts in found))
+
+    worse, better = model(0), model(1)
+    assert worse.estimates["recall"].high > better.estimates["recall"].low
+    assert Comparison(("a", "b"), worse, better).differences["recall"] == pytest.approx((0.05, 0.05, 0.05))

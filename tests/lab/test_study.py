@@ -15,7 +15,8 @@ from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
 from boltseye.lab.findings import Findings
 from boltseye.lab.jobs import WORKER_ENVIRONMENT
-from boltseye.lab.running import MARKER, run_study
+from boltseye.lab.matching import Outcome
+from boltseye.lab.running import MARKER, Results, run_study
 from boltseye.lab.study import Study
 
 STUDY = """
@@ -82,6 +83,25 @@ def test_failed_trials_are_reported_and_the_rest_are_kept(boltseye, write, tmp_p
     assert "its process died" in page and "照片 (SHA-256)" in page and "onnxruntime" in page
     assert not re.search(r'(src|href)="(?!data:)', page)
     assert {path.name for path in out.glob("[ft]*/1-*")} == {"1-gain.svg", "1-gain.pdf", "1-gain.tex"}
+
+
+def test_a_report_orders_numbers_and_drops_the_figures_of_an_earlier_design(write, tmp_path):
+    out = tmp_path / "out"
+    (out / "figures").mkdir(parents=True)
+    for factors in ("gain = [1]", "min_score = [0.9, 0.3, 0.5]"):
+        study = Study.load(write(factors))
+        Findings(study, Results({}, {}, 0, {})).write(out)
+        (out / "figures/1-mine.svg").touch()
+    assert {path.stem for path in out.glob("[ft]*/1-*")} == {"1-min_score", "1-mine"}
+    assert [row["min_score"] for row in rows(out / "trials.csv")] == ["0.3", "0.5", "0.9"]
+
+
+def test_one_seed_gives_no_intervals_and_claims_none(write, tmp_path):
+    study = Study.load(write("noise = [2]", 'seeds = 1\nmetrics = ["false_per_picture"]\n[factors]\n'))
+    pictures = [Outcome(name, (), (), 0.5) for name in "abc"]
+    page = Findings(study, Results({(0, 0): pictures}, {}, 0, {})).write(tmp_path / "out")
+    assert "95%" not in page.read_text(encoding="utf-8")
+    assert [(row["value"], row["low"]) for row in rows(tmp_path / "out/results.csv")] == [("0.0", "")]
 
 
 def test_a_killed_study_resumes_and_a_change_of_data_does_not(write, tmp_path):

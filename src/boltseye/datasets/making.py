@@ -17,15 +17,17 @@ from boltseye.images import read_image, write_image
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import KINDS
 from boltseye.pipeline import Pipeline
-from boltseye.scene import Part
+from boltseye.scene import CoordinateFrame, Part
 
 
 def render_dataset(
     folder: Path, maker: SceneMaker, numbers: Iterable[int], seed: int, calibration: Calibration | None = None
 ) -> Dataset:
     """YOLO rotated boxes, and everything else in truth.jsonl. A scene depends only on seed and number."""
+    tags: dict[str, object] = {"rendered": True, "seed": seed}
     if calibration:
         maker = replace(maker, camera=calibration.camera)
+        tags["frame"] = CoordinateFrame.of(calibration)
     with new_folder(folder) as draft:
         samples = []
         for number in numbers:
@@ -34,9 +36,7 @@ def render_dataset(
             if calibration:
                 labels = tuple(_placed(*pair, calibration) for pair in zip(labels, scene.parts, strict=True))
             write_image(path := draft / "images" / f"{number:05}.jpg", scene.image)
-            samples.append(
-                Sample(path, scene.camera.image_size, labels, tags={"rendered": True, "seed": seed})
-            )
+            samples.append(Sample(path, scene.camera.image_size, labels, tags=dict(tags)))
         dataset = Dataset(draft, tuple(samples), {kind.name: kind for kind in KINDS})
         yolo_writing.write(dataset, "obb")
         truth.write(dataset)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,12 +16,15 @@ from boltseye.images import read_image
 from boltseye.lab import plots
 from boltseye.lab.gallery import gallery
 from boltseye.lab.intervals import Estimate, bootstrap
+from boltseye.lab.label_frame import in_frame_of
 from boltseye.lab.matching import MATCH_IOU, Outcome, coarse_families
 from boltseye.lab.metrics import METRICS, Outcomes, ratio
 from boltseye.lab.provenance import name_in
 from boltseye.lab.report import Cell, Report, Section, Table, write_csv
+from boltseye.parts.kinds import FAMILIES
 from boltseye.pipeline import Pipeline
 from boltseye.scene import Part
+from boltseye.text_files import naming
 
 VERSION = 1
 RESAMPLES = 500
@@ -43,26 +46,36 @@ def choose_split(dataset: Dataset, split: str | None) -> list[Sample]:
 
 
 def candidates(pipeline: Pipeline, image: np.ndarray) -> tuple[Part, ...]:
-    """What `detect` reports, followed by what it would with a far lower threshold."""
+    """Exactly what `detect` reports, followed by what a far lower threshold adds."""
+    reported = pipeline.detect(image)
     settings = pipeline.settings
     pipeline.settings = replace(settings, min_score=min(FLOOR, settings.min_score))
     try:
-        return tuple(pipeline.detect(image))
+        doubtful = [part for part in pipeline.detect(image) if part.score < settings.min_score]
     finally:
         pipeline.settings = settings
+    return *reported, *doubtful
 
 
-def evaluate(pipeline: Pipeline, dataset: Dataset, samples: Iterable[Sample]) -> "Evaluation":
+def evaluate(
+    pipeline: Pipeline,
+    dataset: Dataset,
+    samples: Sequence[Sample],
+    min_iou: float = MATCH_IOU,
+    by_family: bool = False,
+    on_picture: Callable[[], None] = lambda: None,
+) -> "Evaluation":
     """>>> evaluate(Pipeline(), dataset, dataset.samples).estimates["recall"]"""
-    families = coarse_families({label.kind for label in dataset.labels})
+    families = FAMILIES if by_family else coarse_families({label.kind for label in dataset.labels})
+    min_score = pipeline.settings.min_score
     outcomes = []
-    for sample in samples:
-        image, name = read_image(sample.path), name_in(sample.path, dataset.root)
-        try:
+    for sample in in_frame_of(pipeline.calibration, samples):
+        image = read_image(sample.path)
+        with naming(sample.path):
             parts = candidates(pipeline, image)
-        except UserError as error:
-            raise UserError(f"{sample.path}: {error}") from None
-        outcomes.append(Outcome(name, sample.labels, parts, pipeline.settings.min_score, families))
+        name = name_in(sample.path, dataset.root)
+        outcomes.append(Outcome(name, sample.labels, parts, min_score, families, min_iou=min_iou))
+        on_picture()
     return Evaluation(dataset.root, Outcomes(outcomes))
 
 
@@ -97,6 +110,7 @@ class Evaluation:
             "version": VERSION,
             "images": len(self.outcomes),
             "labels": self.outcomes.labelled,
+            "iou": self.outcomes[0].min_iou,
             **{name: estimate.value for name, estimate in self.estimates.items()},
             "intervals": {name: one[1:] for name, one in self.estimates.items() if not math.isnan(one.low)},
             "confusion": {"classes": names, "counts": counts.tolist()},
@@ -113,12 +127,33 @@ class Evaluation:
         write_csv(folder / "results.csv", ("metric", "value", "low", "high"), rows)
         lines = ({"image": one.name, "parts": [p.record() for p in one.candidates]} for one in self.outcomes)
         write_atomically(folder / "candidates.jsonl", "".join(f"{json.dumps(x)}\n" for x in lines).encode())
-        note = (
-            f"{len(self.outcomes)} pictures with {self.outcomes.labelled} labelled parts. A part counts "
-            f"from a score of {self.outcomes[0].min_score:g}, and is found if the upright boxes have an IoU "
-            f"of {MATCH_IOU}. Intervals are 95%, from {RESAMPLES} resamplings of the pictures."
+        write_csv(
+            folder / "pictures.csv", self.picture_header(self.estimates), self.picture_rows(self.estimates)
         )
-        return Report(title, [note], warnings, self._sections(), facts).write(folder)
+        return Report(title, [self.method], warnings, self._sections(), facts).write(folder)
+
+    @property
+    def method(self) -> str:
+        first = self.outcomes[0]
+        intervals = f"Intervals are 95%, from {RESAMPLES} resamplings of the pictures."
+        if len(self.outcomes) == 1:
+            intervals = "One picture gives no intervals."
+        return (
+            f"{len(self.outcomes)} pictures with {self.outcomes.labelled} labelled parts. A part counts "
+            f"from a score of {first.min_score:g}, and is found if the upright boxes have an IoU "
+            f"of {first.min_iou:g}. {intervals}"
+        )
+
+    @staticmethod
+    def picture_header(metrics: Collection[str]) -> list[str]:
+        return ["picture", "labelled", "reported", "right", "missed", "false_alarms", *metrics]
+
+    def picture_rows(self, metrics: Collection[str]) -> Iterator[list[object]]:
+        for outcome in self.outcomes:
+            alone = Outcomes([outcome])
+            counts = alone.labelled, alone.reported, len(alone.right)
+            faults = len(outcome.missed), len(outcome.false_alarms)
+            yield [outcome.name, *counts, *faults, *(float(METRICS[name].measure(alone)) for name in metrics)]
 
     def _sections(self) -> list[Section]:
         outcomes, sections = self.outcomes, [Section("summary", "Summary", table=self.summary())]

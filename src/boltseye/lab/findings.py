@@ -48,8 +48,7 @@ class Findings:
 
     def write(self, folder: Path) -> Path:
         study, trial = self.study, load_trial(self.study.trial)
-        unit = "pictures; they leave out how runs differ" if self._over_pictures else "seeds"
-        notes = [study.question, f"{trial.origin} Intervals are 95%, by the jackknife over {unit}."]
+        notes = [study.question, f"{trial.origin} {self._interval_note}"]
         facts = {
             "trial": study.trial,
             "seeds": ", ".join(map(str, study.seeds)),
@@ -61,6 +60,7 @@ class Findings:
         if study.extensions.name:
             facts[f"{study.extensions.name} (SHA-256)"] = hashlib.sha256(study.extensions.source).hexdigest()
         facts |= provenance.software() | provenance.computer()
+        _remove_earlier_figures(folder)
         self._write_numbers(folder, facts)
         sections = [self._section(at, *group) for at, group in enumerate(self._groups.items(), 1)]
         return Report(study.title, list(filter(None, notes)), self.problems, sections, facts).write(folder)
@@ -75,7 +75,14 @@ class Findings:
 
     @property
     def _over_pictures(self) -> bool:
-        return load_trial(self.study.trial).shared_pictures or len(self.study.seeds) == 1
+        return load_trial(self.study.trial).shared_pictures
+
+    @property
+    def _interval_note(self) -> str:
+        units = "pictures" if self._over_pictures else "seeds"
+        if all(math.isnan(one.low) for estimates in self.estimates for one in estimates.values()):
+            return f"These values have no error bars, which need two or more {units}."
+        return f"Intervals are 95%, by the jackknife over {units}."
 
     def _runs(self, number: int) -> list[list[Any]]:
         found = self.results.observations
@@ -118,8 +125,8 @@ class Findings:
         }
         drawable = len(series) <= MOST_SERIES
         figure = plots.effects(factors[0], list(self.study.factors[factors[0]]), panels) if drawable else None
-        file_name = re.sub(r"\W+", "-", f"{at} {factors[0][:40]}")
-        return Section(file_name, ", ".join(factors), table=self._table(factors, numbers), figure=figure)
+        table = self._table(factors, numbers)
+        return Section(_file_name(at, factors), ", ".join(factors), table=table, figure=figure)
 
     def _write_numbers(self, folder: Path, facts: dict[str, str]) -> None:
         study, summary, records = self.study, [], []
@@ -153,3 +160,19 @@ class Findings:
     def _of_one_trial(self, number: int, seed: int) -> list[float]:
         found = self.results.observations.get((number, seed))
         return [estimate.value for estimate in self._estimate([] if found is None else [found]).values()]
+
+
+def _file_name(at: int, factors: tuple[str, ...]) -> str:
+    return re.sub(r"\W+", "-", f"{at} {factors[0][:40]}")
+
+
+def _remove_earlier_figures(folder: Path) -> None:
+    """The study may have had other factors. Its last results name its files, so a user's own are kept."""
+    try:
+        conditions = json.loads((folder / "results.json").read_bytes())["conditions"]
+        groups = dict.fromkeys(tuple(condition["levels"]) for condition in conditions)
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return
+    for at, factors in enumerate(groups, 1):
+        for pattern in ("figures/{}.svg", "figures/{}.pdf", "tables/{}.tex"):
+            (folder / pattern.format(_file_name(at, factors))).unlink(missing_ok=True)

@@ -47,6 +47,7 @@ class Outcome:
     min_score: float  # the threshold in use
     families: tuple[str, ...] = ()  # those that are scored whole, because labels give no finer kind
     cpu_ms: float = math.nan  # that `detect` took
+    min_iou: float = MATCH_IOU  # of the upright boxes, for a part to be found; mAP has its own
 
     def class_of(self, kind: Kind) -> str:
         return kind.family if kind.family and kind.family in self.families else fold(kind.name)
@@ -74,7 +75,7 @@ class Outcome:
         return [
             part
             for row, part in enumerate(self.candidates)
-            if part.score >= self.min_score and row not in taken and not (excused[row] >= MATCH_IOU).any()
+            if part.score >= self.min_score and row not in taken and not (excused[row] >= self.min_iou).any()
         ]
 
     @cached_property
@@ -102,7 +103,7 @@ class Outcome:
         classes = [self.class_of(label.kind) for label in self.labels]
         for row, part in enumerate(self.candidates):
             own, overlaps = self.class_of(part.kind), self._overlaps[row]
-            near = np.flatnonzero(overlaps >= MATCH_IOU).tolist() if part.score >= self.min_score else []
+            near = np.flatnonzero(overlaps >= self.min_iou).tolist() if part.score >= self.min_score else []
             if free := [at for at in near if at not in rows and not self.labels[at].ignore]:
                 rows[max((classes[at] == own, overlaps[at], at) for at in free)[2]] = row
         return rows

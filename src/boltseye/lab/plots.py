@@ -13,6 +13,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from boltseye.lab.intervals import Estimate
 from boltseye.lab.precision import RECALLS
@@ -30,6 +31,14 @@ STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a user's dollar sign is no formula
 }
 MARKERS = "osD^v<>P"
+ASIDE_PT = 5  # between the series at one level
+MOST_ASIDE_PT = 36  # for all of them together
+LOG_AXIS_RATIO = 10  # of the largest level to the smallest
+MOST_TICK_NAMES = 9
+UNITS = {  # by the end of a setting's name
+    "_mm_per_s": "mm/s", "_per_s": "1/s", "_mm": "mm", "_px": "px", "_deg": "deg", "_ms": "ms", "_s": "s",
+    "baud": "bit/s", "noise": "grey levels", "light": "times the normal",
+}  # fmt: skip
 Arguments = ParamSpec("Arguments")
 
 
@@ -103,29 +112,62 @@ def effects(factor: str, levels: Sequence[str], panels: Mapping[str, Mapping[str
     rows = math.ceil(len(panels) / columns)
     figure = Figure((3.3 * columns + 0.6, 2.6 * rows + 0.3))
     for number, (caption, series) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(rows, columns, number, xlabel=factor, title=caption)
+        axes = figure.add_subplot(rows, columns, number, xlabel=_with_unit(factor), title=caption)
         places, joined = _lay_out(axes, levels)
+        order = np.argsort(places)
         for at, (name, estimates) in enumerate(series.items()):
-            values, lows, highs = np.array(estimates).T
-            style = MARKERS[at % len(MARKERS)] + "-" * joined
-            aside = 0 if joined else 0.5 * (at + 0.5) / len(series) - 0.25
+            values, lows, highs = np.array(estimates)[order].T
             reaches = np.abs([values - lows, highs - values])
-            axes.errorbar(places + aside, values, reaches, fmt=style, capsize=2.5, markersize=4, label=name)
+            style = MARKERS[at % len(MARKERS)] + "-" * joined
+            bars = axes.errorbar(
+                places[order], values, reaches, fmt=style, capsize=2, markersize=4, label=name
+            )
+            # Series stand side by side. The shift is on the paper, so it works on any kind of axis.
+            aside_pt = (at - (len(series) - 1) / 2) * min(ASIDE_PT, MOST_ASIDE_PT / len(series))
+            for artist in bars.get_children():
+                artist.set_transform(offset_copy(axes.transData, figure, aside_pt, units="points"))
+        axes.margins(x=0.12)
         axes.grid()
     if len(series) > 1:
         figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
+def _with_unit(factor: str) -> str:
+    for ending, unit in UNITS.items():
+        if factor.endswith(ending):
+            return f"{factor.removesuffix(ending) if ending.startswith('_') else factor} ({unit})"
+    return factor
+
+
 def _lay_out(axes: Axes, levels: Sequence[str]) -> tuple[np.ndarray, bool]:
-    """Numbers are joined by lines, and lie at their values unless their labels would then collide."""
+    """Where each level lies, and whether lines join them. Numbers lie at their values."""
     try:
         values = np.array(levels, float)
     except ValueError:
+        values = np.array([np.nan])
+    if not np.isfinite(values).all():
         axes.set_xticks(range(len(levels)), levels, rotation=30, ha="right", rotation_mode="anchor")
         return np.arange(len(levels)), False
-    roomy = np.diff(values).min(initial=np.inf) >= np.ptp(values) / 12
-    places = values if roomy else np.arange(len(levels))
-    step = math.ceil(len(levels) / 10)
-    axes.set_xticks(places[::step], levels[::step])
-    return places, True
+
+    positive = values[values > 0]
+    if values.min() >= 0 and len(positive) > 1 and positive.max() >= LOG_AXIS_RATIO * positive.min():
+        if values.min() > 0:
+            axes.set_xscale("log")
+        else:
+            axes.set_xscale(
+                "symlog", linthresh=positive.min(), linscale=0.5
+            )  # linear from 0 to the next level
+        axes.set_xlabel(f"{axes.get_xlabel()}, log scale")
+        axes.minorticks_off()
+
+    # Every level gets a tick, and a name where there is room.
+    along = axes.xaxis.get_transform().transform(values)
+    names = [""] * len(levels)
+    last_named = -np.inf
+    for at in np.argsort(along):
+        if along[at] - last_named >= np.ptp(along) / MOST_TICK_NAMES:
+            names[at] = levels[at]
+            last_named = along[at]
+    axes.set_xticks(values, names)
+    return values, True

@@ -148,6 +148,8 @@ class _Reader:
             return {level: self.settings(table) for level, table in levels.items()}
         if not isinstance(levels, list) or not levels:
             raise UserError(f"the factor {factor} must be a [list] of levels, or a table of named settings")
+        if all(type(one) in (int, float) for one in levels):
+            levels = sorted(levels)
         labels = [one if isinstance(one, str) else json.dumps(one, default=str) for one in levels]
         return {label: self.settings({factor: one}) for label, one in zip(labels, levels, strict=True)}
 
