@@ -11,7 +11,7 @@ from boltseye.datasets.samples import Label
 from boltseye.lab.comparison import Comparison
 from boltseye.lab.evaluation import Evaluation
 from boltseye.lab.intervals import bootstrap, jackknife
-from boltseye.lab.matching import Outcome, coarse_families
+from boltseye.lab.matching import PictureOutcome, coarse_families
 from boltseye.lab.metrics import METRICS, Metric, Outcomes
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS
 from boltseye.scene import Part
@@ -29,7 +29,7 @@ def part(name, x=0, score=0.9, **more):
 
 def figures(labels, parts):
     families = coarse_families([one.kind for one in labels])
-    outcomes = Outcomes([Outcome("a", tuple(labels), tuple(parts), 0.5, families)])
+    outcomes = Outcomes([PictureOutcome("a", tuple(labels), tuple(parts), 0.5, families)])
     return {name: metric.measure(outcomes) for name, metric in METRICS.items()}
 
 
@@ -47,7 +47,7 @@ def random_outcome(rng, most):
         for one in labels
         for _ in range(rng.integers(3))
     ]
-    return Outcome("", tuple(labels), tuple(sorted(parts, key=lambda one: -one.score)), 0.5)
+    return PictureOutcome("", tuple(labels), tuple(sorted(parts, key=lambda one: -one.score)), 0.5)
 
 
 @pytest.mark.parametrize(("seed", "pictures", "most"), [(0, 20, 15), (1, 20, 4), (3, 2, 500)])
@@ -112,7 +112,7 @@ def test_counts_and_confusion():
         2 / 3,
         1,
     ]
-    names, counts = Evaluation(None, Outcomes([Outcome("a", labels, parts, 0.5)])).confusion
+    names, counts = Evaluation(None, Outcomes([PictureOutcome("a", labels, parts, 0.5)])).confusion
     assert names == ["hex_bolt", "hex_nut", "lock_nut", "(nothing)"]
     assert counts.tolist() == [[0, 0, 1, 0], [0, 1, 0, 1], [0, 0, 0, 0], [0, 1, 0, 0]]
 
@@ -177,7 +177,7 @@ def test_a_paired_difference_is_sure_where_the_models_own_intervals_overlap():
 
     def model(extra):
         found = (tuple(part("hex_nut", 30 * n) for n in range(count + extra)) for count in found_counts)
-        return Evaluation(None, Outcomes(Outcome("", labels, parts, 0.5) for parts in found))
+        return Evaluation(None, Outcomes(PictureOutcome("", labels, parts, 0.5) for parts in found))
 
     worse, better = model(0), model(1)
     assert worse.estimates["recall"].high > better.estimates["recall"].low

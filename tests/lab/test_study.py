@@ -15,7 +15,7 @@ from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
 from boltseye.lab.findings import Findings
 from boltseye.lab.jobs import WORKER_ENVIRONMENT
-from boltseye.lab.matching import Outcome
+from boltseye.lab.matching import PictureOutcome
 from boltseye.lab.running import MARKER, Results, run_study
 from boltseye.lab.study import Study
 
@@ -98,7 +98,7 @@ def test_a_report_orders_numbers_and_drops_the_figures_of_an_earlier_design(writ
 
 def test_one_seed_gives_no_intervals_and_claims_none(write, tmp_path):
     study = Study.load(write("noise = [2]", 'seeds = 1\nmetrics = ["false_per_picture"]\n[factors]\n'))
-    pictures = [Outcome(name, (), (), 0.5) for name in "abc"]
+    pictures = [PictureOutcome(name, (), (), 0.5) for name in "abc"]
     page = Findings(study, Results({(0, 0): pictures}, {}, 0, {})).write(tmp_path / "out")
     assert "95%" not in page.read_text(encoding="utf-8")
     assert [(row["value"], row["low"]) for row in rows(tmp_path / "out/results.csv")] == [("0.0", "")]

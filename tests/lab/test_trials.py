@@ -11,7 +11,7 @@ from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.lab.evaluation import candidates
-from boltseye.lab.matching import Outcome
+from boltseye.lab.matching import PictureOutcome
 from boltseye.lab.simpler import simpler_poses
 from boltseye.lab.study import Study
 from boltseye.lab.trials import load_trial, rig, scenes, training
@@ -37,7 +37,7 @@ def test_a_scene_is_found_where_its_truth_says_and_survives_storage():
     assert len(outcome.wanted) == 8 and len(outcome.pairs) >= 6
     assert np.median([pair.position_mm for pair in outcome.pairs]) < 0.6
     revived = scenes.revive(json.loads(json.dumps(asdict(outcome))))
-    assert isinstance(revived, Outcome) and vars(revived).items() <= vars(outcome).items()
+    assert isinstance(revived, PictureOutcome) and vars(revived).items() <= vars(outcome).items()
 
 
 def test_parts_that_do_not_fit_are_an_error_and_not_a_thinner_crowd():

@@ -14,7 +14,7 @@ from pathlib import Path
 from boltseye.files import write_atomically
 from boltseye.lab.evaluation import RESAMPLES, VERSION, Evaluation
 from boltseye.lab.intervals import Estimate, bootstrap
-from boltseye.lab.matching import Outcome
+from boltseye.lab.matching import PictureOutcome
 from boltseye.lab.metrics import METRICS, Metric, Outcomes
 from boltseye.lab.report import Cell, Report, Section, Table, write_csv
 
@@ -79,7 +79,7 @@ class Comparison:
         return Report(title, notes, warnings, sections, facts).write(folder)
 
 
-def _pool(pairs: list[tuple[Outcome, Outcome]]) -> tuple[Outcomes, Outcomes]:
+def _pool(pairs: list[tuple[PictureOutcome, PictureOutcome]]) -> tuple[Outcomes, Outcomes]:
     return Outcomes(a for a, _ in pairs), Outcomes(b for _, b in pairs)
 
 

@@ -17,7 +17,7 @@ from boltseye.lab import plots
 from boltseye.lab.gallery import gallery
 from boltseye.lab.intervals import Estimate, bootstrap
 from boltseye.lab.label_frame import in_frame_of
-from boltseye.lab.matching import MATCH_IOU, Outcome, coarse_families
+from boltseye.lab.matching import MATCH_IOU, PictureOutcome, coarse_families
 from boltseye.lab.metrics import METRICS, Outcomes, ratio
 from boltseye.lab.provenance import name_in
 from boltseye.lab.report import Cell, Report, Section, Table, write_csv
@@ -74,7 +74,7 @@ def evaluate(
         with naming(sample.path):
             parts = candidates(pipeline, image)
         name = name_in(sample.path, dataset.root)
-        outcomes.append(Outcome(name, sample.labels, parts, min_score, families, min_iou=min_iou))
+        outcomes.append(PictureOutcome(name, sample.labels, parts, min_score, families, min_iou=min_iou))
         on_picture()
     return Evaluation(dataset.root, Outcomes(outcomes))
 

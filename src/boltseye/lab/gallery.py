@@ -12,7 +12,7 @@ from boltseye.datasets.samples import Label
 from boltseye.detection.outlines import axes_of, corners_of
 from boltseye.drawing import size_of
 from boltseye.images import read_image
-from boltseye.lab.matching import Outcome, boxed
+from boltseye.lab.matching import PictureOutcome, boxed
 from boltseye.lab.metrics import Outcomes
 from boltseye.lab.report import Section
 from boltseye.scene import Part
@@ -42,7 +42,7 @@ def gallery(outcomes: Outcomes, root: Path) -> Section:
     return Section("worst", "The worst cases", note, pictures=pictures)
 
 
-def _cases(outcome: Outcome) -> Iterator[Case]:
+def _cases(outcome: PictureOutcome) -> Iterator[Case]:
     for label in outcome.missed:
         yield Case("Missed", label.box[2] * label.box[3], label.name, label, None)
     for part in outcome.false_alarms:

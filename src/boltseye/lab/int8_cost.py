@@ -14,7 +14,7 @@ from boltseye.datasets.samples import Dataset, Label
 from boltseye.deploy.int8 import write_stand_ins
 from boltseye.images import read_image
 from boltseye.lab.evaluation import choose_split
-from boltseye.lab.matching import Outcome, coarse_families
+from boltseye.lab.matching import PictureOutcome, coarse_families
 from boltseye.lab.metrics import METRICS, Outcomes
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
@@ -49,7 +49,10 @@ def measure_cost(
         ]
     families = coarse_families([*pipelines[0].detector.kinds, *(dataset.kinds if dataset else ())])
     both = [
-        [Outcome("", labels, tuple(one.detect(image)), one.settings.min_score, families) for one in pipelines]
+        [
+            PictureOutcome("", labels, tuple(one.detect(image)), one.settings.min_score, families)
+            for one in pipelines
+        ]
         for image, labels in scenes
     ]
     before, after = (Outcomes(pair[side] for pair in both) for side in (0, 1))

@@ -38,7 +38,7 @@ class Pair(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class PictureOutcome:
     """What one picture holds, and what was found in it."""
 
     name: str

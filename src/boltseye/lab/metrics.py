@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boltseye.lab.matching import Outcome, Pair
+from boltseye.lab.matching import Pair, PictureOutcome
 from boltseye.lab.precision import curves
 
 SPOT_ON_MM, SPOT_ON_DEG = 0.25, 1.5
@@ -20,7 +20,7 @@ class Metric(NamedTuple):
     high: float = math.inf
 
 
-class Outcomes(tuple[Outcome, ...]):
+class Outcomes(tuple[PictureOutcome, ...]):
     """Pictures taken together. Each list is that of every picture, joined."""
 
     @cached_property

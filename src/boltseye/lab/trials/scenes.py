@@ -13,7 +13,7 @@ from boltseye.datasets.rendering.shading import Finish, Lighting
 from boltseye.datasets.rendering.surfaces import random_surface
 from boltseye.datasets.samples import Label
 from boltseye.errors import UserError
-from boltseye.lab.matching import Outcome
+from boltseye.lab.matching import PictureOutcome
 from boltseye.lab.metrics import Outcomes
 from boltseye.lab.trials.base import Trial, require_within
 from boltseye.lab.trials.seeing import TIMED_METRICS, Seeing, revive
@@ -66,12 +66,12 @@ class Setup(Stage, Seeing):
         require_within(self, LIMITS)
 
 
-def run(setup: Setup, seed: int) -> list[Outcome]:
+def run(setup: Setup, seed: int) -> list[PictureOutcome]:
     stage = Stage(**{field.name: getattr(setup, field.name) for field in fields(Stage)})
     light, labels = render_stage(stage, seed)
     rng = np.random.default_rng([seed, 1])
     image = develop(light, Sensor(setup.light, setup.blur_px, noise=setup.noise), rng)
-    truth = Outcome(f"scene {seed}", labels, (), 0)
+    truth = PictureOutcome(f"scene {seed}", labels, (), 0)
     return [setup.look(setup.pipeline(Calibration(stage.camera())), image, truth, rng)]
 
 

@@ -15,7 +15,7 @@ from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import Network, OnnxNetwork
 from boltseye.detection.stock import refuse_checkpoint
 from boltseye.lab.evaluation import candidates
-from boltseye.lab.matching import Outcome
+from boltseye.lab.matching import PictureOutcome
 from boltseye.lab.metrics import METRICS, Metric, percentile
 from boltseye.lab.simpler import simpler_poses
 from boltseye.metrology.calibration import Calibration
@@ -56,8 +56,8 @@ class Seeing:
         return Pipeline(calibration, model=detector, gauge=gauge, settings=settings)
 
     def look(
-        self, pipeline: Pipeline, image: np.ndarray, truth: Outcome, rng: np.random.Generator
-    ) -> Outcome:
+        self, pipeline: Pipeline, image: np.ndarray, truth: PictureOutcome, rng: np.random.Generator
+    ) -> PictureOutcome:
         """`truth`, with what the pipeline finds."""
         for change in self.filters:
             image = change(image.copy(), rng)
@@ -73,14 +73,16 @@ class Seeing:
         return replace(truth, candidates=parts, min_score=self.min_score, cpu_ms=cpu_ms)
 
 
-def revive(fields: dict[str, Any]) -> Outcome:
+def revive(fields: dict[str, Any]) -> PictureOutcome:
     def thing(cls: type, own: dict[str, Any]) -> Any:
         tuples = {name: tuple(value) for name, value in own.items() if isinstance(value, list)}
         return cls(**own | tuples | {"kind": Kind(**own["kind"])})
 
     labels = tuple(thing(Label, label) for label in fields["labels"])
     parts = tuple(thing(Part, part) for part in fields["candidates"])
-    return replace(Outcome(**fields), labels=labels, candidates=parts, families=tuple(fields["families"]))
+    return replace(
+        PictureOutcome(**fields), labels=labels, candidates=parts, families=tuple(fields["families"])
+    )
 
 
 @cache

@@ -24,7 +24,7 @@ from boltseye.detection.yolo import YoloDetector
 from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.lab.evaluation import FLOOR
-from boltseye.lab.matching import Outcome
+from boltseye.lab.matching import PictureOutcome
 from boltseye.lab.metrics import METRICS, Metric, Outcomes
 from boltseye.lab.trials.base import Trial, require_within
 from boltseye.lab.trials.seeing import revive
@@ -51,7 +51,7 @@ class Setup:
         require_within(self, LIMITS)
 
 
-def run(setup: Setup, seed: int) -> list[Outcome]:
+def run(setup: Setup, seed: int) -> list[PictureOutcome]:
     if not find_spec("lightning"):
         raise UserError('training needs PyTorch and Lightning: in the checkout, run  pip install ".[train]"')
     from boltseye.training.recipe import Recipe
@@ -63,7 +63,7 @@ def run(setup: Setup, seed: int) -> list[Outcome]:
         model = replace(recipe, steps=setup.steps, rate=setup.rate, seed=seed).run(Path(folder, "run"))
         network = OnnxNetwork(model, threads=1)
     return [
-        Outcome(name, labels, _detect(YoloDetector(network), image), Settings.min_score, FAMILIES)
+        PictureOutcome(name, labels, _detect(YoloDetector(network), image), Settings.min_score, FAMILIES)
         for name, image, labels in _tests(dataset, setup.test_pictures, seed)
     ]
 
