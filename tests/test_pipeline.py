@@ -76,19 +76,19 @@ def test_headings_follow_a_mirrored_machine_frame():
     assert part.heading_deg == pytest.approx(330, abs=1)
 
 
-def test_a_cut_part_and_a_part_outside_the_catalogue_get_no_size(pipeline):
-    wide_nut = replace(find("hex_nut", "M6"), width_mm=15.2, height_mm=5.6)
+def test_a_cut_part_gets_no_size_and_an_inch_part_its_own(pipeline):
+    inch_nut = find("hex_nut", "1/4-20")
     x_mm, y_mm = WIDE_CAMERA.to_plane((640, 60))
     placements = [
         Placement(find("socket_cap_screw", "M5", 30), x_mm, y_mm, 90),
-        Placement(wide_nut, 60, 30),
+        Placement(inch_nut, 60, 30),
     ]
     parts = sorted(pipeline.detect(photograph(placements)[0]), key=lambda part: part.whole)
     assert [(p.kind.family, p.whole, p.size, p.length_mm) for p in parts] == [
         ("screw", False, None, None),
-        ("nut", True, None, None),
+        ("nut", True, "1/4-20", None),
     ]
-    assert parts[1].measured_width_mm == pytest.approx(15.2, abs=0.4)
+    assert parts[1].measured_width_mm == pytest.approx(11.11, abs=0.3)
 
 
 def test_touching_parallel_screws_stay_two(pipeline):
