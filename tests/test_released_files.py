@@ -6,19 +6,20 @@ values are those that it gave. Never write these files again with a later releas
 
 import json
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
 from boltseye import Calibration
 from boltseye.datasets.reading import read_dataset
-from boltseye.device.config import Config
+from boltseye.device.config import Config, find_calibration
 from boltseye.diagnostics.replay import replay
 from boltseye.lab.running import run_study
 from boltseye.lab.study import Study
 from boltseye.lab.trials import load_trial
 from boltseye.link.bin_table import load_bins
+from boltseye.live.store import Store
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS
 
@@ -43,6 +44,14 @@ def test_a_taught_calibration_gives_the_same_millimetres_and_is_saved_whole():
     stored = json.loads((RELEASED / "calibration.json").read_text())
     assert stored.pop("version") == 1
     assert holds(json.loads(calibration.to_json()), stored)
+
+
+def test_bundling_the_same_calibration_again_does_not_undo_a_later_one(tmp_path):
+    store, bundled = Store(tmp_path / "camera"), tmp_path / "calibration.json"
+    shutil.copyfile(RELEASED / "calibration.json", bundled)
+    store.save_calibration(replace(find_calibration(store, bundled, (1280, 720)), plane_sigma_mm=7))
+    Calibration.load(bundled).save(bundled)
+    assert find_calibration(store, bundled, (1280, 720)).plane_sigma_mm == 7
 
 
 def test_a_parts_file():

@@ -1,6 +1,7 @@
 """The app's settings and calibration, kept outside its folder so that reinstalling leaves them alone."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -111,7 +112,7 @@ def find_config(store: Store, bundled_link: Path | None) -> Config:
 
 
 def find_calibration(store: Store, bundled: Path | None, size: tuple[int, int]) -> Calibration | None:
-    if bundled and _is_new(store, bundled):
+    if bundled and _is_new(store, bundled, _in_newest_version):
         store.save_calibration(Calibration.load(bundled))
         _note_taken(store, bundled)
     if not store.calibration.exists():
@@ -121,10 +122,15 @@ def find_calibration(store: Store, bundled: Path | None, size: tuple[int, int]) 
     return calibration
 
 
-def _is_new(store: Store, bundled: Path) -> bool:
+def _in_newest_version(calibration: Path) -> bytes:
+    """A later release bundles the same calibration as other bytes."""
+    return Calibration.load(calibration).to_json().encode()
+
+
+def _is_new(store: Store, bundled: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> bool:
     """What a bundle brings is taken over once, so that it never undoes a change made on the camera since."""
     taken = _copy_of(store, bundled)
-    return not taken.exists() or taken.read_bytes() != bundled.read_bytes()
+    return not taken.exists() or read(taken) != read(bundled)
 
 
 def _note_taken(store: Store, bundled: Path) -> None:

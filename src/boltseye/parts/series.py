@@ -174,7 +174,7 @@ def _millimetres(table: dict[str, Any], key: str) -> list[float]:
     values = listed(table[key])
     most = MAX_MM / MM_PER_UNIT[unit]
     if not all(type(value) in (int, float) and 0 < value <= most for value in values):
-        raise ValueError(f"{key} must be above 0 and up to {most:.3g} {unit}, not {table[key]}")
+        raise ValueError(f"{key} must be above 0 and up to {most:.3g} {unit}, not {table[key]!r}")
     return [round(value * MM_PER_UNIT[unit], 4) for value in values]
 
 
