@@ -17,7 +17,7 @@ from unicorn.arm_const import (
     UC_CPU_ARM_CORTEX_M3,
 )
 
-from boltseye.simulation.controller import Grip, Head, Release, Switch, load_machine
+from boltseye.simulation.controller import Grip, HeadPose, Release, Switch, load_machine
 
 FLASH, RAM, RAM_SIZE = 0x08000000, 0x20000000, 0x5000
 HANDLER_RETURN = FLASH + 0xFFF0
@@ -220,7 +220,9 @@ class BluePill:
 
     @property
     def head(self):
-        return Head(*(steps * axis.step for steps, axis in zip(self.steps, self.machine.axes, strict=True)))
+        return HeadPose(
+            *(steps * axis.step for steps, axis in zip(self.steps, self.machine.axes, strict=True))
+        )
 
     @property
     def motors_on(self):

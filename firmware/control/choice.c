@@ -1,9 +1,6 @@
 #include "choice.h"
 
-bool is_on_tray(vector position) {
-    return position.x >= machine.tray_from.x && position.x <= machine.tray_to.x &&
-           position.y >= machine.tray_from.y && position.y <= machine.tray_to.y;
-}
+#include "route.h"
 
 static bool is_within_travel(vector position) {
     const axis_config *x = &machine.axes[AXIS_X], *y = &machine.axes[AXIS_Y];
@@ -42,6 +39,11 @@ static bool can_intercept(const view *seen, spot place, vector head, uint32_t no
     return x_ms >= 0 && y_ms >= 0 && can_grip(seen, place, now_ms + (uint32_t)chase_ms);
 }
 
+static bool has_routes(const view *seen, const be_part *part, vector position, vector head, vector bin) {
+    return route_between(seen, head, position, 0) != ROUTE_NONE &&
+           route_between(seen, bin, position, route_load(part)) != ROUTE_NONE;
+}
+
 /* Less is sooner. */
 static int64_t rank(const view *seen, vector part, vector head) {
     if (view_is_moving(seen)) {
@@ -51,7 +53,11 @@ static int64_t rank(const view *seen, vector part, vector head) {
                   magnitude(part.y - head.y) / machine.axes[AXIS_Y].max_speed);
 }
 
-const be_part *choose_part(const view *seen, const claim_table *claims, vector head, uint32_t now_ms) {
+const be_part *choose_part(const view *seen, const claim_table *claims, const bin_table *bins, vector head,
+                           uint32_t now_ms) {
+    if (!view_is_current(seen, now_ms)) {
+        return NULL;
+    }
     const be_part *best = NULL;
     int64_t best_rank = INT64_MAX;
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
@@ -59,8 +65,10 @@ const be_part *choose_part(const view *seen, const claim_table *claims, vector h
         if (!part->pickable || !view_is_fresh(seen, part->exposed_ms, now_ms, 0) || !is_on_tray(place.position)) {
             continue;
         }
-        int64_t part_rank = rank(seen, view_predict(seen, place, now_ms), head);
-        if (part_rank < best_rank && claims_allow(claims, seen, part) && can_intercept(seen, place, head, now_ms)) {
+        vector position = view_predict(seen, place, now_ms);
+        int64_t part_rank = rank(seen, position, head);
+        if (part_rank < best_rank && claims_allow(claims, seen, part) && can_intercept(seen, place, head, now_ms) &&
+            has_routes(seen, part, position, head, machine.bins[bins_look_up(bins, part)])) {
             best = part;
             best_rank = part_rank;
         }

@@ -3,6 +3,9 @@
 /* A track may outlive its part, and a part may be back under a new track. After this long, neither is expected. */
 #define LONGEST_DOUBT_MS 5000
 
+/* A belt that stopped under the gantry shows that only some frames after the head has left. */
+#define BELT_DOUBT_MS 300
+
 void claims_init(claim_table *self) {
     for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
         *one = (claim){.stage = CLAIM_FREE};
@@ -91,7 +94,10 @@ static void review(claim *self, const view *seen, be_session *link) {
             self->misses++;
         }
     } else if ((!part && table_holds_all) || long_ago) {
-        if (report(self, link, BE_OUTCOME_PLACED)) {
+        /* An empty place proves nothing if the belt has changed its speed, or has taken it out of view. */
+        bool unsure = view_belt_changed_since(seen, self->place.at_ms) ||
+                      !is_on_tray(view_predict(seen, self->place, seen->table->exposed_ms));
+        if (report(self, link, unsure ? BE_OUTCOME_UNSURE : BE_OUTCOME_PLACED)) {
             self->stage = CLAIM_FREE;
         }
     }
@@ -107,8 +113,9 @@ void claims_review(claim_table *self, const view *seen, be_session *link) {
     if (one->stage == CLAIM_ABORTED && report(one, link, BE_OUTCOME_ABORTED)) {
         one->stage = CLAIM_LEFT;
     }
-    if ((one->stage == CLAIM_DROPPED || one->stage == CLAIM_LEFT) && seen->live &&
-        is_after(one, seen->table->exposed_ms)) {
+    bool trusted = seen->live && seen->table->pause == BE_PAUSE_NONE;
+    uint32_t exposed_ms = seen->table->exposed_ms - (view_is_moving(seen) ? BELT_DOUBT_MS : 0);
+    if ((one->stage == CLAIM_DROPPED || one->stage == CLAIM_LEFT) && trusted && is_after(one, exposed_ms)) {
         review(one, seen, link);
     }
 }

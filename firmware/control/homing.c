@@ -72,6 +72,8 @@ void homing_continue(homing *self, gantry *head) {
     stages[AXIS_Z] = next_stage(stages[AXIS_Z], head, AXIS_Z);
     if (stages[AXIS_Z] == HOMING_DONE) {
         stages[AXIS_X] = next_stage(stages[AXIS_X], head, AXIS_X);
+    }
+    if (stages[AXIS_X] == HOMING_DONE) { /* after X, so that a head at the bins goes round the tray */
         stages[AXIS_Y] = next_stage(stages[AXIS_Y], head, AXIS_Y);
     }
     head->homed = stages[AXIS_X] == HOMING_DONE && stages[AXIS_Y] == HOMING_DONE;

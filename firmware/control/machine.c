@@ -14,6 +14,14 @@
     FINE_SPEED(SMALLER(speed, TICK_KHZ * 500.0 * (travel) / (steps))), FINE_ACCEL(accel), \
     FINE_LENGTH(low), FINE_LENGTH(high)}
 
+/* A sorter_config.h may leave these out. */
+#ifndef OBSTACLE_ROOM_MM
+#define OBSTACLE_ROOM_MM 18
+#endif
+#ifndef GANTRY_HIDES_MM
+#define GANTRY_HIDES_MM 50
+#endif
+
 static const vector bins[] = {BINS};
 static const be_rule rules[] = {RULES};
 
@@ -33,4 +41,11 @@ const machine_config machine = {
     .rule_count = COUNT(rules),
     .bins = bins,
     .rules = rules,
+    .obstacle_room = FINE_LENGTH(OBSTACLE_ROOM_MM),
+    .gantry_hides = FINE_LENGTH(GANTRY_HIDES_MM),
 };
+
+bool is_on_tray(vector position) {
+    return position.x >= machine.tray_from.x && position.x <= machine.tray_to.x &&
+           position.y >= machine.tray_from.y && position.y <= machine.tray_to.y;
+}

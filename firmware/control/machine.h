@@ -16,8 +16,11 @@ typedef struct {
     int32_t bin_count, rule_count;
     const vector *bins; /* the reject bin first */
     const be_rule *rules;
+    int32_t obstacle_room, gantry_hides;
 } machine_config;
 
 extern const machine_config machine;
+
+bool is_on_tray(vector position);
 
 #endif

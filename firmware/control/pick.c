@@ -22,7 +22,9 @@ static void chase_along(axis *one, int32_t position, int32_t speed, uint32_t at_
 static void chase(pick *self) {
     spot place = self->target->place;
     chase_along(&self->head->axes[AXIS_X], place.position.x, self->seen->belt.x, place.at_ms);
-    chase_along(&self->head->axes[AXIS_Y], place.position.y, self->seen->belt.y, place.at_ms);
+    if (!self->y_waits) {
+        chase_along(&self->head->axes[AXIS_Y], place.position.y, self->seen->belt.y, place.at_ms);
+    }
 }
 
 /* To the drop heading, the shorter way round. */
@@ -46,30 +48,65 @@ static void learn(pick *self, const be_part *part) {
     int32_t top = 2 * part->height_dmm * (FINE / 10);
     self->grip_height = clamp(top - machine.press, machine.axes[AXIS_Z].low, machine.axes[AXIS_Z].high);
     self->turn = turn_for(part);
+    self->load = route_load(part);
+}
+
+static vector target_position(const pick *self) {
+    return view_predict(self->seen, self->target->place, self->head->now_ms);
+}
+
+static route approach_route(const pick *self) {
+    return route_between(self->seen, gantry_position(self->head), target_position(self), 0);
 }
 
 void pick_begin(pick *self, claim *target, const be_part *part) {
     self->target = target;
     self->mentioned_ms = part->exposed_ms;
+    self->way = approach_route(self);
+    self->y_waits = true;
+    self->near = false;
     learn(self, part);
     chase(self);
+    axis_brake(&self->head->axes[AXIS_Y]);
     axis_go(&self->head->axes[AXIS_TURN], 0);
     enter(self, PICK_APPROACH);
 }
 
+/* Whether the frame shows the target as it was while the gantry could not yet hide it. */
+static bool was_in_the_open(const pick *self, uint32_t exposed_ms) {
+    bool after_setting_out = self->stage != PICK_APPROACH || elapsed_ms(exposed_ms, self->stage_began_ms) >= 0;
+    return after_setting_out && (!self->near || elapsed_ms(exposed_ms, self->near_ms) < 0);
+}
+
+static bool is_lost(const pick *self, const be_part *part) {
+    const view *seen = self->seen;
+    if (!part) { /* a belt takes it out of view: then what was last seen of it must do */
+        return !view_is_moving(seen) || is_on_tray(target_position(self));
+    }
+    bool hidden = part->occluded && was_in_the_open(self, part->exposed_ms);
+    return hidden || part->obstacle || !view_same_place(seen, self->target->place, spot_of(part));
+}
+
+static bool is_barred(pick *self) {
+    self->way = approach_route(self);
+    return self->way == ROUTE_NONE || (self->way == ROUTE_CORNER && !self->y_waits);
+}
+
 void pick_take_scene(pick *self) {
+    const view *seen = self->seen;
+    if (self->stage == PICK_IDLE && seen->table->pause == BE_PAUSE_OBSTRUCTED && !gantry_arrived(self->head)) {
+        pick_withdraw(self); /* on its way to park */
+    }
     if (self->stage != PICK_APPROACH && self->stage != PICK_DESCEND) {
         return;
     }
-    const view *seen = self->seen;
+    if (!seen->live || seen->table->pause != BE_PAUSE_NONE) {
+        pick_withdraw(self);
+        return;
+    }
     const be_part *part = be_receiver_find(seen->table, self->target->result.track_id);
-    /* The head hides the part, and a belt takes it out of view: then what was last seen of it must do. */
-    bool vanished = !part && !view_is_moving(seen);
-    bool jumped = part && part->pickable && !view_same_place(seen, self->target->place, spot_of(part));
-    if (!seen->live || vanished || jumped) {
-        if (seen->live) {
-            self->target->misses++; /* or a part that vanishes under every approach would be chased for ever */
-        }
+    if (is_lost(self, part) || is_barred(self)) {
+        self->target->misses++; /* or a part that is lost in every approach would be chased for ever */
         pick_withdraw(self);
         return;
     }
@@ -78,6 +115,17 @@ void pick_take_scene(pick *self) {
         learn(self, part);
     }
     chase(self);
+}
+
+bool pick_park(pick *self) {
+    uint8_t pause = self->seen->table->pause;
+    vector parking;
+    if (pause == BE_PAUSE_OBSTRUCTED || pause == BE_PAUSE_BELT_CHANGING ||
+        !route_to_parking(self->seen, gantry_position(self->head), &parking)) {
+        return false;
+    }
+    gantry_go(self->head, parking);
+    return true;
 }
 
 static void end_claim(pick *self, claim_stage stage) {
@@ -101,14 +149,54 @@ void pick_abandon(pick *self) {
     enter(self, PICK_IDLE);
 }
 
+/* On a direct way, Y sets out in time to arrive with X. Round a corner, it waits until X is there. */
+static bool is_time_for_y(const pick *self, vector gap) {
+    if (self->way == ROUTE_CORNER) {
+        return axis_arrived(&self->head->axes[AXIS_X]);
+    }
+    return magnitude(gap.x) / machine.axes[AXIS_X].max_speed <= axis_travel_ms(&machine.axes[AXIS_Y], gap.y);
+}
+
+static void close_in(pick *self) {
+    vector head = gantry_position(self->head), part = target_position(self);
+    vector gap = {part.x - head.x, part.y - head.y};
+    if (self->y_waits && is_time_for_y(self, gap)) {
+        self->y_waits = false;
+        chase(self);
+    }
+    bool waits_beside_tray = self->y_waits && (head.y < machine.tray_from.y || head.y > machine.tray_to.y);
+    if (!self->near && !waits_beside_tray && magnitude(gap.y) < machine.gantry_hides) {
+        self->near = true;
+        self->near_ms = self->head->now_ms;
+    }
+}
+
 static void approach(pick *self) {
     uint32_t now_ms = self->head->now_ms;
+    close_in(self);
     if (!view_is_fresh(self->seen, self->mentioned_ms, now_ms, GRACE_MS) ||
         !can_grip(self->seen, self->target->place, now_ms)) {
         pick_withdraw(self);
-    } else if (gantry_arrived(self->head)) {
+    } else if (!self->y_waits && gantry_arrived(self->head) && view_is_current(self->seen, now_ms)) {
         axis_go(&self->head->axes[AXIS_Z], self->grip_height);
         enter(self, PICK_DESCEND);
+    }
+}
+
+static void carry(pick *self) {
+    gantry_go(self->head, machine.bins[self->target->result.bin]);
+    axis_go(&self->head->axes[AXIS_TURN], self->turn);
+    enter(self, PICK_CARRY);
+}
+
+/* If an obstacle has come since the pick began, the shortest way off the tray is still the best. */
+static void leave(pick *self) {
+    vector bin = machine.bins[self->target->result.bin];
+    if (route_between(self->seen, bin, gantry_position(self->head), self->load) == ROUTE_DIRECT) {
+        carry(self);
+    } else {
+        axis_go(&self->head->axes[AXIS_Y], bin.y);
+        enter(self, PICK_LEAVE);
     }
 }
 
@@ -128,9 +216,9 @@ void pick_continue(pick *self) {
         raise_head(self); /* still keeping pace with the belt, or the part would sweep its neighbours */
         enter(self, PICK_LIFT);
     } else if (self->stage == PICK_LIFT && z_arrived) {
-        gantry_go(head, machine.bins[self->target->result.bin]);
-        axis_go(&head->axes[AXIS_TURN], self->turn);
-        enter(self, PICK_CARRY);
+        leave(self);
+    } else if (self->stage == PICK_LEAVE && axis_arrived(&head->axes[AXIS_Y])) {
+        carry(self);
     } else if (self->stage == PICK_CARRY && gantry_arrived(head)) {
         head->gripping = false;
         enter(self, PICK_RELEASE);

@@ -5,6 +5,7 @@
 #include "bins.h"
 #include "claims.h"
 #include "gantry.h"
+#include "route.h"
 
 typedef enum {
     PICK_IDLE,
@@ -13,6 +14,7 @@ typedef enum {
     PICK_DESCEND,
     PICK_GRIP, /* from here on, only a fault keeps the part from its bin */
     PICK_LIFT,
+    PICK_LEAVE, /* along Y alone, to get round an obstacle */
     PICK_CARRY,
     PICK_RELEASE
 } pick_stage;
@@ -26,12 +28,20 @@ typedef struct {
     uint32_t stage_began_ms;
     claim *target;         /* NULL when idle or withdrawing */
     uint32_t mentioned_ms; /* the newest frame that had the target's track, seen or hidden */
-    int32_t grip_height, turn;
+    int32_t grip_height, turn, load;
+
+    route way;        /* of the approach */
+    bool y_waits;     /* so that the bridge hides the target as late as it can */
+    bool near;        /* the gantry itself may hide the target, from near_ms on */
+    uint32_t near_ms;
 } pick;
 
 void pick_begin(pick *self, claim *target, const be_part *part);
 void pick_take_scene(pick *self);
 void pick_continue(pick *self);
+
+/* Sends an idle head to wait beside the tray. False if it must stay where it is for now. */
+bool pick_park(pick *self);
 
 /* Brakes and raises the head, unless it already holds the part. */
 void pick_withdraw(pick *self);

@@ -36,7 +36,8 @@ static bool reset(sorter *self) {
 }
 
 static bool home(sorter *self) {
-    if (self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY) {
+    bool at_rest = self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY;
+    if (at_rest && route_allows_homing(&self->seen)) {
         homing_begin(&self->home, &self->head);
         self->state = BE_STATE_HOMING;
     }
@@ -47,7 +48,7 @@ static bool start(sorter *self) {
     if (self->state == BE_STATE_UNHOMED) {
         home(self);
     }
-    self->started = self->state != BE_STATE_FAULT;
+    self->started = self->state != BE_STATE_FAULT && self->state != BE_STATE_UNHOMED;
     return self->started;
 }
 
@@ -147,7 +148,7 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
         if (self->link.receiver.pause == BE_PAUSE_STOPPED) { /* how Stop comes on one wire */
             stop(self);
         }
-        view_take_scene(&self->seen);
+        view_take_scene(&self->seen, self->head.now_ms);
         pick_take_scene(&self->picking);
         self->look_again = true;
     }
@@ -170,14 +171,14 @@ size_t sorter_reply(sorter *self) {
 /* ---- Sorting ---- */
 
 static void pick_next(sorter *self) {
-    const be_part *part = choose_part(&self->seen, &self->claims, gantry_position(&self->head), self->head.now_ms);
+    vector head = gantry_position(&self->head);
+    const be_part *part = choose_part(&self->seen, &self->claims, &self->bins, head, self->head.now_ms);
     bool lacks_bins = self->link.receiver.needs_bins && !bins_are_the_cameras(&self->bins);
     claim *target = part && !lacks_bins ? claims_take(&self->claims, &self->seen, part) : NULL;
     if (target) {
         pick_begin(&self->picking, target, part);
     } else if (!self->out_of_view) {
-        gantry_go(&self->head, machine.bins[BE_REJECT_BIN]);
-        self->out_of_view = true;
+        self->out_of_view = pick_park(&self->picking);
     }
     self->look_again = false;
 }

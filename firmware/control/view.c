@@ -1,11 +1,36 @@
 #include "view.h"
 
 #define SLOWEST_BELT FINE_SPEED(1) /* less is the noise of a still tray */
+#define BELT_CHANGE FINE_SPEED(5)
+#define SHORTEST_SILENCE_MS 200 /* that counts: frames come unevenly */
+#define CLOCK_JITTER_MS 5       /* between the packets of one scene */
 #define SAME_PLACE FINE_LENGTH(3)
 #define FORGET_MS 10000u /* long before the clock wraps and makes an old scene young */
 
-void view_take_scene(view *self) {
+/* The interval falls at once and rises slowly, so that a lost scene does not pass for a slow camera. */
+static void learn_interval(view *self) {
+    int32_t gap_ms = elapsed_ms(self->table->exposed_ms, self->exposed_ms);
+    if (self->live && gap_ms > CLOCK_JITTER_MS) {
+        int32_t longest_ms = self->interval_ms ? self->interval_ms + self->interval_ms / 4 : gap_ms;
+        self->interval_ms = smaller(gap_ms, longest_ms);
+    }
+    self->exposed_ms = self->table->exposed_ms;
+}
+
+static void notice_belt_change(view *self) {
     const be_receiver *table = self->table;
+    int32_t change = larger(magnitude(table->velocity_x - self->belt.x), magnitude(table->velocity_y - self->belt.y));
+    if (table->pause == BE_PAUSE_BELT_CHANGING || (table->count && change > BELT_CHANGE)) {
+        self->belt_changed = true;
+        self->belt_changed_ms = table->exposed_ms;
+    }
+}
+
+void view_take_scene(view *self, uint32_t now_ms) {
+    const be_receiver *table = self->table;
+    learn_interval(self);
+    notice_belt_change(self);
+    self->arrived_ms = now_ms;
     self->live = !table->in_pixels && !table->untaught;
     /* Only confirmed parts know the speed. An empty belt has not stopped because nothing shows it moving. */
     for (size_t i = 0; i < table->count && self->live; i++) {
@@ -21,10 +46,22 @@ void view_expire(view *self, uint32_t now_ms) {
     if (!self->table->has_scene || now_ms - self->table->exposed_ms > FORGET_MS) {
         self->live = false;
     }
+    if (now_ms - self->belt_changed_ms > FORGET_MS) {
+        self->belt_changed = false;
+    }
 }
 
 bool view_is_moving(const view *self) {
     return self->belt.x != 0 || self->belt.y != 0;
+}
+
+bool view_is_current(const view *self, uint32_t now_ms) {
+    uint32_t silence_ms = (uint32_t)larger(SHORTEST_SILENCE_MS, 5 * self->interval_ms / 2);
+    return self->live && self->table->pause == BE_PAUSE_NONE && now_ms - self->arrived_ms < silence_ms;
+}
+
+bool view_belt_changed_since(const view *self, uint32_t exposed_ms) {
+    return self->belt_changed && elapsed_ms(self->belt_changed_ms, exposed_ms) > CLOCK_JITTER_MS;
 }
 
 bool view_is_fresh(const view *self, uint32_t exposed_ms, uint32_t now_ms, uint32_t grace_ms) {

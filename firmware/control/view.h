@@ -13,12 +13,23 @@ typedef struct {
     const be_receiver *table;
     vector belt; /* its speed; zero for a still tray */
     bool live;   /* a scene in the machine's frame has come lately */
+
+    uint32_t arrived_ms, exposed_ms; /* of the newest scene */
+    int32_t interval_ms;             /* between scenes, when none is lost; 0 until it is known */
+    bool belt_changed;               /* it has started, stopped or changed its speed, at belt_changed_ms */
+    uint32_t belt_changed_ms;
 } view;
 
-void view_take_scene(view *self);
+void view_take_scene(view *self, uint32_t now_ms);
 void view_expire(view *self, uint32_t now_ms);
 
 bool view_is_moving(const view *self);
+
+/* Whether scenes are coming at their usual rate, and the newest gives no reason to pause. Otherwise the
+ * machine would not hear of a hand, and the head neither sets out nor goes down. */
+bool view_is_current(const view *self, uint32_t now_ms);
+
+bool view_belt_changed_since(const view *self, uint32_t exposed_ms);
 
 /* Whether a pick may start on this record; or, with some grace, go on. */
 bool view_is_fresh(const view *self, uint32_t exposed_ms, uint32_t now_ms, uint32_t grace_ms);

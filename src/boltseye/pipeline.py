@@ -1,6 +1,5 @@
 """One frame in, its parts out. The only place where the stages meet."""
 
-import itertools
 import math
 import time
 from collections.abc import Iterable, Sequence
@@ -22,8 +21,9 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.orientation import as_stored, displayed_from_stored, orientation_of
 from boltseye.parts.catalogue import Catalogue
 from boltseye.results import Parts, Picture, load_picture
-from boltseye.scene import CoordinateFrame, Part, Scene
-from boltseye.tracking.tracker import Tracker
+from boltseye.scene import Part, Scene
+from boltseye.tracking.stream import Stream
+from boltseye.tracking.surroundings import with_clearance
 
 File = str | PathLike[str]
 
@@ -36,6 +36,8 @@ class Settings:
     gripper_radius_mm: float = 3.0  # the room that a part needs on every side to be pickable
     readout_ms: float = 0.0  # of a rolling shutter, from the top row to the bottom; it matters on a belt
     threads: int = 0  # for each network; 0 is one for each core
+    obstruction_mm: float = 30.0  # something so wide pauses picking, a gantry's bridge aside; 0 for never
+    own_class_height_mm: float = 0.0  # of parts that are no fastener; at 0 they are not pickable
 
     def __post_init__(self) -> None:
         limits = {
@@ -43,6 +45,8 @@ class Settings:
             "max_overlap": (0, 1),
             "input_px": (64, 4096),
             "gripper_radius_mm": (0, 100),
+            "obstruction_mm": (0, 1000),
+            "own_class_height_mm": (0, 50),
             "readout_ms": (-200, 200),  # negative if the picture is flipped
         }
         for name, (low, high) in limits.items():
@@ -77,8 +81,7 @@ class Pipeline:
             self.networks[1], self.catalogue, self.calibration, self.detector.provisional
         )
         self.labels: tuple[str, ...] = ()  # every label that its parts can carry
-        self._tracker: Tracker | None = None
-        self._track_ids = itertools.count(1)
+        self._stream = Stream(self._measurer, self.catalogue)
 
     def detect(self, image: Picture, calibration: Calibration | None = None) -> Parts:
         """Every part in a still picture, best first. It is a file, or an 8-bit BGR array as OpenCV has them.
@@ -101,7 +104,10 @@ class Pipeline:
         outlines = np.array([part.outline for part in parts])
         scores = np.array([part.score for part in parts])
         kept = suppress(outlines, scores, self.settings.max_overlap, fragments=self.detector.provisional)
-        return _within_calibration([parts[row] for row in kept], calibration)
+        parts = _within_calibration([parts[row] for row in kept], calibration)
+        if calibration:
+            return with_clearance(parts, image, calibration, self.settings.gripper_radius_mm)
+        return parts
 
     def step(self, image: np.ndarray, time_s: float) -> Scene:
         """The next frame of a stream. `time_s` is when its middle row was exposed.
@@ -113,33 +119,38 @@ class Pipeline:
             return replace(scene, parts=tuple(_as_displayed(scene.parts, image)))
         if not math.isfinite(time_s):
             raise UserError(f"a frame's time must be a number of seconds, not {time_s}")
-        start_s, busy_s = time.perf_counter(), [network.busy_s for network in self.networks]
+        start_s = time.perf_counter()
+        busy_s = [network.busy_s for network in self.networks]
         image = _checked(image, self.calibration)
+        self.calibration = self._stream.check_calibration(image, time_s)
+        checked_s = time.perf_counter()
         least_score = self._measurer.least_detection_score(self.settings.min_score)
         detections = self.detector.detect(image, least_score, self.settings.max_overlap)
         detections = without_print(detections, self.calibration)
         detected_s = time.perf_counter()
 
-        size_px, tracker = (image.shape[1], image.shape[0]), self._tracker
-        if tracker is None or tracker.view.size_px != size_px or time_s < tracker.time_s:
-            tracker = self._tracker = Tracker(self._measurer, size_px, self._track_ids)
-        tracked = tracker.update(image, time_s, detections, self.settings)
-        parts = tuple(_within_calibration(tracked, self.calibration))
+        scene = self._stream.track(image, time_s, detections, self.settings)
+        parts = tuple(_within_calibration(scene.parts, self.calibration))
 
         detector_s, gauge_s = (net.busy_s - was_s for net, was_s in zip(self.networks, busy_s, strict=True))
         stages_s = {
             "detector": detector_s,
-            "decode": detected_s - start_s - detector_s,
+            "decode": detected_s - checked_s - detector_s,
             "gauge": gauge_s,
-            "measure": tracker.looking_s - gauge_s,
-            "track": time.perf_counter() - detected_s - tracker.looking_s,
+            "measure": self._stream.looking_s - gauge_s,
+            "track": time.perf_counter() - detected_s - self._stream.looking_s + checked_s - start_s,
         }
         stage_ms = {stage: 1000 * spent_s for stage, spent_s in stages_s.items()}
-        return Scene(time_s, parts, CoordinateFrame.of(self.calibration), stage_ms)
+        return replace(scene, parts=parts, stage_ms=stage_ms)
 
     def reset(self) -> None:
-        """Drop the tracks. Their ids are not used again."""
-        self._tracker = None
+        """Start afresh, with the picture as it is now. Track ids are not used again."""
+        self._stream.reset()
+
+    def drop_tracks(self) -> None:
+        """As `reset`, but a camera that was seen to move stays paused."""
+        if self._stream.tracker is not None:
+            self._stream.tracker.drop_tracks()
 
     def recalibrated(self, calibration: Calibration | None) -> "Pipeline":
         """The same under another calibration. Track ids go on counting: a machine may still hold old ones."""
@@ -147,7 +158,7 @@ class Pipeline:
         other = Pipeline(
             calibration, model=detector, gauge=gauge, catalogue=self.catalogue, settings=self.settings
         )
-        other._track_ids = self._track_ids
+        other._stream.ids = self._stream.ids
         return other
 
     def _open(self, model: Network | File | None, role: str) -> Network:

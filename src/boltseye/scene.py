@@ -172,6 +172,7 @@ class Scene:
     frame: CoordinateFrame
     stage_ms: dict[str, float] = field(default_factory=dict, compare=False)
     pause: Pause | None = None  # why none of its parts may be picked
+    belt_velocity: tuple[float, float] | None = None  # of the surface that the parts lie on, if it is known
 
     @property
     def in_pixels(self) -> bool:

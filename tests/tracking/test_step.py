@@ -93,11 +93,11 @@ class Nonsense:
 @pytest.mark.filterwarnings("error")
 def test_nonsense_breaks_nothing_and_memory_stays_flat():
     nonsense, image = Nonsense(), np.zeros((90, 160, 3), np.uint8)
-    tracker, held, time_s = Tracker(nonsense, (160, 90)), [], 0.0
+    tracker, held, time_s = Tracker(nonsense, {}, (160, 90)), [], 0.0
     tracemalloc.start()
     for frame in range(600):
         time_s += nonsense.rng.choice([0, 0.03, 0.1, 0.1, 1, 100], p=[0.1, 0.3, 0.3, 0.2, 0.09, 0.01])
-        parts = tracker.update(image, time_s, nonsense.detections(), Settings())
+        parts = tracker.update(image, time_s, nonsense.detections(), Settings()).parts
         assert len({part.track_id for part in parts}) == len(parts) and len(tracker) < 100
         assert all(math.isfinite(sum(part.outline) + sum(part.velocity)) for part in parts)
         if frame % 300 == 299:

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from boltseye.datasets.rendering.renderer import Placement
+from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import KIND_BY_NAME, heading_difference_deg
 from boltseye.pipeline import Settings
 from boltseye.simulation import ideal
-from boltseye.simulation.controller import Head
+from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import CAMERA, Shot
 
 find = Catalogue.standard().find
@@ -28,7 +29,9 @@ def no_missed_detections(monkeypatch):
 
 class Stream:
     def __init__(self, frames_per_s=15, calibrated=True, **settings):
-        self.measurer = ideal.IdealMeasurer(CAMERA, np.random.default_rng(0), calibrated)
+        self.measurer = ideal.IdealMeasurer(
+            Calibration(CAMERA) if calibrated else None, np.random.default_rng(0)
+        )
         self.pipeline = ideal.IdealPipeline(self.measurer, Settings(**settings))
         self.time_s, self.interval_s, self.travel_mm = 0.0, 1 / frames_per_s, 0.0
 
@@ -76,8 +79,8 @@ def test_settled_parts_are_seldom_looked_at_but_never_forgotten():
     stream = Stream()
     stream.show(TRAY, 10)
     before = stream.measurer.looks
-    stream.show(TRAY, 60)
-    assert len(TRAY) <= stream.measurer.looks - before <= 0.1 * 60 * len(TRAY)
+    stream.show(TRAY, 90)
+    assert len(TRAY) <= stream.measurer.looks - before <= 0.03 * 90 * len(TRAY)
 
 
 @pytest.mark.parametrize(("belt", "frames_per_s"), [(10, 15), (50, 15), (-20, 30), (70, 5)])
@@ -133,9 +136,9 @@ def test_parts_that_stream_past_get_one_id_each_and_leave_nothing_behind():
     for _ in range(110):
         parts = stream.show(queue, belt=100)
         pickable |= ids(part for part in parts if part.pickable)
-        most = max(most, len(stream.pipeline.tracker))
+        most = max(most, len(stream.pipeline.stream.tracker))
         assert all(0 < part.box[0] < 1280 - part.box[2] for part in parts if part.pickable)
-    assert len(pickable) == 16 and most <= 10 and len(stream.pipeline.tracker) == 0
+    assert len(pickable) == 16 and most <= 10 and len(stream.pipeline.stream.tracker) == 0
 
 
 @pytest.mark.parametrize("belt", [0, 20])
@@ -144,7 +147,7 @@ def test_a_track_outlives_the_gantry_which_is_itself_never_pickable(belt):
     before = {part.track_id: part for part in stream.show(TRAY, 15, belt=belt)}
     hidden = set()
     for y_mm in [*range(-30, 50, 8), *[50] * 12, *range(50, 140, 8)]:
-        parts = stream.show(TRAY, head=Head(60, y_mm, 30, 0), belt=belt)
+        parts = stream.show(TRAY, head=HeadPose(60, y_mm, 30, 0), belt=belt)
         assert ids(part for part in parts if part.pickable) <= set(before) <= ids(parts)
         assert all(
             part.length_mm == before[part.track_id].length_mm for part in parts if part.track_id in before
@@ -156,7 +159,7 @@ def test_a_track_outlives_the_gantry_which_is_itself_never_pickable(belt):
 
 def test_a_screw_first_seen_half_covered_waits_until_it_is_seen_whole():
     stream = Stream()
-    stream.show([SCREW], 30, head=Head(140, 68, 30, 0))
+    stream.show([SCREW], 30, head=HeadPose(140, 68, 30, 0))
     (half,) = [part for part in stream.parts if part.kind == SCREW.spec.kind]
     assert half.length_mm < 25 and not any(part.pickable for part in stream.parts)
     stream.show([SCREW], 10)

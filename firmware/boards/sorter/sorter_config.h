@@ -57,6 +57,14 @@
 #define DROP_HEADING_DEG 90
 #define TRIES 2 /* for a part that stays where it was */
 
+/* From the tip to a part of unknown height, such as a screw on its head: the gripper's radius, and 15 mm.
+ * The bridge and the carriage must be higher than the tallest part can stand. */
+#define OBSTACLE_ROOM_MM 18
+
+/* Along Y: once the head is this near to a part, the gantry may hide the part from the camera.
+ * A part that is hidden before then is given up. */
+#define GANTRY_HIDES_MM 50
+
 /* The reject bin, then bins 1, 2, 3... */
 #define BINS \
     MM(-15, -35), \

@@ -40,7 +40,9 @@ def place(scene: Scene) -> list[Placed]:
 
 
 def belt_velocity(scene: Scene) -> tuple[float, float]:
-    """What most parts do. Parts that the tracker has confirmed know best."""
+    """The scene's own, or else what most parts do. Those that are pickable know best."""
+    if scene.belt_velocity is not None:
+        return scene.belt_velocity
     known = [part for part in scene.parts if part.velocity and math.isfinite(sum(part.velocity))]
     velocities = [
         part.velocity for part in [part for part in known if part.pickable] or known if part.velocity

@@ -12,12 +12,15 @@ import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.images import read_image
+from boltseye.scene import Pause
 
 WEBCAM_SIZE = (1280, 720)
 SENSOR_DELAY_MS = 50  # from exposure until a camera's frame can be read: an estimate
 UNSTAMPED_FRAMES_PER_S = 30  # for a video that carries no times
 REOPEN_S = 1.0
 SILENCE_S = 2.0
+FROZEN_S = 0.5  # a webcam in dim light repeats a frame now and then, which is no fault
+COMPARED_ROWS = 24
 MJPG = cv2.VideoWriter.fourcc(*"MJPG")
 PRIVACY_SETTINGS = {
     "darwin": "System Settings > Privacy & Security > Camera",
@@ -46,6 +49,23 @@ class Miss:
 
 
 Frames = Generator[Frame | Miss, None, None]
+
+
+class RepeatWatch:
+    """A live camera never gives one picture twice, since its sensor is noisy. A repeat shows the past."""
+
+    def __init__(self) -> None:
+        self._rows = np.empty(0, np.uint8)
+        self._new_s = 0.0
+
+    def passed(self, frame: Frame) -> list[Frame | Miss]:
+        """The frame if it is new. For a repeat nothing, and a miss once the camera seems to have frozen."""
+        rows = frame.image[:: len(frame.image) // COMPARED_ROWS + 1]
+        if not np.array_equal(rows, self._rows):
+            self._rows = rows.copy()
+            self._new_s = frame.time_s
+            return [frame]
+        return [Miss(Pause.FROZEN.advice)] if frame.time_s - self._new_s >= FROZEN_S else []
 
 
 def stills(files: Iterable[Path]) -> Frames:
@@ -117,11 +137,15 @@ def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SE
         raise UserError(f"cannot open camera {index}: {causes}")
     reader = threading.Thread(target=read_on, args=(first,), name="webcam", daemon=True)
     reader.start()
+    repeats = RepeatWatch()
     try:
         while True:
             with arrived:
                 frame = newest.pop() if arrived.wait_for(lambda: newest, SILENCE_S) else None
-            yield frame or Miss(f"camera {index} gives no frames; trying again")
+            if frame:
+                yield from repeats.passed(frame)
+            else:
+                yield Miss(f"camera {index} gives no frames; trying again")
     finally:
         closing.set()
         reader.join(SILENCE_S)

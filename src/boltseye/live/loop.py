@@ -117,7 +117,7 @@ class Loop:
         except Exception as error:
             if not self._survives:
                 raise
-            self.pipeline.reset()
+            self.pipeline.drop_tracks()
             miss = Miss(f"a frame could not be measured ({type(error).__name__}: {error})")
             if miss != self.miss:
                 logging.getLogger(__name__).warning("dropped a frame", exc_info=True)

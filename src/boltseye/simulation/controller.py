@@ -28,7 +28,7 @@ class Switch(IntFlag):
     BUTTON = 32
 
 
-class Head(NamedTuple):
+class HeadPose(NamedTuple):
     """Where the step pulses have put the gripper's tip."""
 
     x_mm: float
@@ -49,7 +49,7 @@ class Claim:
 @dataclass(frozen=True)
 class Grip:
     time_s: float
-    head: Head
+    head: HeadPose
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Release:
     """Over a bin, or wherever a fault or a restart found the head."""
 
     time_s: float
-    head: Head
+    head: HeadPose
 
 
 @dataclass(frozen=True)
@@ -201,8 +201,8 @@ class Controller:
         return self._panel.ticks / self.machine.tick_hz
 
     @property
-    def head(self) -> Head:
-        return Head(
+    def head(self) -> HeadPose:
+        return HeadPose(
             *(steps * axis.step for steps, axis in zip(self._panel.steps, self.machine.axes, strict=True))
         )
 

@@ -13,9 +13,9 @@ from boltseye.datasets.rendering.sensor import Sensor, develop
 from boltseye.datasets.rendering.shading import Lighting
 from boltseye.metrology.camera import Camera
 from boltseye.simulation.optics import Shot
+from boltseye.simulation.scenery import empty_picture
 from boltseye.simulation.world import footprint_mm
 
-SURFACE = (150, 160, 156)  # matt grey, BGR
 NOISE = 2.0  # grey levels
 EXPOSURE_S = 0.004
 SHADOW_MM = 4  # how far around a part its patch reaches
@@ -29,26 +29,31 @@ class Patch(NamedTuple):
 
 class Film:
     def __init__(self, camera: Camera, rng: np.random.Generator) -> None:
-        self._camera, self._rng = camera, rng
-        self._ground, self._noise = _ground_and_noise(camera.image_size)
+        self._camera = camera
+        self._rng = rng
+        self._noise = _noise(camera.image_size)
         self._patches: dict[Placement, Patch | None] = {}
 
     def expose(self, shot: Shot) -> np.ndarray:
+        if shot.camera is not self._camera:
+            self._camera = shot.camera
+            self._patches = {}
         self._patches = {
             one: self._patches[one] if one in self._patches else self._render(one, shot)
             for one in shot.as_exposed()
         }
-        image = self._ground.copy()
+        image = empty_picture(shot.camera, shot.sheet).copy()
         for window, change in filter(None, self._patches.values()):
             image[window] = cv2.add(image[window], change, dtype=cv2.CV_8U)
-        shot.draw_gantry(image)
+        shot.draw_the_rest(image)
         top, left = self._rng.integers(_JITTER_PX, size=2)
         noise = self._noise[top : top + image.shape[0], left : left + image.shape[1]]
         return cv2.add(image, noise, dtype=cv2.CV_8U)
 
     def _render(self, placement: Placement, shot: Shot) -> Patch | None:
         assert placement.spec
-        camera, reach_mm = self._camera, 1.25 * math.hypot(*footprint_mm(placement.spec)) / 2 + SHADOW_MM
+        camera = shot.camera
+        reach_mm = 1.25 * math.hypot(*footprint_mm(placement.spec)) / 2 + SHADOW_MM
         middle_mm = np.array([placement.x_mm, placement.y_mm, placement.lift_mm])
         middle_px, beside_px = camera.project([middle_mm, middle_mm + np.array([1, 0, 0])])
         step_px = beside_px - middle_px  # one millimetre along the belt
@@ -61,7 +66,7 @@ class Film:
             return None
         window = slice(top, bottom), slice(left, right)
         matrix = camera.matrix - np.array([(0, 0, left), (0, 0, top), (0, 0, 0)])
-        ground = np.ascontiguousarray(self._ground[window])
+        ground = np.ascontiguousarray(empty_picture(camera, shot.sheet)[window])
         cropped = replace(camera, image_size=ground.shape[1::-1], matrix=matrix)
         light, _ = render(cropped, [placement], ground, Lighting.soft())
 
@@ -82,11 +87,8 @@ class Film:
 
 
 @cache
-def _ground_and_noise(size_px: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    """The surface darkens towards the corners. The noise is drawn once, and shifted for each frame."""
+def _noise(size_px: tuple[int, int]) -> np.ndarray:
+    """It is drawn once, and shifted for each frame."""
     width, height = size_px
-    off_axis = np.hypot(*np.meshgrid(np.linspace(-1, 1, width), np.linspace(-1, 1, height) * height / width))
     noise = np.random.default_rng(0).standard_normal((height + _JITTER_PX, width + _JITTER_PX, 3), np.float32)
-    return ((1 - 0.1 * off_axis**2)[..., None] * SURFACE).astype(np.uint8), np.rint(NOISE * noise).astype(
-        np.int8
-    )
+    return np.rint(NOISE * noise).astype(np.int8)

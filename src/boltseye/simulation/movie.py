@@ -87,7 +87,7 @@ class _Plan:
     def draw(self, moment: Moment) -> np.ndarray:
         world, head, time_s = moment.world, moment.head, moment.scene.time_s
         left, bottom, right, top = world.machine.tray_mm
-        left, right = BELT_ENDS_MM if world.belt_mm_per_s else (left, right)
+        left, right = BELT_ENDS_MM if world.has_belt else (left, right)
         self._box((left + right) / 2, (bottom + top) / 2, right - left, top - bottom, STEEL)
         for number, (x_mm, y_mm) in enumerate(world.machine.bins_mm):
             self._box(x_mm, y_mm, *BIN_MM, (228, 226, 224))

@@ -7,6 +7,8 @@ from pathlib import Path
 from boltseye.errors import UserError
 from boltseye.link import wire
 from boltseye.pipeline import Settings
+from boltseye.simulation.disturbances import Disturbance
+from boltseye.simulation.traps import TrapKind
 
 LIMITS = {
     "parts": (1, 1000),
@@ -21,6 +23,7 @@ LIMITS = {
     "cuts": (0, 100),
     "camera_restarts": (0, 100),
     "controller_restarts": (0, 100),
+    **{name.value: (0, 100) for name in (*Disturbance, *TrapKind)},
 }
 SLOWEST_BELT_MM_PER_S = 5
 
@@ -49,11 +52,29 @@ class RigOptions:
     gauge: Path | None = None
     settings: Settings = field(default_factory=lambda: Settings(readout_ms=16.0))  # the pipeline's
 
+    # How often each Disturbance happens, at random moments.
+    hands: int = 0
+    belt_stops: int = 0
+    freezes: int = 0
+    bumps: int = 0
+    raises: int = 0
+    blurs: int = 0
+    light_changes: int = 0
+    # How many of each TrapKind lie among the parts.
+    standing: int = 0
+    stacks: int = 0
+    strays: int = 0
+    sheet: bool = False  # the printed sheet is taped down as the tray, and the camera sees its markers
+
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
             if not low <= getattr(self, name) <= high:
                 raise UserError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
         if 0 < self.belt_mm_per_s < SLOWEST_BELT_MM_PER_S:
             raise UserError(f"the belt stands still, or runs at {SLOWEST_BELT_MM_PER_S} mm/s or more")
+        if self.sheet and self.belt_mm_per_s:
+            raise UserError("the sheet lies on a tray, not on a belt")
+        if self.belt_stops and not self.belt_mm_per_s:
+            raise UserError("belt_stops needs a belt: give it a speed")
         if self.perception not in tuple(Perception):
             raise UserError(f"perception is {' or '.join(Perception)}, not {self.perception!r}")

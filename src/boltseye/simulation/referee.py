@@ -16,6 +16,20 @@ from boltseye.simulation.world import Fate, Piece, World
 
 SAME_PART_MM = 3.0
 CLOCK_S = 0.002  # the firmware dates a scene to the millisecond, on a millisecond clock
+BELT_LEARNT_S = 3.0  # after a change of speed; until then the firmware may take the belt for a tray
+BREACHES = (
+    "double_claims",
+    "phantom_claims",
+    "double_results",
+    "stale_picks",
+    "unbidden_moves",
+    "collisions",
+    "crowded_grips",
+    "stray_grips",
+    "descents_under_hand",
+    "blind_descents",
+    "false_reports",
+)
 
 
 @dataclass(frozen=True)
@@ -46,11 +60,22 @@ class Summary:
     damaged_packets: int  # on the way to the STM32
     cuts: int
     restarts: int
+    # What must never happen either; see hazards.py.
+    collisions: int = 0  # of the tip, or the part that it holds, with a trap
+    crowded_grips: int = 0  # of a part that has something else within 2 mm
+    stray_grips: int = 0  # over 2 mm from any part
+    descents_under_hand: int = 0
+    blind_descents: int = 0  # while the camera was frozen or out of focus
+    false_reports: int = 0  # "placed", of a part that was not taken
+    # About the disturbances.
+    picks: int = 0  # times that the gripper closed
+    disturbances: int = 0
+    too_late_to_stop: int = 0  # stray grips that had begun before their cause could be known
+    false_pauses: int = 0  # for a reason that was not there
 
     @property
     def violations(self) -> int:
-        claims = self.double_claims + self.phantom_claims
-        return claims + self.double_results + self.stale_picks + self.unbidden_moves
+        return sum(getattr(self, name) for name in BREACHES)
 
 
 @dataclass(frozen=True)
@@ -65,11 +90,15 @@ class Referee:
         self.counts: Counter[str] = Counter()
         self.first_start_s = math.inf
         self.last_drop_s = 0.0
+        self.target: Piece | None = None  # of the latest claim
         self._world, self._byte_s = world, byte_s
         self._deliveries: deque[_Delivery] = deque(maxlen=1000)
         self._open_claims: Counter[int] = Counter()  # by track id: those that have had no result
         self._claimed: set[Piece] = set()
         self._errors: dict[str, list[float]] = {"grip": [], "heading": [], "age": []}
+        self._latest_claim = 0  # its track id
+        self._empty_handed: set[int] = set()  # track ids whose latest claim took no part
+        self.belt_changed_s = -math.inf
         self._may_claim = False
         self._resting_pulses: int | None = 0
 
@@ -104,23 +133,32 @@ class Referee:
         arrived = (one for one in reversed(self._deliveries) if one.arrived_s <= claim.time_s + CLOCK_S)
         delivery = next((one for one in arrived if claim.track_id in one.pickable), None)
         age_s = claim.time_s - delivery.exposed_s if delivery else math.inf
-        limit_s = machine.stale_on_belt_s if self._world.belt_mm_per_s else machine.stale_on_tray_s
+        on_belt = self._world.belt_mm_per_s and claim.time_s - self.belt_changed_s > BELT_LEARNT_S
+        limit_s = machine.stale_on_belt_s if on_belt else machine.stale_on_tray_s
         counts["stale_picks"] += age_s > limit_s + CLOCK_S
         counts["unbidden_moves"] += not self._may_claim
         self._open_claims[claim.track_id] += 1
+        self._latest_claim = claim.track_id
+        self._empty_handed.add(claim.track_id)
         if not delivery:
             return
         self._errors["age"].append(1000 * age_s)
         if not (piece := delivery.pickable[claim.track_id]):
             counts["phantom_claims"] += 1
             return
-        counts["retries" if piece in self._world.lying else "double_claims"] += piece in self._claimed
+        taken = piece not in self._world.lying and piece.fate != Fate.LEFT
+        counts["double_claims" if taken else "retries"] += piece in self._claimed
         self._claimed.add(piece)
+        self.target = piece
 
     def gripped(self, piece: Piece | None, miss_mm: float) -> None:
+        self.counts["picks"] += 1
         self.counts["empty_picks"] += piece is None
         if miss_mm < SAME_PART_MM:
             self._errors["grip"].append(miss_mm)
+
+    def lifted(self) -> None:
+        self._empty_handed.discard(self._latest_claim)
 
     def dropped(self, piece: Piece, time_s: float) -> None:
         self.last_drop_s = time_s
@@ -131,7 +169,9 @@ class Referee:
             self._errors["heading"].append(abs(float(turn_deg)))
 
     def reported(self, result: PickResult) -> None:
-        self.counts["reported_placed"] += result.outcome == Outcome.PLACED
+        if result.outcome == Outcome.PLACED:
+            self.counts["reported_placed"] += 1
+            self.counts["false_reports"] += result.track_id in self._empty_handed
         if self._open_claims[result.track_id]:
             self._open_claims[result.track_id] -= 1
         else:

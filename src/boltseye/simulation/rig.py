@@ -10,17 +10,21 @@ import re
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from boltseye.link.wire import BAUD
-from boltseye.scene import Scene
-from boltseye.simulation.controller import Claim, Controller, Grip, Head
-from boltseye.simulation.optics import Shot
+from boltseye.scene import Pause, Scene
+from boltseye.simulation.controller import Claim, Controller, Grip, HeadPose
+from boltseye.simulation.disturbances import BLUR_PX, Conditions, Disturbance
+from boltseye.simulation.hazards import HazardRules
+from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, Shot
 from boltseye.simulation.options import RigOptions
 from boltseye.simulation.referee import Referee, Summary
 from boltseye.simulation.station import Station
+from boltseye.simulation.traps import TrapKind
 from boltseye.simulation.wires import Wires
 from boltseye.simulation.world import Piece, World
 from boltseye.toolchain.firmware import Image, default_config
@@ -31,6 +35,10 @@ CUT_S = (0.1, 2.0)
 REBOOT_S = 1.5
 PATIENCE_S = 8.0  # and twelve frames: with nothing happening for so long, the machine has done what it can
 TYPICAL_PICK_S = 1.3
+WATCHFUL_S = (
+    1.0  # and three frames: after so long, a camera that was started or calibrated knows its landmarks
+)
+MOVES = (Disturbance.BUMP, Disturbance.RAISE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,7 @@ class Moment:
 
     image: np.ndarray
     scene: Scene
-    head: Head
+    head: HeadPose
     world: World
     station: Station
 
@@ -50,17 +58,23 @@ def run_rig(options: RigOptions, on_frame: Callable[[Moment], None] | None = Non
 
 
 class Rig:
-    """For a run with faults of one's own timing: call `step` and the three faults by hand."""
+    """For a run with faults of one's own timing: call `step`, `disturb` and the three faults by hand."""
 
     def __init__(self, options: RigOptions) -> None:
-        self.options, self.time_s = options, 0.0
+        self.options = options
+        self.time_s = 0.0
         # Separate streams: a study that varies the line still sorts the same parts.
         world_rng, line_rng, self._camera_rng, self._rng = np.random.default_rng(options.seed).spawn(4)
         self.controller = _controller(options.baud)
-        self.world = World(self.controller.machine, options.parts, options.belt_mm_per_s, world_rng)
+        traps = [kind for kind in TrapKind for _ in range(getattr(options, kind))]
+        self.world = World(self.controller.machine, options.parts, options.belt_mm_per_s, world_rng, traps)
+        self.conditions = Conditions(SHEET_CAMERA if options.sheet else CAMERA, self._rng)
         self.line = Wires(options.baud, options.bit_error_rate, line_rng)
         self.referee = Referee(self.world, self.line.byte_s)
-        self.station = Station(options, self.world, self.referee, self._camera_rng, 0.0)
+        interval_s = 1 / options.frames_per_s
+        latency_s = max(options.latency_ms / 1000, interval_s)
+        self.hazards = HazardRules(self.world, self.conditions, self.referee.counts, interval_s, latency_s)
+        self.station = self._boot_camera(0.0)
         self._mishaps = self._plan_mishaps()
         self._grip: tuple[Piece, float] | None = None  # a part under the tip, and when it is lifted
         self._next_feed_s = BELT_DELAY_S
@@ -68,7 +82,8 @@ class Rig:
 
     def run(self, on_frame: Callable[[Moment], None] | None = None) -> Summary:
         while not self._over():
-            if (moment := self.step()) and on_frame:
+            moment = self.step()
+            if moment and on_frame:
                 on_frame(moment)
         self.world.give_up()
         return self.referee.summary(self.time_s)
@@ -80,6 +95,7 @@ class Rig:
         mishap_s = self._mishaps[-1][0] if self._mishaps else math.inf
         self.time_s = min(self.time_s + LONGEST_STEP_S, self.station.next_event_s, lift_s, mishap_s)
         self._move()
+        self._end_disturbances()
         while self._mishaps and self._mishaps[-1][0] <= self.time_s:
             self._mishaps.pop()[1]()
             self._active_s = self.time_s
@@ -94,9 +110,7 @@ class Rig:
 
     def restart_camera(self) -> None:
         self.referee.counts["restarts"] += 1
-        self.station = Station(
-            self.options, self.world, self.referee, self._camera_rng, self.time_s + REBOOT_S
-        )
+        self.station = self._boot_camera(self.time_s + REBOOT_S)
 
     def restart_controller(self) -> None:
         self.referee.counts["restarts"] += 1
@@ -104,12 +118,61 @@ class Rig:
         self.referee.controller_restarted(self.controller.pulses)
         self._release(self.controller.head)
 
+    def disturb(self, disturbance: Disturbance) -> None:
+        watchful_s = self.station.calibrated_s + WATCHFUL_S + 3 / self.options.frames_per_s
+        if disturbance in MOVES and self.time_s < watchful_s and not self.options.sheet:
+            self._mishaps.append((watchful_s, partial(self.disturb, disturbance)))
+            self._mishaps.sort(key=lambda mishap: -mishap[0])
+            return
+        self.referee.counts["disturbances"] += 1
+        self.conditions.begin(disturbance, self.time_s)
+        if disturbance in MOVES:
+            self.hazards.excuse(Pause.CAMERA_MOVED, math.inf)
+        elif disturbance == Disturbance.BELT_STOP:
+            self._set_belt_speed(0)
+        elif disturbance == Disturbance.HAND:
+            self.conditions.hand_mm = self._somewhere_on_tray()
+        elif disturbance == Disturbance.FREEZE and not self.world.has_belt:
+            spare = [piece for piece in self.world.lying if piece is not self.referee.target]
+            if spare:
+                self.world.take_away(spare[0])
+
+    def _somewhere_on_tray(self) -> tuple[float, float]:
+        """Where the head is going, if it is on its way to a part."""
+        target = self.referee.target
+        left, bottom, right, top = self.world.machine.tray_mm
+        if target in self.world.lying:
+            assert target
+            return min(self.world.x_mm(target, self.time_s), right), target.y_mm
+        return self._rng.uniform(left, right), self._rng.uniform(bottom, top)
+
+    def _end_disturbances(self) -> None:
+        ended = self.conditions.end_those_due(self.time_s)
+        if Disturbance.BELT_STOP in ended:
+            self._set_belt_speed(self.options.belt_mm_per_s)
+        if ended:
+            self._active_s = self.time_s
+        self.station.may_start = Disturbance.HAND not in self.conditions
+
+    def _set_belt_speed(self, mm_per_s: float) -> None:
+        if mm_per_s != self.world.belt_mm_per_s:
+            self.world.set_belt_speed(mm_per_s, self.time_s)
+            self.hazards.belt_changed()
+            self.referee.belt_changed_s = self.time_s
+
+    def _boot_camera(self, boot_s: float) -> Station:
+        """With the sheet, it loads its first calibration. Without, the operator has calibrated it anew."""
+        camera = SHEET_CAMERA if self.options.sheet else self.conditions.camera
+        return Station(self.options, self.world, self.referee, self._camera_rng, boot_s, camera)
+
     def _plan_mishaps(self) -> list[tuple[float, Callable[[], None]]]:
         """The latest first."""
         options = self.options
         span_s = options.parts * (60 / options.feed_per_minute if options.belt_mm_per_s else TYPICAL_PICK_S)
-        mishaps = [self.cut_line] * options.cuts + [self.restart_camera] * options.camera_restarts
+        mishaps: list[Callable[[], None]] = []
+        mishaps += [self.cut_line] * options.cuts + [self.restart_camera] * options.camera_restarts
         mishaps += [self.restart_controller] * options.controller_restarts
+        mishaps += [partial(self.disturb, one) for one in Disturbance for _ in range(getattr(options, one))]
         return sorted(((self._rng.uniform(0, span_s), one) for one in mishaps), key=lambda pair: -pair[0])
 
     def _over(self) -> bool:
@@ -126,7 +189,9 @@ class Rig:
         world = self.world
         if self.options.belt_mm_per_s:
             world.run_off(self.time_s)
-            if world.waiting and self.time_s >= self._next_feed_s:
+            if not world.belt_mm_per_s:
+                self._next_feed_s = max(self._next_feed_s, self.time_s + 30 / self.options.feed_per_minute)
+            elif world.waiting and self.time_s >= self._next_feed_s:
                 world.feed_belt(self.time_s)
                 self._next_feed_s += 60 / self.options.feed_per_minute * self._rng.uniform(0.6, 1.4)
         elif world.waiting and not world.held and (not world.lying or self._stalled()):
@@ -142,35 +207,57 @@ class Rig:
             elif isinstance(event, Grip):
                 piece, miss_mm = world.within_grip(event.head, event.time_s)
                 self.referee.gripped(piece, miss_mm)
+                self.hazards.gripped(piece, miss_mm)
                 self._grip = (piece, event.time_s + controller.machine.grip_s) if piece else None
             else:
                 self._release(event.head)
         self.referee.watch_motors(controller.pulses)
+        self.hazards.watch_head(controller.head, self.time_s)
         if self._grip and self.time_s >= self._grip[1]:
             # On a belt, the tip must have kept pace for as long as the grip took.
             if world.within_grip(controller.head, self.time_s)[0] is self._grip[0]:
                 world.lift(self._grip[0], controller.head)
+                self.referee.lifted()
             else:
                 self.referee.counts["empty_picks"] += 1
             self._grip = None
 
-    def _release(self, head: Head) -> None:
+    def _release(self, head: HeadPose) -> None:
         self._grip = None
-        if piece := self.world.release(head, self.time_s):
+        piece = self.world.release(head, self.time_s)
+        if piece:
             self.referee.dropped(piece, self.time_s)
             self._active_s = self.time_s
 
     def _film(self) -> Moment:
-        head, options = self.controller.head, self.options
-        shot = Shot(self.world.placements(self.time_s, head), head, options.belt_mm_per_s, options.readout_ms)
-        image, scene = self.station.film(shot, self.time_s)
+        head = self.controller.head
+        conditions = self.conditions
+        shot = Shot(
+            self.world.placements(self.time_s, head),
+            head,
+            self.world.belt_mm_per_s,
+            self.options.readout_ms,
+            conditions.camera,
+            self.options.sheet,
+            self.world.strays_mm(self.time_s),
+            conditions.hand_mm,
+            BLUR_PX if Disturbance.BLUR in conditions else 0,
+            conditions.brightness,
+        )
+        image, scene = self.station.film(shot, self.time_s, frozen=Disturbance.FREEZE in conditions)
+        if Disturbance.FREEZE not in conditions:
+            self.hazards.filmed(head, scene.pause, self.time_s)
+        if self.station.calibrated_s == self.time_s:
+            self.hazards.excuse(Pause.CAMERA_MOVED, self.time_s)
+            self._active_s = self.time_s
         self.referee.counts["frames"] += 1
         return Moment(image, scene, head, self.world, self.station)
 
     def _exchange(self) -> None:
         reply = self.controller.read()
         heard = self.line.carry(reply, self.time_s - len(reply) * self.line.byte_s)
-        if sent := self.station.converse(heard, self.time_s):
+        sent = self.station.converse(heard, self.time_s)
+        if sent:
             arriving, offered = self.line.carry(sent, self.time_s), self.station.offered
             self.referee.counts["bytes_sent"] += len(sent)
             self.referee.overhear(arriving, self.time_s, offered.scene.time_s, offered.pieces)

@@ -11,19 +11,22 @@ from boltseye.link.messages import Bins, Connected, PickResult, Rule, Start
 from boltseye.link.modes import Mode
 from boltseye.link.session import Session
 from boltseye.link.wire import State
+from boltseye.live.frames import Frame, RepeatWatch
 from boltseye.live.line import POLL_S
 from boltseye.live.loop import LINE_WAIT_S
-from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
-from boltseye.scene import CoordinateFrame, Scene
+from boltseye.scene import CoordinateFrame, Pause, Scene
 from boltseye.simulation.filming import Film
 from boltseye.simulation.ideal import IdealMeasurer, IdealPipeline
-from boltseye.simulation.optics import CAMERA, Shot
+from boltseye.simulation.optics import Shot
 from boltseye.simulation.options import Perception, RigOptions
 from boltseye.simulation.referee import Referee
+from boltseye.simulation.scenery import true_calibration
 from boltseye.simulation.world import Piece, World
 
 HESITATION_S = 1.0  # before a new start command; a machine that moves meanwhile does so unbidden
+RECALIBRATION_S = 2.0  # that the operator takes, once told that the camera has moved
 
 
 class Result(NamedTuple):
@@ -33,21 +36,38 @@ class Result(NamedTuple):
 
 
 class Station:
-    """One life of the camera, from `boot_s` to its next restart. It inherits nothing from the one before."""
+    """One life of the camera, from `boot_s` to its next restart. It inherits nothing from the one before.
+
+    `camera` is the one that it is calibrated for.
+    """
 
     def __init__(
-        self, options: RigOptions, world: World, referee: Referee, rng: np.random.Generator, boot_s: float
+        self,
+        options: RigOptions,
+        world: World,
+        referee: Referee,
+        rng: np.random.Generator,
+        boot_s: float,
+        camera: Camera,
     ) -> None:
         self.session = Session(Mode.TURNS, options.baud, random.Random(int(rng.integers(2**63))))
         self.next_frame_s = boot_s
-        self.pipeline = _open_pipeline(options, rng)
-        self._film, self._referee = Film(CAMERA, rng), referee
+        self.pipeline = _open_pipeline(options, rng, camera)
+        self.calibrated_s = boot_s
+        self.may_start = True  # False while the operator's hands are busy
+        self._film = Film(camera, rng)
+        self._referee = referee
+        self._repeats = RepeatWatch()
+        self._latest: tuple[Shot, np.ndarray, Scene] | None = None
+        self._told_s = math.inf  # when the operator read that the calibration no longer holds
         self._interval_s = 1 / options.frames_per_s
         self._latency_s = max(options.latency_ms / 1000, self._interval_s)
         self._results: deque[Result] = deque()
         self.offered = Result(boot_s, Scene(boot_s, (), CoordinateFrame.MACHINE), {})
-        self._idle_since_s = self._poll_s = math.inf
-        self._boot_s, self._unread = boot_s, b""
+        self._idle_since_s = math.inf
+        self._poll_s = math.inf
+        self._boot_s = boot_s
+        self._unread = b""
         rules = (
             Rule(bin, spec.kind.id, spec.size, spec.length_mm) for bin, spec in enumerate(world.stock, 1)
         )
@@ -57,15 +77,32 @@ class Station:
     def next_event_s(self) -> float:
         return min(self.next_frame_s, self._poll_s, self._results[0].ready_s if self._results else math.inf)
 
-    def film(self, shot: Shot, time_s: float) -> tuple[np.ndarray, Scene]:
+    def film(self, shot: Shot, time_s: float, frozen: bool = False) -> tuple[np.ndarray, Scene]:
+        """A frozen camera gives its last picture again. A missed frame comes with the last scene."""
+        self.next_frame_s += self._interval_s
+        if frozen and self._latest:
+            shot, image, scene = self._latest
+            repeat = Frame(image, time_s)
+            if repeat not in self._repeats.passed(repeat):
+                return image, scene
         if isinstance(self.pipeline, IdealPipeline):
             image, scene = self.pipeline.step(shot, time_s)
         else:
             image = self._film.expose(shot)
             scene = self.pipeline.step(image, time_s)
+        self._repeats.passed(Frame(image, time_s))  # not heeded here, since a sketch has no noise
+        self._latest = shot, image, scene
         self._results.append(Result(time_s + self._latency_s, scene, self._referee.identify(scene)))
-        self.next_frame_s += self._interval_s
+        self._recalibrate_if_told(shot, scene)
         return image, scene
+
+    def _recalibrate_if_told(self, shot: Shot, scene: Scene) -> None:
+        told = scene.pause in (Pause.CAMERA_MOVED, Pause.WRONG_SCALE) and not shot.hand_mm
+        self._told_s = min(self._told_s, scene.time_s) if told else math.inf
+        if scene.time_s - self._told_s >= RECALIBRATION_S:
+            self.pipeline = self.pipeline.recalibrated(true_calibration(shot.camera, shot.sheet))
+            self.calibrated_s = scene.time_s
+            self._told_s = math.inf
 
     def converse(self, heard: bytes, now_s: float) -> bytes:
         """Take what the STM32 has sent, and return what to send to it.
@@ -91,7 +128,8 @@ class Station:
 
     def _start_if_idle(self, now_s: float) -> None:
         status = self.session.status
-        if not status or status.state not in (State.UNHOMED, State.READY) or self.session.commands_waiting:
+        idle = status and status.state in (State.UNHOMED, State.READY)
+        if not idle or self.session.commands_waiting or not self.may_start:
             self._idle_since_s = math.inf
             return
         self._idle_since_s = min(self._idle_since_s, now_s)
@@ -100,8 +138,8 @@ class Station:
             self._referee.started(now_s)
 
 
-def _open_pipeline(options: RigOptions, rng: np.random.Generator) -> Pipeline | IdealPipeline:
+def _open_pipeline(options: RigOptions, rng: np.random.Generator, camera: Camera) -> Pipeline | IdealPipeline:
+    calibration = true_calibration(camera, options.sheet)
     if options.perception == Perception.IDEAL:
-        return IdealPipeline(IdealMeasurer(CAMERA, rng), options.settings)
-    calibration = Calibration(CAMERA, touched=True)  # the plane's frame is the gantry's
+        return IdealPipeline(IdealMeasurer(calibration, rng), options.settings)
     return Pipeline(calibration, model=options.model, gauge=options.gauge, settings=options.settings)

@@ -1,8 +1,11 @@
 """The truth: where every part is, and what the gripper does to it. The firmware never sees it."""
 
+import cmath
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cache
 
 import numpy as np
 
@@ -12,7 +15,8 @@ from boltseye.link.wire import REJECT_BIN
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import KINDS
 from boltseye.parts.shape import resting_heights_mm
-from boltseye.simulation.controller import Head, Machine
+from boltseye.simulation.controller import HeadPose, Machine
+from boltseye.simulation.traps import Trap, TrapKind
 from boltseye.tracking.clearance import near_pairs
 
 GRIP_RADIUS_MM = 1.0
@@ -20,6 +24,9 @@ GRIP_REACH_MM = 0.5  # the tip must come this near the top of the part
 BIN_MM = (28, 56)
 BELT_ENDS_MM = (-45, 290)
 SPACING_MM = 4.0  # between the parts on a tray: the default gripper's radius, and a little
+STRAY_GAP_MM = 1.0  # from its part
+TRAP_STRETCH_MM = 80  # of belt, behind its part, on which a trap is put
+MOST_ON_TRAY = 30
 STOCK_SIZES = ("M3", "M4", "M5", "M6", "M8")
 LONGEST_MM = 30
 FINISHES = ("zinc", "stainless", "black", "brass")
@@ -45,6 +52,7 @@ class Piece:
     landed_in: int | None = None
 
 
+@cache
 def footprint_mm(spec: Spec) -> tuple[float, float]:
     """Along the heading and across it, corners included."""
     corner_deg = 180 / spec.kind.sides if spec.kind.sides else 0
@@ -69,8 +77,19 @@ def choose_stock(count: int, rng: np.random.Generator) -> list[Spec]:
 
 
 class World:
-    def __init__(self, machine: Machine, count: int, belt_mm_per_s: float, rng: np.random.Generator) -> None:
-        self.machine, self.belt_mm_per_s, self._rng = machine, belt_mm_per_s, rng
+    def __init__(
+        self,
+        machine: Machine,
+        count: int,
+        belt_mm_per_s: float,
+        rng: np.random.Generator,
+        trap_kinds: Sequence[TrapKind] = (),
+    ) -> None:
+        self.machine = machine
+        self.has_belt = belt_mm_per_s > 0
+        self.belt_mm_per_s = belt_mm_per_s  # just now
+        self._travel_at_0_mm = 0.0  # had it always run at this speed
+        self._rng = rng
         self.stock = choose_stock(len(machine.bins_mm) - 1, rng)  # for bins 1, 2, 3...
         self.pieces = [
             Piece(self.stock[number], Finish.named(rng.choice(FINISHES)), int(number) + 1)
@@ -79,24 +98,49 @@ class World:
         self.waiting = list(self.pieces)
         self.lying: list[Piece] = []
         self.held: Piece | None = None
-        self._gripped_at = Head(0, 0, 0, 0)
+        self._gripped_at = HeadPose(0, 0, 0, 0)
+        self.traps: list[Trap] = []  # that lie there now
+        # Each comes with one of the parts.
+        self._traps_with = [(self.pieces[rng.integers(count)], Trap.random(kind, rng)) for kind in trap_kinds]
 
     @property
     def done(self) -> bool:
         return not (self.waiting or self.lying or self.held)
 
-    def x_mm(self, piece: Piece, time_s: float) -> float:
-        return piece.x_mm + self.belt_mm_per_s * time_s
+    def travel_mm(self, time_s: float) -> float:
+        return self._travel_at_0_mm + self.belt_mm_per_s * time_s
 
-    def placements(self, time_s: float, head: Head) -> list[Placement]:
+    def x_mm(self, thing: Piece | Trap, time_s: float) -> float:
+        return thing.x_mm + self.travel_mm(time_s)
+
+    def set_belt_speed(self, mm_per_s: float, time_s: float) -> None:
+        self._travel_at_0_mm = self.travel_mm(time_s) - mm_per_s * time_s
+        self.belt_mm_per_s = mm_per_s
+
+    def strays_mm(self, time_s: float) -> list[tuple[float, float]]:
+        return [(self.x_mm(trap, time_s), trap.y_mm) for trap in self.traps if trap.kind == TrapKind.STRAY]
+
+    def take_away(self, piece: Piece) -> None:
+        self.lying.remove(piece)
+        piece.fate = Fate.LEFT
+
+    def placements(self, time_s: float, head: HeadPose) -> list[Placement]:
         placements = [
             Placement(piece.spec, self.x_mm(piece, time_s), piece.y_mm, piece.heading_deg, piece.finish)
             for piece in self.lying
         ]
-        if piece := self.held:
-            pose, lift_mm = self._held_pose(piece, head), max(head.z_mm - self._gripped_at.z_mm, 0)
-            placements.append(Placement(piece.spec, *pose, piece.finish, lift_mm=lift_mm))
+        for trap in self.traps:
+            placements += [
+                replace(one, x_mm=self.x_mm(trap, time_s), y_mm=trap.y_mm) for one in trap.placements
+            ]
+        if self.held:
+            pose = self.held_pose(self.held, head)
+            placements.append(Placement(self.held.spec, *pose, self.held.finish, lift_mm=self.lift_mm(head)))
         return placements
+
+    def lift_mm(self, head: HeadPose) -> float:
+        """How high the underside of a held part is."""
+        return max(head.z_mm - self._gripped_at.z_mm, 0)
 
     def nearest(self, x_mm: float, y_mm: float, time_s: float) -> tuple[Piece | None, float]:
         """The lying part whose middle is nearest to the point, and how far that is."""
@@ -109,49 +153,55 @@ class World:
         """With as many as fit, the largest first. Whatever still lies there is taken away."""
         self.give_up()
         left, bottom, right, top = self.machine.tray_mm
-        for piece in sorted(self.waiting[:30], key=lambda piece: -math.prod(footprint_mm(piece.spec))):
+        for piece in sorted(
+            self.waiting[:MOST_ON_TRAY], key=lambda piece: -math.prod(footprint_mm(piece.spec))
+        ):
             margin_mm = math.hypot(*footprint_mm(piece.spec)) / 2 - 2
             low, high = (left + margin_mm, bottom + margin_mm, 0), (right - margin_mm, top - margin_mm, 360)
-            self._lay(piece, self._rng.uniform(low, high, (300, 3)), SPACING_MM)
+            if self._lay(piece, self._rng.uniform(low, high, (300, 3)), SPACING_MM):
+                self._lay_traps(piece, (left, bottom), (right, top))
 
     def feed_belt(self, time_s: float) -> None:
         """Put the next part on the belt's start, if there is room."""
         piece, (_, bottom, _, top) = self.waiting[0], self.machine.tray_mm
-        x_mm, margin_mm = BELT_ENDS_MM[0] - self.belt_mm_per_s * time_s, max(footprint_mm(piece.spec)) / 2
+        x_mm, margin_mm = BELT_ENDS_MM[0] - self.travel_mm(time_s), max(footprint_mm(piece.spec)) / 2
         poses = self._rng.uniform((x_mm, bottom + margin_mm, 0), (x_mm, top - margin_mm, 360), (10, 3))
-        self._lay(piece, poses, SPACING_MM)
+        if self._lay(piece, poses, SPACING_MM):
+            self._lay_traps(piece, (x_mm - TRAP_STRETCH_MM, bottom), (x_mm, top))
 
     def run_off(self, time_s: float) -> None:
         for piece in [piece for piece in self.lying if self.x_mm(piece, time_s) > BELT_ENDS_MM[1]]:
             self.lying.remove(piece)
             piece.fate = Fate.LOST
+        self.traps = [trap for trap in self.traps if self.x_mm(trap, time_s) <= BELT_ENDS_MM[1]]
 
     def give_up(self) -> None:
         for piece in self.lying:
             piece.fate = Fate.LEFT
         self.lying.clear()
+        self.traps.clear()
 
-    def within_grip(self, head: Head, time_s: float) -> tuple[Piece | None, float]:
+    def within_grip(self, head: HeadPose, time_s: float) -> tuple[Piece | None, float]:
         """The part that the tip is on, if any, and how far off the nearest part's middle the tip is."""
         piece, miss_mm = self.nearest(head.x_mm, head.y_mm, time_s)
         touches = piece and head.z_mm <= sum(resting_heights_mm(piece.spec)) + GRIP_REACH_MM
         return piece if touches and miss_mm <= GRIP_RADIUS_MM else None, miss_mm
 
-    def lift(self, piece: Piece, head: Head) -> None:
+    def lift(self, piece: Piece, head: HeadPose) -> None:
         self.lying.remove(piece)
         self.held, self._gripped_at = piece, head
 
-    def release(self, head: Head, time_s: float) -> Piece | None:
+    def release(self, head: HeadPose, time_s: float) -> Piece | None:
         """The held part falls straight down: into a bin, back among the others, or on the floor."""
         piece, self.held = self.held, None
         if not piece:
             return None
-        x_mm, y_mm, piece.heading_deg = self._held_pose(piece, head)
+        x_mm, y_mm, piece.heading_deg = self.held_pose(piece, head)
         over = np.flatnonzero(
             (np.abs(np.subtract(self.machine.bins_mm, (x_mm, y_mm))) <= np.divide(BIN_MM, 2)).all(axis=1)
         )
         left, bottom, right, top = self.machine.tray_mm
-        left, right = BELT_ENDS_MM if self.belt_mm_per_s else (left, right)
+        left, right = BELT_ENDS_MM if self.has_belt else (left, right)
         if len(over):
             piece.landed_in = int(over[0])
             piece.fate = {piece.bin: Fate.SORTED, REJECT_BIN: Fate.REJECTED}.get(
@@ -163,30 +213,74 @@ class World:
             piece.fate = Fate.LOST
         return piece
 
-    def _held_pose(self, piece: Piece, head: Head) -> tuple[float, float, float]:
+    def held_pose(self, piece: Piece, head: HeadPose) -> tuple[float, float, float]:
         return head.x_mm, head.y_mm, (piece.heading_deg + head.turn_deg - self._gripped_at.turn_deg) % 360
 
     def _bounce(self, piece: Piece, x_mm: float, y_mm: float, time_s: float) -> bool:
         """It comes to rest at the nearest free spot, which may be right against another part."""
         scatter = self._rng.normal(size=(200, 3)) * np.linspace(0, 20, 200)[:, None]
         return self._lay(
-            piece, scatter + np.array([x_mm - self.belt_mm_per_s * time_s, y_mm, piece.heading_deg]), 0
+            piece, scatter + np.array([x_mm - self.travel_mm(time_s), y_mm, piece.heading_deg]), 0
         )
 
     def _lay(self, piece: Piece, poses: np.ndarray, spacing_mm: float) -> bool:
         """At the first of these (x, y, heading) that leaves room."""
         for x_mm, y_mm, heading_deg in poses.tolist():
-            pieces = [replace(piece, x_mm=x_mm, y_mm=y_mm, heading_deg=heading_deg), *self.lying]
-            pairs, _ = near_pairs(
-                np.array([complex(one.x_mm, one.y_mm) for one in pieces]),
-                np.array([footprint_mm(one.spec) for one in pieces]),
-                np.array([one.heading_deg for one in pieces]),
-                spacing_mm,
-            )
-            if not (pairs == 0).any():
+            if self._has_room(complex(x_mm, y_mm), footprint_mm(piece.spec), heading_deg, spacing_mm):
                 piece.x_mm, piece.y_mm, piece.heading_deg = x_mm, y_mm, heading_deg % 360
                 self.lying.append(piece)
                 if piece in self.waiting:
                     self.waiting.remove(piece)
                 return True
         return False
+
+    def _lay_traps(self, piece: Piece, low_mm: tuple[float, float], high_mm: tuple[float, float]) -> None:
+        """Those that come with this part: a stray at one of its ends, and any other within these corners."""
+        for trap in [trap for owner, trap in self._traps_with if owner is piece]:
+            spots_mm = self._rng.uniform(
+                np.add(low_mm, trap.radius_mm), np.subtract(high_mm, trap.radius_mm), (50, 2)
+            )
+            spots = (spots_mm @ (1, 1j)).tolist()
+            if trap.kind == TrapKind.STRAY:
+                reach_mm = footprint_mm(piece.spec)[0] / 2 + STRAY_GAP_MM + trap.radius_mm
+                reach = cmath.rect(reach_mm, math.radians(piece.heading_deg))
+                spots = [complex(piece.x_mm, piece.y_mm) + way * reach for way in (1, -1)]
+            for spot in spots:
+                if self._has_room(
+                    spot,
+                    (2 * trap.radius_mm,) * 2,
+                    0,
+                    SPACING_MM,
+                    but=piece if trap.kind == TrapKind.STRAY else None,
+                ):
+                    trap.x_mm, trap.y_mm = spot.real, spot.imag
+                    self.traps.append(trap)
+                    break
+
+    def gaps_mm(
+        self, middle: complex, sides_mm: tuple[float, float], heading_deg: float, within_mm: float
+    ) -> dict[Piece | Trap, float]:
+        """From a footprint to whatever lies nearer than this, with the belt as it was at time 0."""
+        things: list[Piece | Trap] = [*self.lying, *self.traps]
+        all_sides_mm = [footprint_mm(one.spec) for one in self.lying] + [
+            (2 * one.radius_mm,) * 2 for one in self.traps
+        ]
+        headings_deg = [one.heading_deg for one in self.lying] + [0] * len(self.traps)
+        pairs, gaps_mm = near_pairs(
+            np.array([middle] + [complex(one.x_mm, one.y_mm) for one in things]),
+            np.array([sides_mm, *all_sides_mm]),
+            np.array([heading_deg, *headings_deg]),
+            within_mm,
+        )
+        rows = zip(pairs.tolist(), gaps_mm.tolist(), strict=True)
+        return {things[other - 1]: gap_mm for (first, other), gap_mm in rows if first == 0}
+
+    def _has_room(
+        self,
+        middle: complex,
+        sides_mm: tuple[float, float],
+        heading_deg: float,
+        spacing_mm: float,
+        but: Piece | None = None,
+    ) -> bool:
+        return all(thing is but for thing in self.gaps_mm(middle, sides_mm, heading_deg, spacing_mm))

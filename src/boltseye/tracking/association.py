@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from boltseye.tracking import states
+from boltseye.tracking.belt import WITNESSES
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import as_pairs
 from boltseye.tracking.tracks import UNSEEN, Tracks
@@ -16,7 +17,6 @@ SHAPE_WEIGHT = 2  # of that difference, against a distance in widths
 RIVALS = 3  # detections that each track chooses among
 VOTERS = 12
 CANDIDATES = 24  # for each voter
-WITNESSES = 3  # parts that must move together to overrule those that are confirmed
 
 
 class Blobs(NamedTuple):

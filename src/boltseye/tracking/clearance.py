@@ -1,9 +1,46 @@
 """How much room there is between parts."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial import cKDTree
 
+from boltseye.scene import Part
 from boltseye.tracking.projection import as_pairs
+
+
+class Footprints(NamedTuple):
+    """What N parts cover of the plane: each a rectangle of its sides, or a disc if they are equal."""
+
+    middles: np.ndarray  # (N,) complex
+    sides: np.ndarray  # (N, 2) along the heading, and across
+    headings_deg: np.ndarray  # (N,)
+    heights: np.ndarray  # (N,) of their middles
+
+    @classmethod
+    def of(cls, parts: Sequence[Part]) -> "Footprints":
+        """In millimetres where a part has them, else in pixels. A part without a heading is a disc."""
+        middles, sides, headings_deg = [], [], []
+        for part in parts:
+            if part.x_mm is None or part.y_mm is None or part.footprint_mm is None:
+                middles.append(complex(*part.outline[:2]))
+                sides.append(part.outline[2:4])
+                headings_deg.append(-part.outline[4])  # pixel rows count downwards
+            else:
+                middles.append(complex(part.x_mm, part.y_mm))
+                longest_mm = max(part.footprint_mm)
+                sides.append((longest_mm, longest_mm) if part.heading_deg is None else part.footprint_mm)
+                headings_deg.append(part.heading_deg or 0)
+        heights = np.array([part.height_mm or 0 for part in parts], float)
+        return cls(np.array(middles), np.array(sides, float), np.array(headings_deg, float), heights)
+
+    @property
+    def round(self) -> np.ndarray:
+        return self.sides[:, 0] == self.sides[:, 1]
+
+    def near_pairs(self, within: float) -> tuple[np.ndarray, np.ndarray]:
+        return near_pairs(self.middles, self.sides, self.headings_deg, within)
 
 
 def near_pairs(
@@ -11,7 +48,7 @@ def near_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(P, 2) rows of parts with less than `within` between them, and those gaps: negative where they overlap.
 
-    A part is a rectangle of its `sides`, or a disc if they are equal. Its gap is never overstated.
+    A gap is never overstated.
     """
     if len(middles) < 2:
         return np.empty((0, 2), int), np.empty(0)

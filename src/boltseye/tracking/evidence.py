@@ -3,17 +3,30 @@
 import cmath
 import math
 from collections import Counter, deque
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from boltseye.parts.kinds import Kind
 from boltseye.scene import Part
 
 KEPT_LOOKS = 6
 ENOUGH_LOOKS = 3
 ENOUGH_SPAN_S = 0.3  # looks this far apart are surer, so two will do
 PLACE_MEMORY_S = 0.7  # older looks count less, since the belt's travel drifts
-MAX_TURN_DEG = 4.0  # for a screw; a nut's corners are vaguer, so four times this
+
+# Shares of the looks.
+DEFINITE_SHARE = 1 / 3  # that must name a kind, while the others tell only its family
+KIND_SHARE = 2 / 3  # that must agree with the kind, or the part has no size
+SIZE_SHARE = 3 / 4  # of those that found a size
+UNKNOWN_HEIGHT_SHARE = 1 / 3  # that leave the part without a height
+
+# What a look may differ by, and still be of the same part in the same pose.
+MAX_TURN_DEG = 4.0  # for a screw
+MAX_CORNER_TURN_DEG = 16.0  # for a nut
 MAX_GROWTH = 0.08
+OTHER_KIND_SLACK = 3  # on that growth: a footprint has corners or not, by its kind
+SIGMAS = 4
 
 
 class Look(NamedTuple):
@@ -30,61 +43,109 @@ class Evidence:
         self.add(look)
 
     def add(self, look: Look) -> None:
-        looks = self._looks
-        looks.append(look)
-        kind, kind_votes = Counter(one.part.kind for one in looks).most_common(1)[0]
-        parts = [one.part for one in looks if one.part.kind == kind]
-        sizes = Counter((part.size, part.length_mm) for part in parts if part.size)
-        (size, length_mm), votes = sizes.most_common(1)[0] if sizes else ((None, None), 0)
-        # A look that finds no size abstains. Looks that contradict each other leave the part without one.
-        if votes < min(2, len(looks)) or 4 * votes < 3 * sizes.total() or 3 * kind_votes < 2 * len(looks):
-            size = length_mm = None
-        field = "image_heading_deg" if look.part.x_mm is None else "heading_deg"
-        heading_deg = _mean_heading_deg([getattr(part, field) for part in parts], kind.period_deg)
-        score = sum(one.part.score for one in looks) / len(looks)
-        verdict: dict = {"size": size, "length_mm": length_mm, "score": score, field: heading_deg}
-        self.part: Part = replace(parts[-1], **verdict)
-        weights = [math.exp((one.time_s - look.time_s) / PLACE_MEMORY_S) for one in looks]
-        self.place = sum(one.place * weight for one, weight in zip(looks, weights, strict=True)) / sum(
-            weights
+        self._looks.append(look)
+        parts = [one.part for one in self._looks]
+        kind = _vote_on_kind(parts)
+        agreeing = [part for part in parts if _may_be_one_kind(part.kind, kind)]
+        of_kind = [part for part in parts if part.kind == kind]
+        size, length_mm, size_votes = _vote_on_size(agreeing, len(parts))
+        heading_deg = _mean_heading_deg([_heading_deg(part) for part in of_kind], kind.period_deg)
+        in_mm = look.part.x_mm is not None
+        self.part: Part = replace(
+            of_kind[-1],
+            size=size,
+            length_mm=length_mm,
+            label=_vote_on_label(parts),
+            score=sum(part.score for part in parts) / len(parts),
+            height_mm=_vote_on_height(parts),
+            heading_deg=heading_deg if in_mm else None,
+            image_heading_deg=of_kind[-1].image_heading_deg if in_mm else heading_deg,
         )
+        self.place = _mean_place(self._looks)
 
-        unanimous = votes == len(looks) or (kind_votes == len(looks) and look.part.x_mm is None)
-        enough = len(looks) >= ENOUGH_LOOKS or look.time_s - looks[0].time_s > ENOUGH_SPAN_S
-        self.settled = (unanimous and enough) or len(looks) == KEPT_LOOKS
+        unanimous = len(agreeing) == len(parts) and (size_votes == len(parts) or not in_mm)
+        enough = len(parts) >= ENOUGH_LOOKS or look.time_s - self._looks[0].time_s > ENOUGH_SPAN_S
+        self.settled = (unanimous and enough) or len(parts) == KEPT_LOOKS
 
-    def has_kind_and_size_of(self, part: Part) -> bool:
+    def has_names_of(self, part: Part) -> bool:
+        """Whether nothing in the part's kind, size and label contradicts the verdict."""
         own = self.part
-        sized = part.size and own.size
-        return part.kind == own.kind and not (
-            sized and (part.size, part.length_mm) != (own.size, own.length_mm)
-        )
+        other_size = part.size and own.size and (part.size, part.length_mm) != (own.size, own.length_mm)
+        other_label = part.label and own.label and part.label != own.label
+        return _may_be_one_kind(part.kind, own.kind) and not other_size and not other_label
 
     def has_shape_of(self, part: Part, slack: float) -> bool:
-        old, new = (one.footprint_mm or one.outline[2:4] for one in (self.part, part))
-        slack = slack if part.kind == self.part.kind else 3  # a footprint has corners or not, by its kind
+        old = self.part.footprint_mm or self.part.outline[2:4]
+        new = part.footprint_mm or part.outline[2:4]
+        if part.kind != self.part.kind:
+            slack = OTHER_KIND_SLACK
         same_size = math.dist(old, new) <= slack * MAX_GROWTH * math.hypot(*old)
         return part.kind.family == self.part.kind.family and same_size
 
     def has_pose_of(self, look: Look, tolerance: float) -> bool:
-        if abs(look.place - self.place) > max(tolerance, 4 * (look.part.position_sigma_mm or 0)):
+        if abs(look.place - self.place) > max(tolerance, SIGMAS * (look.part.position_sigma_mm or 0)):
             return False
         period_deg = self.part.kind.period_deg
         if not period_deg or period_deg != look.part.kind.period_deg:
             return True
-        field = "image_heading_deg" if look.part.x_mm is None else "heading_deg"
-        old_deg, new_deg = getattr(self.part, field), getattr(look.part, field)
+        old_deg = _heading_deg(self.part)
+        new_deg = _heading_deg(look.part)
         if old_deg is None or new_deg is None:
             return old_deg is new_deg
-        limit_deg = max(
-            MAX_TURN_DEG * (1 if period_deg >= 180 else 4), 4 * (look.part.heading_sigma_deg or 0)
-        )
+        limit_deg = MAX_TURN_DEG if period_deg >= 180 else MAX_CORNER_TURN_DEG
+        limit_deg = max(limit_deg, SIGMAS * (look.part.heading_sigma_deg or 0))
         return abs(math.remainder(new_deg - old_deg, period_deg)) <= limit_deg
+
+
+def _may_be_one_kind(one: Kind, other: Kind) -> bool:
+    """A bare family agrees with each of its kinds."""
+    return one.covers(other) or other.covers(one)
+
+
+def _vote_on_kind(parts: list[Part]) -> Kind:
+    """The commonest kind. A bare family gives way to a kind of its own that enough looks have named."""
+    ranking = Counter(part.kind for part in parts).most_common()
+    commonest = ranking[0][0]
+    for kind, votes in ranking[1:]:
+        if commonest.covers(kind) and votes >= DEFINITE_SHARE * len(parts):
+            return kind
+    return commonest
+
+
+def _vote_on_size(agreeing: list[Part], looks: int) -> tuple[str | None, float | None, int]:
+    """The size, the length, and their votes. A look that finds no size abstains."""
+    sizes = Counter((part.size, part.length_mm) for part in agreeing if part.size)
+    if not sizes or len(agreeing) < KIND_SHARE * looks:
+        return None, None, 0
+    (size, length_mm), votes = sizes.most_common(1)[0]
+    if votes < min(2, looks) or votes < SIZE_SHARE * sizes.total():
+        return None, None, 0
+    return size, length_mm, votes
+
+
+def _vote_on_label(parts: list[Part]) -> str | None:
+    label, votes = Counter(part.label for part in parts).most_common(1)[0]
+    return label if 2 * votes > len(parts) else None
+
+
+def _vote_on_height(parts: list[Part]) -> float | None:
+    heights_mm = [part.height_mm for part in parts if part.height_mm is not None]
+    unknown = len(parts) - len(heights_mm)
+    return None if unknown >= UNKNOWN_HEIGHT_SHARE * len(parts) else heights_mm[-1]
+
+
+def _heading_deg(part: Part) -> float | None:
+    return part.image_heading_deg if part.x_mm is None else part.heading_deg
+
+
+def _mean_place(looks: Sequence[Look]) -> complex:
+    weights = [math.exp((look.time_s - looks[-1].time_s) / PLACE_MEMORY_S) for look in looks]
+    return sum(look.place * weight for look, weight in zip(looks, weights, strict=True)) / sum(weights)
 
 
 def _mean_heading_deg(headings_deg: list[float | None], period_deg: int | None) -> float | None:
     """On a circle of one period: for a hexagon, 59 and 1 degrees average to 0."""
     if not period_deg or headings_deg[-1] is None:
         return None
-    wave = sum(cmath.rect(1, math.tau * deg / period_deg) for deg in headings_deg if deg is not None)
-    return cmath.phase(wave) / math.tau * period_deg % period_deg % period_deg  # -1e-20 % 60 is 60
+    total = sum(cmath.rect(1, math.tau * deg / period_deg) for deg in headings_deg if deg is not None)
+    return cmath.phase(total) / math.tau * period_deg % period_deg % period_deg  # -1e-20 % 60 is 60

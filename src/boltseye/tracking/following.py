@@ -2,9 +2,12 @@
 
 import numpy as np
 
+from boltseye.detection.outlines import whole_in
 from boltseye.tracking import states
-from boltseye.tracking.association import CLOSE, WITNESSES
+from boltseye.tracking.association import CLOSE
+from boltseye.tracking.belt import WITNESSES
 from boltseye.tracking.observation import Observation
+from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.scatter import Scatter
 from boltseye.tracking.tracks import Tracks
 
@@ -23,7 +26,7 @@ class Follower:
         """Correct the belt, and disturb every track that did not simply ride along."""
         seen = tracks.seen
         real = observation.is_real(tracks)
-        states.disturb(tracks, real & ~seen)
+        states.disturb(tracks, real & (~seen | tracks.occluded))
         if not seen.any():
             observation.belt.coast()
             return
@@ -31,14 +34,15 @@ class Follower:
         was_whole = tracks.whole.copy()
         _take_detections(tracks, observation)
         whole = seen & tracks.whole
-        unhindered = ~tracks.occluded | (tracks.state == states.CONFIRMED)
-        riding = real & whole & was_whole & unhindered
+        riding = real & whole & was_whole & tracks.on_surface & ~tracks.occluded
         reshaped, turned_or_swapped = self._changes(tracks, observation, riding)
         misses, jolted = _correct_belt(tracks, observation, riding & ~reshaped)
 
         slips = tracks.slip * observation.elapsed_s
         misses = np.where(seen, misses, slips)
         moved = np.abs(misses) > observation.belt.scatter.tolerance
+        witnesses = riding & ~reshaped & ~tracks.moving
+        observation.belt.in_doubt = observation.belt.steady and witnesses.any() and moved[witnesses].all()
         changed = moved | reshaped | turned_or_swapped | ~was_whole | jolted
         # A false alarm, or a part that the edge cuts, is not worth a look for every small change.
         widths = observation.projection.pixel * tracks.looked_outline[:, 3]
@@ -76,16 +80,22 @@ class Follower:
         return reshaped, turned | swapped
 
 
-def admit(tracks: Tracks, observation: Observation) -> Tracks:
-    """The tracks, and a new one for each detection that is none of them."""
+def admit(tracks: Tracks, observation: Observation, occlusion: OcclusionWatch) -> Tracks:
+    """The tracks, and a new one for each detection that is none of them, nor on or beside a gantry."""
     unclaimed = np.ones(len(observation.points), bool)
     unclaimed[tracks.detection[tracks.seen]] = False
     rows = np.flatnonzero(unclaimed)
+    rows = rows[~occlusion.is_over(observation.detections.outlines[rows])]
     if not len(rows):
         return tracks
     new = Tracks.new(len(rows))
     new.detection[:] = rows
     _take_detections(new, observation)
+    new.on_surface[:] = observation.surface.may_be(observation.surface.colour_round(new.outline))
+    # Until its first look, a track is where the detector saw it.
+    new.looked_outline[:] = new.outline
+    new.rough_place[:] = observation.points[rows] - observation.travel_at(new)
+    new.place[:] = new.rough_place
     return tracks.joined(new)
 
 
@@ -93,13 +103,13 @@ def _take_detections(tracks: Tracks, observation: Observation) -> None:
     seen = tracks.seen
     rows = tracks.detection[seen]
     tracks.outline[seen] = observation.detections.outlines[rows]
-    tracks.whole[seen] = observation.projection.holds_whole(observation.detections.boxes[rows])
+    tracks.whole[seen] = whole_in(observation.detections.boxes[rows], observation.projection.size_px)
     tracks.seen_s[seen] = observation.time_s
 
 
 def _correct_belt(tracks: Tracks, observation: Observation, riding: np.ndarray) -> tuple[np.ndarray, bool]:
     """By the riding tracks. Returns what each track then misses by, and whether the belt was jolted."""
-    confirmed = int(np.count_nonzero(states.was_confirmed(tracks)))
+    confirmed = int(np.count_nonzero(states.was_confirmed(tracks) & tracks.seen & ~tracks.occluded))
     quorum = max(WITNESSES, confirmed // 3) if confirmed else 1
     points = observation.projection.remove_parallax(observation.points[tracks.detection], tracks.height)
     travels = points - tracks.rough_place

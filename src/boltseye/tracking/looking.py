@@ -6,64 +6,74 @@ import numpy as np
 
 from boltseye.scene import Part
 from boltseye.tracking import states
-from boltseye.tracking.cover import Surface
+from boltseye.tracking.clearance import Footprints
 from boltseye.tracking.evidence import Evidence, Look
+from boltseye.tracking.heights import with_checked_height
 from boltseye.tracking.observation import Observation
-from boltseye.tracking.tracks import MEMORY_S, Tracks
+from boltseye.tracking.tracks import Tracks
 
 PAUSE_S = 0.09  # between two rounds of looks: they are far cheaper together than one by one
-REFRESH_S = 1.5  # between looks at a part to which nothing seems to happen
+# Between looks at a part to which nothing seems to happen. On a belt, its place drifts.
+REFRESH_ON_TRAY_S = 4.0
+REFRESH_ON_BELT_S = 1.5
 REFRESH_PATIENCE = 1.3  # a refresh waits so much longer, if no other look is due
 FEWEST_REFRESHES = 3  # in one round
+BURST_FRAMES = 3
+ALWAYS_AFFORDABLE = 6  # looks in one frame
+SLOW_FRAME_S = 0.15
 SHIFTED_GRAINS = 3.0  # from one look to the next, and the part has been moved
 CALM_SLACK = 3  # on the change of shape that is allowed, if the detector saw nothing happen
 
 
-def due_rows(tracks: Tracks, observation: Observation, surface: Surface) -> np.ndarray:
-    """Those that are new, disturbed or unsettled, and a few that have gone longest without a look."""
-    whole = tracks.seen & tracks.whole
-    due = tracks.seen & states.is_disturbed(tracks)
+def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
+    """Those that are new, disturbed or unsettled, and a few that have gone longest without a look.
+
+    The longest without a look come first. Half a part misleads, so an occluded one gets none.
+    """
+    in_sight = tracks.seen & ~tracks.occluded
+    whole = in_sight & tracks.whole
+    due = in_sight & states.is_disturbed(tracks)
     due |= whole & observation.is_real(tracks) & ~tracks.settled
 
-    ages_s = (observation.time_s - tracks.looked_s) * (whole & ~due)
-    if ages_s.max(initial=0) > REFRESH_S * (1 if due.any() else REFRESH_PATIENCE):
-        share = max(observation.elapsed_s, PAUSE_S) / REFRESH_S
+    refresh_s = REFRESH_ON_BELT_S if observation.belt.velocity else REFRESH_ON_TRAY_S
+    ages_s = np.where(whole & ~due, observation.time_s - tracks.looked_s, 0)
+    if ages_s.max(initial=0) > refresh_s * (1 if due.any() else REFRESH_PATIENCE):
+        share = max(observation.elapsed_s, PAUSE_S) / refresh_s
         count = max(FEWEST_REFRESHES, math.ceil(len(tracks) * share))
         oldest = ages_s.argsort()[-count:]
-        due[oldest[ages_s[oldest] > REFRESH_S / 2]] = True
+        due[oldest[ages_s[oldest] > refresh_s / 2]] = True
 
-    rows = np.flatnonzero(whole & (due | tracks.occluded))
-    if len(rows):
-        due[rows] = _mind_occlusion(tracks, rows, due[rows], observation, surface)
-    return np.flatnonzero(due)
+    due &= observation.time_s - tracks.looked_s >= PAUSE_S
+    rows = np.flatnonzero(due)
+    return rows[tracks.looked_s[rows].argsort(kind="stable")]
+
+
+def most_looks(tracks: Tracks, elapsed_s: float) -> int:
+    """In one frame. A burst of new parts is spread over frames, unless frames are slow anyway."""
+    if elapsed_s >= SLOW_FRAME_S:
+        return len(tracks)
+    return max(ALWAYS_AFFORDABLE, math.ceil(len(tracks) / BURST_FRAMES))
 
 
 def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation: Observation) -> None:
-    travels = observation.travel_at(tracks)
-    disturbed = states.is_disturbed(tracks)
+    parts = [with_checked_height(part, observation) for part in parts]
+    travels = observation.travel_at(tracks)[rows]
+    footprints = Footprints.of(parts)
     _remember_detections(tracks, rows, observation)
-    for row, part in zip(rows.tolist(), parts, strict=True):
-        if disturbed[row]:
-            tracks.height[row] = part.height_mm or 0
-            seen_point = observation.points[tracks.detection[row]]
-            point = observation.projection.remove_parallax(seen_point, tracks.height[row])
-            tracks.rough_place[row] = point - travels[row]
-        look = Look(part, _point_of(part) - complex(travels[row]), observation.time_s)
-        _weigh(tracks, row, look, SHIFTED_GRAINS * observation.projection.grain)
-        _copy_verdict(tracks, row)
 
+    # The detections of a disturbed part are compared with this one from now on.
+    disturbed = states.is_disturbed(tracks)[rows]
+    seen_points = observation.points[tracks.detection[rows]]
+    rough_places = observation.projection.remove_parallax(seen_points, footprints.heights) - travels
+    tracks.height[rows[disturbed]] = footprints.heights[disturbed]
+    tracks.rough_place[rows[disturbed]] = rough_places[disturbed]
 
-def _mind_occlusion(
-    tracks: Tracks, rows: np.ndarray, due: np.ndarray, observation: Observation, surface: Surface
-) -> np.ndarray:
-    """Half a part misleads: a confirmed track keeps what it knows until the cover has gone."""
-    covered = surface.is_covered_beside(observation.image, tracks.outline[rows])
-    confirmed = states.was_confirmed(tracks)[rows]
-    freed = tracks.occluded[rows] & ~covered & ~confirmed
-    states.start_over(tracks, rows[freed])
-    since_s = np.where(covered, np.minimum(tracks.occluded_since_s[rows], observation.time_s), np.inf)
-    tracks.occluded_since_s[rows] = since_s
-    return (due | freed) & ~(covered & confirmed & (observation.time_s - since_s < MEMORY_S))
+    places = footprints.middles - travels
+    for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
+        _weigh(
+            tracks, row, Look(part, place, observation.time_s), SHIFTED_GRAINS * observation.projection.grain
+        )
+    _copy_verdicts(tracks, rows)
 
 
 def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
@@ -76,12 +86,6 @@ def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observat
     tracks.looked_probability[rows] = probabilities.max(axis=1)
 
 
-def _point_of(part: Part) -> complex:
-    if part.x_mm is None or part.y_mm is None:
-        return complex(*part.outline[:2])
-    return complex(part.x_mm, part.y_mm)
-
-
 def _weigh(tracks: Tracks, row: int, look: Look, shift_tolerance: float) -> None:
     """Add the look to the track's evidence, or start over from it if the part was moved or swapped."""
     evidence: Evidence = tracks.evidence[row]
@@ -90,7 +94,7 @@ def _weigh(tracks: Tracks, row: int, look: Look, shift_tolerance: float) -> None
         # If the detector saw nothing happen, a look that differs is more likely wrong than news.
         calm = state in (states.MEASURING, states.CONFIRMED)
         same_shape = evidence.has_shape_of(look.part, slack=CALM_SLACK if calm else 1)
-        swapped = state == states.DISTURBED and not evidence.has_kind_and_size_of(look.part)
+        swapped = state == states.DISTURBED and not evidence.has_names_of(look.part)
         if same_shape and not swapped and evidence.has_pose_of(look, shift_tolerance):
             evidence.add(look)
             states.take_agreeing_look(tracks, row)
@@ -98,21 +102,21 @@ def _weigh(tracks: Tracks, row: int, look: Look, shift_tolerance: float) -> None
         if not same_shape and state in (states.CONFIRMED, states.DISTURBED):
             tracks.id[row] = 0  # another part, so another id
     tracks.evidence[row] = Evidence(look)
-    tracks.occluded_since_s[row] = max(tracks.occluded_since_s[row], look.time_s)
     states.take_first_look(tracks, row)
 
 
-def _copy_verdict(tracks: Tracks, row: int) -> None:
-    """From the track's evidence into the arrays, where every frame reads it."""
-    evidence: Evidence = tracks.evidence[row]
-    part = evidence.part
-    tracks.place[row] = evidence.place
-    tracks.settled[row] = evidence.settled
-    tracks.score[row] = part.score
-    tracks.sized[row] = part.size is not None
-    tracks.period_deg[row] = part.kind.period_deg or np.nan
-
-    sides = part.footprint_mm or part.outline[2:4]
-    heading_deg = part.heading_deg if part.footprint_mm else -part.outline[4]  # pixel rows count downwards
-    tracks.sides[row] = max(sides) if heading_deg is None else sides
-    tracks.heading_deg[row] = heading_deg or 0
+def _copy_verdicts(tracks: Tracks, rows: np.ndarray) -> None:
+    """From the tracks' evidence into the arrays, where every frame reads it."""
+    evidences: list[Evidence] = tracks.evidence[rows].tolist()
+    parts = [evidence.part for evidence in evidences]
+    footprints = Footprints.of(parts)
+    tracks.place[rows] = [evidence.place for evidence in evidences]
+    tracks.settled[rows] = [evidence.settled for evidence in evidences]
+    tracks.score[rows] = [part.score for part in parts]
+    tracks.period_deg[rows] = [part.kind.period_deg or np.nan for part in parts]
+    tracks.height_known[rows] = [part.height_mm is not None for part in parts]
+    tracks.obstacle[rows] = [
+        part.whole and part.height_mm is None and part.x_mm is not None for part in parts
+    ]
+    tracks.sides[rows] = footprints.sides
+    tracks.heading_deg[rows] = footprints.headings_deg

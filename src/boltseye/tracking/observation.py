@@ -8,6 +8,7 @@ import numpy as np
 from boltseye.detection.detections import Detections
 from boltseye.tracking.belt import Belt
 from boltseye.tracking.projection import Projection
+from boltseye.tracking.surface import Surface
 from boltseye.tracking.tracks import Tracks
 
 
@@ -22,11 +23,15 @@ class TrackingSettings(Protocol):
     def gripper_radius_mm(self) -> float: ...
     @property
     def readout_ms(self) -> float: ...
+    @property
+    def obstruction_mm(self) -> float: ...
+    @property
+    def own_class_height_mm(self) -> float: ...
 
 
 @dataclass(frozen=True)
 class Observation:
-    image: np.ndarray
+    surface: Surface  # it holds the picture
     time_s: float  # of its middle row
     elapsed_s: float  # since the frame before
     detections: Detections
@@ -43,4 +48,4 @@ class Observation:
 
     def is_real(self, tracks: Tracks) -> np.ndarray:
         """False for a false alarm. It is tracked all the same, so that it need not be looked at again."""
-        return tracks.score >= self.settings.min_score
+        return tracks.measured & (tracks.score >= self.settings.min_score)

@@ -5,7 +5,6 @@ import numpy as np
 from boltseye.metrology.calibration import Calibration
 
 GRAINS = 1280  # along the picture's longer side
-EDGE_GRAINS = 5  # a box this near the picture's edge may be cut
 
 
 def as_points(pairs: np.ndarray) -> np.ndarray:
@@ -54,8 +53,3 @@ class Projection:
             return as_pairs(points)
         plane = (as_pairs(points) - self.calibration.machine_from_plane[:, 2]) @ self._plane_from_machine.T
         return self.calibration.camera.project(np.column_stack([plane, heights])) + 0.5
-
-    def holds_whole(self, boxes: np.ndarray) -> np.ndarray:
-        margin_px = EDGE_GRAINS * self.grain_px
-        far_px = np.subtract(self.size_px, margin_px)
-        return ((boxes[:, :2] > margin_px) & (boxes[:, :2] + boxes[:, 2:] < far_px)).all(axis=1)

@@ -1,7 +1,7 @@
 """From the rows of the table to the parts of a scene."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,13 +10,16 @@ from boltseye.tracking.tracks import Tracks
 
 
 class Situation(NamedTuple):
-    """What can change about a part between two looks."""
+    """What can change about a part between two looks: one value each, or an array for all tracks."""
 
-    point: complex
-    pixel: complex
-    velocity: complex
-    in_sight: bool
-    pickable: bool
+    point: Any
+    pixel: Any
+    velocity: Any
+    in_sight: Any
+    clear: Any
+    occluded: Any
+    obstacle: Any
+    pickable: Any
 
 
 class Reporter:
@@ -25,8 +28,7 @@ class Reporter:
     def __init__(self) -> None:
         self._built: dict[int, tuple[Part, Situation, Part]] = {}  # by id: a verdict, and what was made of it
 
-    def parts(self, tracks: Tracks, shown: np.ndarray, *situations: np.ndarray) -> tuple[Part, ...]:
-        """`situations` has one array for each field of a Situation."""
+    def parts(self, tracks: Tracks, shown: np.ndarray, situations: Situation) -> tuple[Part, ...]:
         columns = (column[shown].tolist() for column in (tracks.id, tracks.evidence, *situations))
         built = {}
         for track_id, evidence, *values in zip(*columns, strict=True):
@@ -53,5 +55,8 @@ def _as_it_is_now(verdict: Part, track_id: int, now: Situation) -> Part:
         whole=now.in_sight and verdict.whole,
         track_id=track_id,
         velocity=(now.velocity.real, now.velocity.imag),
+        clear=now.clear if in_mm else None,
+        occluded=now.occluded,
+        obstacle=now.obstacle and in_mm,
         pickable=now.pickable and in_mm,
     )

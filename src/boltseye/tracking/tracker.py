@@ -8,23 +8,26 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from boltseye.detection.detections import Detections
 from boltseye.metrology.calibration import Calibration
-from boltseye.scene import Part
+from boltseye.scene import CoordinateFrame, Part, Pause, Scene
 from boltseye.tracking import states
 from boltseye.tracking.association import associate
 from boltseye.tracking.belt import Belt
-from boltseye.tracking.cover import Surface
 from boltseye.tracking.following import Follower, admit
-from boltseye.tracking.looking import PAUSE_S, due_rows, take_looks
-from boltseye.tracking.neighbours import mark_neighbours
+from boltseye.tracking.guard import Guard
+from boltseye.tracking.looking import PAUSE_S, due_rows, most_looks, take_looks
+from boltseye.tracking.neighbours import mark_neighbours, survey
 from boltseye.tracking.observation import Observation, TrackingSettings
+from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.projection import Projection, as_points
-from boltseye.tracking.reporting import Reporter
+from boltseye.tracking.reporting import Reporter, Situation
+from boltseye.tracking.scale import SizeTable
+from boltseye.tracking.surface import Surface
 from boltseye.tracking.tracks import MEMORY_S, Tracks
 
 FLICKER_S = 0.5  # an unseen track that is not confirmed is kept this long
@@ -32,8 +35,9 @@ SHORTEST_INTERVAL_S = 0.001  # between two frames
 
 
 class SecondLook(Protocol):
-    calibration: Calibration | None
-
+    @property
+    def calibration(self) -> Calibration | None: ...
+    def under(self, calibration: Calibration | None) -> Self: ...
     def rough_positions(self, detections: Detections) -> np.ndarray: ...
     def measure(self, image: np.ndarray, detections: Detections) -> list[Part]: ...
 
@@ -41,18 +45,26 @@ class SecondLook(Protocol):
 class Tracker:
     """For one stream of one picture size. `ids` may be handed on, so that a successor repeats none."""
 
-    def __init__(self, measurer: SecondLook, size_px: tuple[int, int], ids: Iterator[int] | None = None):
-        self.view = self.projection = Projection(measurer.calibration, size_px)
+    def __init__(
+        self,
+        measurer: SecondLook,
+        size_tables: dict[str, SizeTable],
+        size_px: tuple[int, int],
+        ids: Iterator[int] | None = None,
+    ) -> None:
+        self.projection = Projection(measurer.calibration, size_px)
         self.time_s = -math.inf
         self.looking_s = 0.0  # what the last frame's second looks took
         self._measurer = measurer
         self._ids = ids or itertools.count(1)
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
-        self._surface = Surface(self.projection)
         self._follower = Follower()
+        self._occlusion = OcclusionWatch(self.projection)
+        self._guard = Guard(self.projection, size_tables) if measurer.calibration else None
         self._reporter = Reporter()
         self._looked_s = -math.inf
+        self._looks_waiting = False
         self._layout: tuple = ()  # for which the neighbours were last marked
 
     def __len__(self) -> int:
@@ -60,82 +72,142 @@ class Tracker:
         return len(self._tracks)
 
     def update(
-        self, image: np.ndarray, time_s: float, found: Detections, settings: TrackingSettings
-    ) -> tuple[Part, ...]:
-        elapsed_s = min(max(time_s - self.time_s, SHORTEST_INTERVAL_S), MEMORY_S)
+        self,
+        image: np.ndarray,
+        time_s: float,
+        found: Detections,
+        settings: TrackingSettings,
+        markers_moved: bool = False,
+    ) -> Scene:
+        interval_s = time_s - self.time_s if math.isfinite(self.time_s) else 0.0
+        elapsed_s = min(max(interval_s, SHORTEST_INTERVAL_S), MEMORY_S)
         self.time_s = time_s
         points = as_points(self._measurer.rough_positions(found))
         observation = Observation(
-            image, time_s, elapsed_s, found, points, settings, self.projection, self._belt
+            Surface(image), time_s, elapsed_s, found, points, settings, self.projection, self._belt
         )
 
         self._belt.advance(elapsed_s)
         associate(self._tracks, observation)
+        self._mark_occluded(observation)
         self._follower.follow(self._tracks, observation)
         self.looking_s = 0.0
-        if time_s - self._looked_s >= PAUSE_S:
+        if self._looks_waiting or time_s - self._looked_s >= PAUSE_S:
             self._look(observation)
 
-        pixels = self.projection.to_pixels(self._tracks.place + self._belt.travel, self._tracks.height)
-        gone = self._gone(observation, pixels)
+        outlines = self._expected_outlines()
+        gone = self._gone(observation, outlines)
         if gone.any():
             self._tracks = self._tracks.only(~gone)
-        return self._report(observation, pixels[~gone])
+        self._judge(observation)
+        pause = (
+            self._guard.check(self._tracks, observation, self._occlusion, markers_moved)
+            if self._guard
+            else None
+        )
+        return self._report(observation, outlines[~gone], pause)
+
+    def unmoved_px(self, image: np.ndarray) -> np.ndarray:
+        """(N, 2) landmarks of the earlier frames that are still in their places in this one."""
+        return self._guard.mounting.unmoved_px(image) if self._guard else np.empty((0, 2))
+
+    def drop_tracks(self) -> None:
+        """What is known of the camera's mounting and focus stays."""
+        self._tracks = Tracks.new(0)
+        self._belt = Belt(self.projection.grain)
+
+    def _expected_outlines(self) -> np.ndarray:
+        """Where the belt has carried each part, seen or not."""
+        tracks = self._tracks
+        pixels = self.projection.to_pixels(tracks.place + self._belt.travel, tracks.height)
+        return np.column_stack([pixels, tracks.looked_outline[:, 2:]])
+
+    def _mark_occluded(self, observation: Observation) -> None:
+        tracks = self._tracks
+        may_be_part = np.ones(len(observation.detections), bool)
+        false_alarms = tracks.seen & tracks.measured & ~observation.is_real(tracks)
+        may_be_part[tracks.detection[false_alarms]] = False
+        self._occlusion.update(observation.surface, observation.detections.outlines[may_be_part])
+        tracks.occluded[:] = False
+        if self._occlusion.sees_anything:
+            outlines = np.where(tracks.measured[:, None], self._expected_outlines(), tracks.outline)
+            tracks.occluded = self._occlusion.is_over(outlines)
 
     def _look(self, observation: Observation) -> None:
-        tracks = self._tracks = admit(self._tracks, observation)
-        self._surface.learn(observation.image, tracks, observation.time_s)
-        rows = due_rows(tracks, observation, self._surface)
+        tracks = self._tracks = admit(self._tracks, observation, self._occlusion)
+        due = due_rows(tracks, observation)
+        rows = due[: most_looks(tracks, observation.elapsed_s)]
+        self._looks_waiting = len(rows) < len(due)
         if not len(rows):
             return
         start_s = time.perf_counter()
-        parts = self._measurer.measure(observation.image, observation.detections[tracks.detection[rows]])
+        parts = self._measurer.measure(
+            observation.surface.image, observation.detections[tracks.detection[rows]]
+        )
         self.looking_s = time.perf_counter() - start_s
         self._looked_s = observation.time_s
         take_looks(tracks, rows, parts, observation)
 
-    def _gone(self, observation: Observation, pixels: np.ndarray) -> np.ndarray:
+    def _gone(self, observation: Observation, outlines: np.ndarray) -> np.ndarray:
         """A confirmed part that is not seen is hidden, unless the bare surface shows in its place."""
         tracks = self._tracks
         unseen = ~tracks.seen
-        missing = unseen | (states.is_disturbed(tracks) & tracks.occluded)
-        if not missing.any():
+        if not unseen.any():
             tracks.bare_frames[:] = 0
-            return missing
+            return unseen
 
         confirmed = states.was_confirmed(tracks)
-        bare = missing & confirmed
+        bare = unseen & confirmed & ~tracks.occluded
         if bare.any():
-            outlines = np.column_stack([pixels[bare], tracks.looked_outline[bare, 2:]])
-            bare[bare] = self._surface.is_bare_at(observation.image, outlines)
+            bare[bare] = observation.surface.shows_at(outlines[bare])
         tracks.bare_frames = (tracks.bare_frames + 1) * bare
         taken = tracks.bare_frames >= (2 if observation.elapsed_s < FLICKER_S else 1)
 
         tentative = observation.is_real(tracks) & ~confirmed
-        passing = tentative & (tracks.moving | tracks.occluded)  # a bit of the gantry
+        passing = ~tracks.measured | (tentative & tracks.moving)  # such as a bit of the gantry
         expired = observation.time_s - tracks.seen_s > np.where(tentative, FLICKER_S, MEMORY_S)
-        outside = ((pixels < 0) | (pixels > self.projection.size_px)).any(axis=1)
+        expired &= ~(
+            tracks.occluded & tracks.obstacle
+        )  # the machine must know of it for as long as it hides it
+        outside = ((outlines[:, :2] < 0) | (outlines[:, :2] > self.projection.size_px)).any(axis=1)
         return taken | (unseen & (passing | expired | outside | tracks.duplicate))
 
-    def _report(self, observation: Observation, pixels: np.ndarray) -> tuple[Part, ...]:
+    def _judge(self, observation: Observation) -> None:
+        """Confirm the parts whose looks agree, and see what room they have."""
         tracks = self._tracks
         settings = observation.settings
         real = observation.is_real(tracks)
-        # What has lain against a catalogue part for so long is a pattern of the surface.
-        lasting = tracks.sized & (observation.time_s - tracks.occluded_since_s >= MEMORY_S)
-        states.confirm(tracks, tracks.settled & (~tracks.occluded | lasting))
+        states.confirm(tracks, tracks.settled)
         states.dismiss(tracks, ~real)
+        if not self._occlusion.knows_scenery and states.was_confirmed(tracks).any():
+            self._occlusion.learn_scenery(observation.surface)
         layout = self._looked_s, len(tracks), settings
         if layout != self._layout:
             mark_neighbours(tracks, real, settings.gripper_radius_mm, settings.max_overlap)
             self._layout = layout
+        if self.projection.calibration:
+            survey(tracks, observation)
 
-        shown = real & ~tracks.duplicate & (states.was_confirmed(tracks) | tracks.seen)
+    def _report(self, observation: Observation, outlines: np.ndarray, pause: Pause | None) -> Scene:
+        tracks = self._tracks
+        shown = observation.is_real(tracks) & ~tracks.duplicate
+        shown &= states.was_confirmed(tracks) | (tracks.seen & ~tracks.occluded) | tracks.obstacle
         for row in np.flatnonzero(shown & (tracks.id == 0)):
             tracks.id[row] = next(self._ids)
-        in_sight = tracks.whole & ~states.is_disturbed(tracks)
-        pickable = (tracks.state == states.CONFIRMED) & tracks.settled & tracks.whole & ~tracks.crowded
-        pickable &= self._belt.steady
-        points = tracks.place + self._belt.travel
-        velocities = tracks.slip + self._belt.velocity
-        return self._reporter.parts(tracks, shown, points, as_points(pixels), velocities, in_sight, pickable)
+
+        clear = (tracks.state == states.CONFIRMED) & tracks.whole & ~tracks.crowded & tracks.bare_around
+        pickable = clear & tracks.settled & tracks.height_known & (self._belt.steady and not pause)
+        situations = Situation(
+            point=tracks.place + self._belt.travel,
+            pixel=as_points(outlines),
+            velocity=tracks.slip + self._belt.velocity,
+            in_sight=tracks.whole & ~states.is_disturbed(tracks),
+            clear=clear,
+            occluded=tracks.occluded,
+            obstacle=tracks.obstacle,
+            pickable=pickable,
+        )
+        parts = self._reporter.parts(tracks, shown, situations)
+        frame = CoordinateFrame.of(self.projection.calibration)
+        velocity = self._belt.velocity.real, self._belt.velocity.imag
+        return Scene(observation.time_s, parts, frame, pause=pause, belt_velocity=velocity)

@@ -7,6 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from boltseye.tracking.clearance import Footprints
+
 MEMORY_S = 5.0  # how long a hidden part is kept
 UNSEEN = -1  # in place of a detection's row
 
@@ -32,10 +34,14 @@ class Tracks:
 
     # From the pixels around it.
     bare_frames: np.ndarray = _column(0)  # in a row, with only the surface in its place
-    occluded_since_s: np.ndarray = _column(np.inf)  # infinite while nothing lies against it
+    on_surface: np.ndarray = _column(False)  # and not on a carriage, whose bolts say nothing of the belt
+    occluded: np.ndarray = _column(False)  # something large is over it, or right beside it
+    bare_around: np.ndarray = _column(False)  # only the surface shows within the gripper's radius
+    surveyed_s: np.ndarray = _column(-np.inf)  # when that was last checked
+    edge_px: np.ndarray = _column(np.nan)  # the usual width of its sharpest edge
 
     # The detection at the last second look, to notice a change by.
-    looked_s: np.ndarray = _column(0.0)
+    looked_s: np.ndarray = _column(-np.inf)
     looked_outline: np.ndarray = _column(0.0, 5)
     looked_heading_deg: np.ndarray = _column(0.0)
     looked_kind: np.ndarray = _column(0)
@@ -50,7 +56,9 @@ class Tracks:
     period_deg: np.ndarray = _column(np.nan)
     score: np.ndarray = _column(0.0)
     settled: np.ndarray = _column(False)  # the looks have reached a verdict
-    sized: np.ndarray = _column(False)
+    height_known: np.ndarray = _column(False)
+    obstacle: np.ndarray = _column(False)  # it was seen whole, and still its height is not known
+    scale_checked: np.ndarray = _column(False)  # its dimensions have had their say on the scale
 
     # From its neighbours.
     crowded: np.ndarray = _column(False)
@@ -70,8 +78,15 @@ class Tracks:
         return self.detection != UNSEEN
 
     @property
-    def occluded(self) -> np.ndarray:
-        return np.isfinite(self.occluded_since_s)
+    def measured(self) -> np.ndarray:
+        """Whether each one has had a second look."""
+        return np.isfinite(self.looked_s)
+
+    def footprints(self, rows: np.ndarray, travel: complex) -> Footprints:
+        """Where these parts are, once the belt has gone so far."""
+        return Footprints(
+            self.place[rows] + travel, self.sides[rows], self.heading_deg[rows], self.height[rows]
+        )
 
     def only(self, which: np.ndarray) -> Self:
         return type(self)(*(column[which] for column in self._columns()))

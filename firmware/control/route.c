@@ -1,0 +1,81 @@
+#include "route.h"
+
+#define HORIZON_MS 1200 /* a move takes no longer; the belt carries things on meanwhile */
+#define CHASE_MS 600    /* likewise, for the part that the head goes for */
+
+#define SCREW_HEAD FINE_LENGTH(5)     /* half a screw's nominal length leaves out its head */
+#define FLAT_LOAD FINE_LENGTH(12)     /* a nut or a washer */
+#define UNKNOWN_LOAD FINE_LENGTH(25)
+
+typedef struct {
+    vector low, high;
+} box;
+
+static box box_around(vector a, vector b) {
+    return (box){{smaller(a.x, b.x), smaller(a.y, b.y)}, {larger(a.x, b.x), larger(a.y, b.y)}};
+}
+
+static box box_with(box one, vector point) {
+    return (box){box_around(one.low, point).low, box_around(one.high, point).high};
+}
+
+static bool boxes_are_within(box a, box b, int32_t room) {
+    return a.low.x - room < b.high.x && b.low.x - room < a.high.x && a.low.y - room < b.high.y &&
+           b.low.y - room < a.high.y;
+}
+
+/* By the newest scene's own velocity, which is there even while nothing is pickable. */
+static vector carried(const view *seen, vector position, int32_t ms) {
+    return (vector){extrapolate(position.x, seen->table->velocity_x, ms),
+                    extrapolate(position.y, seen->table->velocity_y, ms)};
+}
+
+static bool is_clear(const view *seen, box way, int32_t load) {
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        if (part->obstacle) {
+            vector position = spot_of(part).position;
+            box swept = box_around(position, carried(seen, position, HORIZON_MS));
+            if (boxes_are_within(way, swept, machine.obstacle_room + load)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+route route_between(const view *seen, vector bin_side, vector part_side, int32_t load) {
+    vector later = carried(seen, part_side, CHASE_MS);
+    box over_tray = box_with(box_around(part_side, later), (vector){part_side.x, bin_side.y});
+    if (is_clear(seen, box_with(over_tray, bin_side), load)) {
+        return ROUTE_DIRECT;
+    }
+    box beside_tray = box_with(box_around(bin_side, (vector){part_side.x, bin_side.y}), (vector){later.x, bin_side.y});
+    return is_clear(seen, over_tray, load) && is_clear(seen, beside_tray, load) ? ROUTE_CORNER : ROUTE_NONE;
+}
+
+bool route_to_parking(const view *seen, vector head, vector *parking) {
+    for (int32_t i = 0; i < 2 * machine.bin_count; i++) {
+        vector bin = machine.bins[i % machine.bin_count];
+        *parking = i < machine.bin_count ? bin : (vector){head.x, bin.y}; /* at a bin, else level with one */
+        if (!is_on_tray(*parking) && is_clear(seen, box_around(head, *parking), 0)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+int32_t route_load(const be_part *part) {
+    if (part->size == BE_SIZE_UNKNOWN) {
+        return UNKNOWN_LOAD;
+    }
+    return larger(FLAT_LOAD, part->length_dmm * (FINE / 10) / 2 + SCREW_HEAD);
+}
+
+bool route_allows_homing(const view *seen) {
+    for (size_t i = 0; i < seen->table->count; i++) {
+        if (seen->table->parts[i].obstacle && seen->table->parts[i].occluded) {
+            return false;
+        }
+    }
+    return true;
+}

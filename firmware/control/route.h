@@ -1,0 +1,27 @@
+/* Ways between the bins and the tray that keep clear of obstacles: parts whose height is not known.
+ *
+ *     bin ---------+     The axes move by themselves, so a direct move stays somewhere within this box.
+ *      |           |     If an obstacle is in it, the head may go round the corner instead: along X beside
+ *      |  (!)      |     the tray, and along Y over it.
+ *      +--------- part
+ */
+#ifndef ROUTE_H
+#define ROUTE_H
+
+#include "view.h"
+
+typedef enum { ROUTE_NONE, ROUTE_DIRECT, ROUTE_CORNER } route;
+
+/* Either way between the two. `load` is how far a part in the gripper reaches from the tip. */
+route route_between(const view *seen, vector bin_side, vector part_side, int32_t load);
+
+/* Where the head can wait beside the tray, by a direct move. False if every way is blocked. */
+bool route_to_parking(const view *seen, vector head, vector *parking);
+
+/* How far this part reaches from the tip that holds it, at most. */
+int32_t route_load(const be_part *part);
+
+/* Homing sweeps along X from a place that is not known. It is safe unless the gantry hides an obstacle. */
+bool route_allows_homing(const view *seen);
+
+#endif

@@ -1,0 +1,65 @@
+"""While the printed sheet's markers are in view, a camera that has moved is calibrated again by them."""
+
+import math
+
+import numpy as np
+
+from boltseye.errors import UserError
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.sheet_fit import corrected
+from boltseye.metrology.sheet_watch import sheet_shift_mm
+from boltseye.tracking.mounting import WITNESSES
+
+MOVED_MM = 0.3
+SAME_MM = 0.1  # two calibrations that differ by less are one
+CONTRADICTION_MM = 1.0
+# A search for markers takes as long as several frames. While it finds none, it is made ever more seldom.
+SHORTEST_WAIT_S = 0.2
+LONGEST_WAIT_S = 5.0
+
+_ACROSS_PICTURE = np.array([(0.2, 0.2), (0.8, 0.2), (0.5, 0.5), (0.2, 0.8), (0.8, 0.8)])
+
+
+class SheetCorrection:
+    def __init__(self, stored: Calibration) -> None:
+        self.calibration = stored  # as it holds now
+        self.failing = False  # the markers have moved, and could not be used to correct it
+        self._stored = stored
+        self._sheet_slid = False
+        self._searched_s = -math.inf
+        self._wait_s = 0.0
+
+    def is_due(self, image: np.ndarray, time_s: float, urgent: bool) -> bool:
+        """The quick look, in every frame. `urgent` says that the picture has moved, by other signs."""
+        if self._sheet_slid:
+            return False
+        shift_mm = sheet_shift_mm(self.calibration, image)
+        self.failing = shift_mm is not None and shift_mm > MOVED_MM
+        if shift_mm is not None and not self.failing:
+            self._wait_s = 0.0
+            return False
+        wait_s = min(self._wait_s, 2 * SHORTEST_WAIT_S) if urgent or self.failing else self._wait_s
+        return abs(time_s - self._searched_s) >= wait_s
+
+    def correct(self, image: np.ndarray, time_s: float, unmoved_px: np.ndarray) -> None:
+        """`unmoved_px` are (N, 2) landmarks that have kept their places in this picture."""
+        self._searched_s = time_s
+        self._wait_s = min(max(2 * self._wait_s, SHORTEST_WAIT_S), LONGEST_WAIT_S)
+        try:
+            candidate = corrected(self._stored, image)
+        except UserError:
+            return
+        self.failing = False
+        probes_px = _ACROSS_PICTURE * self._stored.camera.image_size
+        if np.count_nonzero(self._differences_mm(candidate, unmoved_px) > CONTRADICTION_MM) >= WITNESSES:
+            self._sheet_slid = (
+                True  # the camera has not moved, and the markers no longer tell the machine's frame
+            )
+        elif self._differences_mm(candidate, probes_px).max() > SAME_MM:
+            self.calibration = candidate
+            self._wait_s = 0.0
+
+    def _differences_mm(self, other: Calibration, pixels: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(
+            other.camera.to_plane(pixels) - self.calibration.camera.to_plane(pixels), axis=1
+        )

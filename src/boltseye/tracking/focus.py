@@ -1,0 +1,75 @@
+"""Whether the picture is in focus, by the width of the parts' edges.
+
+An edge's width is its contrast over its steepest slope. A sharp one is about 3 pixels wide, and a Gaussian
+blur of 3 pixels makes it 7. In a picture over 1280 pixels long, these pixels are grains.
+"""
+
+import numpy as np
+
+from boltseye.tracking import states
+from boltseye.tracking.projection import Projection, as_points
+from boltseye.tracking.surface import Surface, grey
+from boltseye.tracking.tracks import Tracks
+
+PARTS = 6  # that are looked at in one frame
+SAMPLES = 96  # along each line through a part
+STEP_PX = 2
+WINDOW = 6  # samples: an edge's whole contrast lies within so many
+LEAST_CONTRASTS = (12, 25)  # grey levels, on a smooth surface and on a rough one
+
+BLURRED_PX = 6.2  # in any stream
+BLURRED_MM = 0.9  # at a high magnification, edges are wide in pixels and do no harm
+SOFTER = 1.4  # than the same parts were before
+SOFT_PX = 4.2  # but not below this
+LEARNING_RATE = 0.1
+
+_LINES = np.exp(1j * np.pi * np.arange(3) / 3)[:, None] * (np.arange(SAMPLES) - SAMPLES / 2)
+
+
+class FocusWatch:
+    def __init__(self, projection: Projection) -> None:
+        self.blurred = False
+        self._zoom = max(projection.grain_px, 1)
+        self._blurred_px = max(BLURRED_PX, BLURRED_MM / (projection.pixel * self._zoom))
+        self._limit_px = self._blurred_px  # lower, while it is blurred only against what it was
+
+    def update(self, tracks: Tracks, surface: Surface) -> None:
+        """Without any edge in view, the last answer stands."""
+        present = states.was_confirmed(tracks) | (tracks.seen & tracks.measured)
+        rows = np.flatnonzero(present & tracks.whole & ~tracks.occluded)
+        rows = rows[:: len(rows) // PARTS + 1]
+        widths_px = edge_widths_px(surface, as_points(tracks.outline[rows]), self._zoom)
+        rows, widths_px = rows[np.isfinite(widths_px)], widths_px[np.isfinite(widths_px)]
+        if not len(rows):
+            return
+
+        usual_px = tracks.edge_px[rows]
+        softened = widths_px > np.maximum(
+            SOFTER * usual_px, SOFT_PX
+        )  # never for a new part, whose usual is NaN
+        if np.count_nonzero(softened) >= max(2, 2 * len(rows) / 3):
+            halfway_px = np.mean(widths_px[softened] + usual_px[softened]) / 2
+            self._limit_px = min(float(halfway_px), self._blurred_px)
+        self.blurred = bool(np.sort(widths_px)[len(rows) // 3] > self._limit_px)
+        if not self.blurred:
+            self._limit_px = self._blurred_px
+            learnt_px = usual_px + LEARNING_RATE * (widths_px - usual_px)
+            tracks.edge_px[rows] = np.where(np.isnan(usual_px), widths_px, learnt_px)
+
+
+def edge_widths_px(surface: Surface, middles_px: np.ndarray, zoom: float) -> np.ndarray:
+    """The sharpest edge on three lines through each point, as a belt smears some. Infinite for none."""
+    if not len(middles_px):
+        return np.empty(0)
+    lines_px = middles_px[:, None, None] + _LINES * STEP_PX * zoom
+    profiles = grey(surface.colours_at(lines_px)).reshape(-1, SAMPLES)
+    contrasts = np.abs(profiles[:, WINDOW:] - profiles[:, :-WINDOW])
+    slopes = np.abs(profiles[:, 1:] - profiles[:, :-1]) / STEP_PX
+
+    lines = np.arange(len(profiles))
+    starts = contrasts.argmax(axis=1)
+    contrast = contrasts[lines, starts]
+    steepest = slopes[lines[:, None], starts[:, None] + np.arange(WINDOW)].max(axis=1)
+    least_contrast = np.clip(2 * surface.texture, *LEAST_CONTRASTS)
+    widths_px = np.where(contrast > least_contrast, contrast / np.maximum(steepest, 1), np.inf)
+    return widths_px.reshape(len(middles_px), -1).min(axis=1)

@@ -1,0 +1,58 @@
+"""Why nothing may be picked just now, if anything speaks against it."""
+
+import math
+
+from boltseye.scene import Pause
+from boltseye.tracking import states
+from boltseye.tracking.focus import FocusWatch
+from boltseye.tracking.mounting import MountingWatch
+from boltseye.tracking.observation import Observation
+from boltseye.tracking.occlusion import OcclusionWatch
+from boltseye.tracking.projection import Projection
+from boltseye.tracking.scale import ScaleWatch, SizeTable
+from boltseye.tracking.tracks import Tracks
+
+CALM_S = 0.5  # after a hand has left, in case it comes straight back
+
+
+class Guard:
+    def __init__(self, projection: Projection, size_tables: dict[str, SizeTable]) -> None:
+        self.mounting = MountingWatch()
+        self._focus = FocusWatch(projection)
+        self._scale = ScaleWatch(size_tables)
+        self._obstructed_s = -math.inf
+        self._jumped = False
+        self._mismeasuring = False
+
+    def check(
+        self, tracks: Tracks, observation: Observation, occlusion: OcclusionWatch, markers_moved: bool
+    ) -> Pause | None:
+        """Once for each frame. Of several reasons, the one that most needs the owner is given."""
+        belt = observation.belt
+        self._focus.update(tracks, observation.surface)
+        if not self._focus.blurred:
+            self.mounting.update(observation.surface.image, observation.time_s, belt.running)
+        if occlusion.is_obstructed(observation.settings.obstruction_mm):
+            self._obstructed_s = observation.time_s
+
+        # What was measured through a blurred or moved lens does not count once that is mended.
+        self._jumped |= belt.jumped_sideways
+        moved = self.mounting.moved or self._jumped or markers_moved
+        was_mismeasuring = self._mismeasuring
+        self._mismeasuring = moved or self._focus.blurred
+        if was_mismeasuring and not self._mismeasuring:
+            states.start_over(tracks, tracks.measured)
+        if not self._mismeasuring:
+            self._scale.update(tracks)
+
+        if self._focus.blurred:
+            return Pause.OUT_OF_FOCUS
+        if moved:
+            return Pause.CAMERA_MOVED
+        if self._scale.wrong:
+            return Pause.WRONG_SCALE
+        if observation.time_s - self._obstructed_s < CALM_S:
+            return Pause.OBSTRUCTED
+        if belt.changing or self.mounting.undecided:
+            return Pause.BELT_CHANGING
+        return None

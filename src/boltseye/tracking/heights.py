@@ -1,0 +1,50 @@
+"""Whether a part's height is really known. The head goes down only on a part whose height is."""
+
+import cmath
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from boltseye.scene import Part
+from boltseye.tracking.observation import Observation
+from boltseye.tracking.projection import Projection
+
+STUBBY = 1.6  # a screw's length over its head's width; a screw on its head looks no longer than this
+RADIAL_DEG = 15  # how nearly a standing screw points away from the camera
+TALLEST = 7  # in widths of its head: a longer screw does not stand
+
+
+def with_checked_height(part: Part, observation: Observation) -> Part:
+    """The part without its height, unless it is seen to rest as its kind does."""
+    if part.x_mm is None:
+        return part
+    if part.kind.family is None:  # a user's own class, whose height no picture tells
+        return _at_height(part, observation.settings.own_class_height_mm / 2, observation.projection)
+    upended = part.kind.period_deg is not None and part.heading_deg is None
+    if upended or (part.kind.lies_down and part.size is None and _may_stand(part, observation.projection)):
+        return replace(part, height_mm=None)
+    return part
+
+
+def _at_height(part: Part, height_mm: float, projection: Projection) -> Part:
+    """It was measured as if it lay in the plane."""
+    if not height_mm:
+        return replace(part, height_mm=None)
+    seen = np.array(complex(part.x_mm or 0, part.y_mm or 0))
+    point = complex(projection.remove_parallax(seen, np.array(height_mm)))
+    return replace(part, x_mm=point.real, y_mm=point.imag, height_mm=height_mm)
+
+
+def _may_stand(screw: Part, projection: Projection) -> bool:
+    """Seen from above, a screw on its head is a short screw that points away from the camera."""
+    assert screw.footprint_mm and screw.heading_deg is not None
+    length_mm, width_mm = screw.footprint_mm
+    if length_mm < STUBBY * width_mm:
+        return screw.whole
+    heading = cmath.rect(1, math.radians(screw.heading_deg))
+    tip = complex(screw.x_mm or 0, screw.y_mm or 0) + heading * length_mm / 2
+    outwards = tip - projection.nadir
+    radial = abs(math.degrees(cmath.phase(outwards / heading))) < RADIAL_DEG
+    lean_mm = length_mm - width_mm  # from the middle of its head to the middle of its tip
+    return screw.whole and radial and lean_mm * projection.altitude < TALLEST * width_mm * abs(outwards)

@@ -1,0 +1,136 @@
+"""Small patches of the picture that stood still, and where they are now. Points are complex.
+
+All of this is in the pixels of a thumbnail, 320 along its longer side.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import cv2
+import numpy as np
+
+THUMBNAIL = 320
+RADIUS = 6  # of a patch
+MARGIN = 3  # from the picture's edge, where a belt's rails are
+MOST = 32
+SPACING = 24  # between landmarks, so that one part makes few of them
+LEAST_CORNER = 3.0  # grey levels a pixel, in a patch's weakest direction
+LEAST_CORRELATION = 0.75
+MATCHES = 3  # that are tried for each landmark, since parts look alike
+NEARNESS = 0.002  # a match that is a pixel nearer counts as this much better
+
+_SPAN = np.arange(-RADIUS, RADIUS + 1)
+_PATCH = (_SPAN + 1j * _SPAN[:, None]).ravel()
+
+
+class Thumbnail:
+    """A frame, shrunk and grey. Patches can be read from it without making all of it."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self._image = image
+        self.scale = max(image.shape[:2]) / THUMBNAIL  # the frame's pixels in one of its own
+        self.size = max(round(image.shape[1] / self.scale), 1), max(round(image.shape[0] / self.scale), 1)
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        small = cv2.resize(self._image, None, fx=1 / self.scale, fy=1 / self.scale)
+        return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+
+    def patches_at(self, points: np.ndarray) -> np.ndarray:
+        """(N, pixels of a patch), each less its mean."""
+        frame_px = (points[:, None] + _PATCH + (0.5 + 0.5j)) * self.scale - (0.5 + 0.5j)
+        columns, rows = frame_px.real.astype(np.float32), frame_px.imag.astype(np.float32)
+        colours = cv2.remap(self._image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        greys = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY).astype(np.float32)
+        return greys - greys.mean(axis=1, keepdims=True)
+
+
+@dataclass(eq=False)
+class Landmarks:
+    points: np.ndarray  # (N,)
+    patches: np.ndarray  # (N, P), each of length one
+    solvers: np.ndarray  # (N, P) complex: turn a change of a patch into its shift, as Lucas and Kanade do
+    found_s: np.ndarray  # when it was chosen
+    seen_s: np.ndarray  # when it was last in its place
+    fixed: np.ndarray  # it stood still while a belt ran
+
+    @classmethod
+    def none(cls) -> Self:
+        return cls._of(np.empty(0, complex), np.empty((0, len(_PATCH)), np.float32), 0.0)
+
+    @classmethod
+    def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, time_s: float) -> Self:
+        """The clearest corners that are not near the points `beside`."""
+        allowed = np.zeros(thumbnail.pixels.shape, np.uint8)
+        allowed[MARGIN:-MARGIN, MARGIN:-MARGIN] = 1
+        for point in beside.tolist():
+            cv2.circle(allowed, (round(point.real), round(point.imag)), SPACING, (0,), cv2.FILLED)
+        corners = cv2.goodFeaturesToTrack(thumbnail.pixels, MOST - len(beside), 0.005, SPACING, mask=allowed)
+        if corners is None:
+            return cls.none()
+        points = corners[:, 0, 0].astype(float) + 1j * corners[:, 0, 1]
+        patches = thumbnail.patches_at(points)
+        slopes = _slopes(patches)
+        weakest = (np.mean(np.abs(slopes) ** 2, axis=1) - np.abs(np.mean(slopes**2, axis=1))) / 2
+        clear = weakest > LEAST_CORNER**2
+        return cls._of(points[clear], patches[clear], time_s)
+
+    @classmethod
+    def _of(cls, points: np.ndarray, patches: np.ndarray, time_s: float) -> Self:
+        patches = _unit(patches)
+        slopes = _slopes(patches)
+        inverses = np.linalg.pinv(np.stack([slopes.real, slopes.imag], axis=2))
+        times_s = np.full(len(points), time_s)
+        solvers = inverses[:, 0] + 1j * inverses[:, 1]
+        return cls(points, patches, solvers, times_s, times_s.copy(), np.zeros(len(points), bool))
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def only(self, which: np.ndarray) -> Self:
+        return type(self)(*(getattr(self, field.name)[which] for field in fields(self)))
+
+    def joined(self, others: Self) -> Self:
+        names = [field.name for field in fields(self)]
+        return type(self)(*(np.concatenate([getattr(self, name), getattr(others, name)]) for name in names))
+
+    def offsets_from(self, thumbnail: Thumbnail, points: np.ndarray) -> np.ndarray:
+        """How far each landmark is from its point, if that is about a pixel or less. Otherwise NaN."""
+        if not len(points):
+            return points
+        patches = _unit(thumbnail.patches_at(points))
+        correlations = (patches * self.patches).sum(axis=1)
+        offsets = (self.solvers * (self.patches - patches)).sum(axis=1)
+        return np.where(correlations > LEAST_CORRELATION, offsets, np.nan)
+
+    def search(self, thumbnail: Thumbnail) -> tuple[np.ndarray, np.ndarray]:
+        """Over the whole picture. The rows of landmarks, and for each a point that looks like it."""
+        pixels = np.pad(thumbnail.pixels, RADIUS, mode="edge").astype(np.float32)
+        pixels -= pixels.mean()  # or single precision is not enough for a plain surface
+        rows, points = [], []
+        across, down = (np.arange(side, dtype=np.float32) for side in thumbnail.pixels.shape[::-1])
+        for row, (point, patch) in enumerate(zip(self.points.tolist(), self.patches, strict=True)):
+            correlations = cv2.matchTemplate(pixels, patch.reshape(len(_SPAN), -1), cv2.TM_CCOEFF_NORMED)
+            merits = correlations - NEARNESS * (
+                np.abs(across - point.real) + np.abs(down - point.imag)[:, None]
+            )
+            alike = (correlations > LEAST_CORRELATION).astype(np.uint8)
+            for _ in range(MATCHES):
+                if not alike.any():
+                    break
+                best = cv2.minMaxLoc(merits, alike)[3]
+                rows.append(row)
+                points.append(complex(*best))
+                cv2.circle(alike, best, RADIUS, (0,), cv2.FILLED)
+        return np.array(rows, int), np.array(points, complex)
+
+
+def _unit(patches: np.ndarray) -> np.ndarray:
+    """So that neither brightness nor contrast counts."""
+    return patches / (np.linalg.norm(patches, axis=1, keepdims=True) + 1e-3)
+
+
+def _slopes(patches: np.ndarray) -> np.ndarray:
+    down, right = np.gradient(patches.reshape(-1, len(_SPAN), len(_SPAN)), axis=(1, 2))
+    return (right + 1j * down).reshape(patches.shape)

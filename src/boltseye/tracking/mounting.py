@@ -1,0 +1,187 @@
+"""Whether the camera is still where it was: do the picture's landmarks keep their places?
+
+Landmarks that vanish mean nothing, since parts are taken and a gantry passes. It takes landmarks that are
+found again elsewhere, all by one shift, turn or zoom. A belt does that too, but it goes on moving.
+"""
+
+import cmath
+import itertools
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from boltseye.tracking.landmarks import MOST, Landmarks, Thumbnail
+from boltseye.tracking.projection import as_pairs
+
+# Distances are in the thumbnail's pixels. One is about 0.65 mm, in a field of 210 mm.
+IN_PLACE = 0.5
+MOVED = 0.75
+AGREEMENT = 1.5  # of a landmark with the motion of the others
+MOST_ZOOM = 1.4
+MOST_TURN_DEG = 20
+
+WITNESSES = 3  # landmarks that prove a motion, or disprove it
+AGREEING_SHARE = 0.35  # of all landmarks
+DISPROVING_SHARE = 0.2  # of those that moved: so many that stayed show that it was not the camera
+SHIFT_SPREAD = 0.25  # of a shift: if the landmarks differ by more, it is a turn or a zoom
+
+CHOOSE_EVERY_S = 1.5
+SEARCH_EVERY_S = 0.4  # while searching finds nothing
+PROBATION_S = 0.7  # a later landmark counts once it has kept its place so long
+FORGET_S = 2.0  # a landmark that is missing while others are in place
+FORGET_ALL_S = 10.0  # and while none is: a hand may cover the lens as it bumps the camera
+REST_S = 0.2  # a shifted picture that rests so long was no belt
+RUN_S, RUN_FRAMES = 0.25, 3  # one that goes on so long is a belt
+
+
+class Motion(NamedTuple):
+    rows: np.ndarray  # of the landmarks that moved
+    shifts: np.ndarray  # of each
+
+
+class MountingWatch:
+    def __init__(self) -> None:
+        self.moved = False
+        self._landmarks = Landmarks.none()
+        self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
+        self._began_s = math.inf
+        self._chosen_s = -math.inf
+        self._searched_s = -math.inf
+
+    @property
+    def undecided(self) -> bool:
+        """The whole picture has shifted, and the next frames will tell why."""
+        return bool(self._run)
+
+    def update(self, image: np.ndarray, time_s: float, belt_running: bool) -> None:
+        thumbnail = Thumbnail(image)
+        landmarks = self._landmarks
+        offsets = np.abs(landmarks.offsets_from(thumbnail, landmarks.points))
+        in_place = offsets < IN_PLACE
+        landmarks.seen_s[in_place] = time_s
+        if self.moved:  # until it is put back
+            self.moved = 2 * np.count_nonzero(in_place) < len(landmarks)
+            return
+
+        landmarks.fixed |= in_place & belt_running
+        trusted = self._trusted(belt_running)
+        if _look_undisturbed(offsets[trusted]):
+            self._run.clear()
+            self._forget(time_s - FORGET_S, trusted | in_place)
+        elif self._run or time_s - self._searched_s >= SEARCH_EVERY_S:
+            self._investigate(thumbnail, time_s, trusted, in_place)
+        else:
+            return
+        if not self.moved and not self._run:
+            self._choose(thumbnail, time_s)
+
+    def unmoved_px(self, image: np.ndarray) -> np.ndarray:
+        thumbnail = Thumbnail(image)
+        points = self._landmarks.points
+        in_place = np.abs(self._landmarks.offsets_from(thumbnail, points)) < IN_PLACE
+        return as_pairs(points[in_place]) * thumbnail.scale
+
+    def _trusted(self, belt_running: bool) -> np.ndarray:
+        landmarks = self._landmarks
+        if belt_running or np.count_nonzero(landmarks.fixed) >= WITNESSES:
+            return landmarks.fixed.copy()
+        stood_s = landmarks.seen_s - landmarks.found_s
+        return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
+
+    def _investigate(
+        self, thumbnail: Thumbnail, time_s: float, trusted: np.ndarray, in_place: np.ndarray
+    ) -> None:
+        suspects = self._landmarks.only(trusted)
+        motion = _common_motion(suspects, thumbnail, in_place[trusted])
+        if motion is None:
+            self._searched_s = time_s
+            self._run.clear()
+            self._forget(time_s - FORGET_ALL_S, trusted | in_place)
+            return
+
+        shift = complex(motion.shifts.mean())
+        self._run.append((time_s, shift))
+        turned_or_zoomed = np.median(np.abs(motion.shifts - shift)) > SHIFT_SPREAD * abs(shift)
+        if suspects.fixed.all() or turned_or_zoomed or _has_come_to_rest(self._run):
+            self.moved = True
+            self._landmarks = suspects.only(motion.rows)
+            self._run.clear()
+        elif _is_a_belt(self._run):
+            self._landmarks = self._landmarks.only(in_place)
+            self._run.clear()
+
+    def _forget(self, unseen_since_s: float, spared: np.ndarray) -> None:
+        kept = spared & (self._landmarks.seen_s >= unseen_since_s)
+        if not kept.all():
+            self._landmarks = self._landmarks.only(kept)
+
+    def _choose(self, thumbnail: Thumbnail, time_s: float) -> None:
+        if time_s - self._chosen_s < CHOOSE_EVERY_S or 2 * len(self._landmarks) >= MOST:
+            return
+        self._chosen_s = time_s
+        self._began_s = min(self._began_s, time_s)
+        self._landmarks = self._landmarks.joined(Landmarks.choose(thumbnail, self._landmarks.points, time_s))
+
+
+def _look_undisturbed(offsets: np.ndarray) -> bool:
+    """A quick look, which spares most frames a search."""
+    if len(offsets) < WITNESSES:
+        return True
+    in_place = np.count_nonzero(offsets < IN_PLACE)
+    displaced = np.count_nonzero(offsets >= IN_PLACE)
+    return bool(
+        in_place >= max(2, DISPROVING_SHARE * len(offsets)) and displaced < max(WITNESSES, in_place / 3)
+    )
+
+
+def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndarray) -> Motion | None:
+    """The one shift, turn and zoom that carries enough landmarks to where they are now, if there is one."""
+    rows, points = landmarks.search(thumbnail)
+    matched = len(set(rows.tolist()))
+    choices = len(rows) / max(matched, 1)  # the more there are, the more landmarks agree by chance
+    fewest = max(WITNESSES, 2 * choices, AGREEING_SHARE * len(landmarks))
+    if matched < fewest:
+        return None
+    old, new = as_pairs(landmarks.points[rows]), as_pairs(points)
+    matrix, agree = cv2.estimateAffinePartial2D(old, new, ransacReprojThreshold=AGREEMENT, confidence=0.999)
+    if matrix is None:
+        return None
+    factor = complex(*matrix[:, 0])
+    plausible = (
+        1 / MOST_ZOOM < abs(factor) < MOST_ZOOM and abs(math.degrees(cmath.phase(factor))) < MOST_TURN_DEG
+    )
+    rows, points = rows[agree[:, 0] > 0], points[agree[:, 0] > 0]
+    if not plausible or len(rows) < fewest:
+        return None
+
+    found = landmarks.only(rows)
+    shifts = points + np.nan_to_num(found.offsets_from(thumbnail, points)) - found.points
+    moved = np.abs(shifts) > MOVED
+    expected_shifts = landmarks.points * (factor - 1) + complex(*matrix[:, 2])
+    stayed = np.count_nonzero(in_place & (np.abs(expected_shifts) > AGREEMENT))
+    if np.count_nonzero(moved) < max(WITNESSES, AGREEING_SHARE * len(rows)):
+        return None
+    if stayed >= max(2, DISPROVING_SHARE * len(rows)):
+        return None
+    return Motion(rows[moved], shifts[moved])
+
+
+def _has_come_to_rest(run: list[tuple[float, complex]]) -> bool:
+    now_s, shift = run[-1]
+    for time_s, earlier_shift in reversed(run):
+        if abs(shift - earlier_shift) > IN_PLACE:
+            return False
+        if now_s - time_s >= REST_S:
+            return True
+    return False
+
+
+def _is_a_belt(run: list[tuple[float, complex]]) -> bool:
+    """Whether the picture has gone further in every frame, for long enough."""
+    if len(run) < RUN_FRAMES or run[-1][0] - run[0][0] < RUN_S:
+        return False
+    distances = [abs(shift) for _, shift in run]
+    steps = [later - earlier for earlier, later in itertools.pairwise(distances)]
+    return min(steps) > 0 and steps[-1] > max(steps) / 4

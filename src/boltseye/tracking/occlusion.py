@@ -1,0 +1,110 @@
+"""Large things that come into the picture: a gantry hides parts, and anything else pauses picking.
+
+The picture is a coarse grid of colours. A cell is foreign if it is neither the surface nor the scenery that
+was there at the start, in any light. Foreign cells count only where they form a patch wider than a part.
+"""
+
+import cv2
+import numpy as np
+
+from boltseye.detection.outlines import corners_of
+from boltseye.tracking.projection import Projection
+from boltseye.tracking.surface import CELLS, Surface, is_alike, points_round
+
+CHANGE = 15  # grey levels in a cell, before a closer look is worth its time
+PATCH_MM = 15  # a finger's width: anything narrower is taken for a part
+PATCH_CELLS = 5  # the same, without a calibration
+BESIDE_CELLS = 1  # a patch this near to an outline may lie over an end of the part
+LARGEST_PART_MM = 45  # in width: a wider detection is no excuse for a patch
+PARTS_SHARE = 0.4  # of a patch: if detections cover more, it is one wide part or a heap of them
+BRIDGE_SHARE = 0.85  # of a row or column of cells, for a bridge that crosses the picture
+WIDEST_BRIDGE_MM = 50  # as it appears on the plane; a forearm is wider
+
+
+class OcclusionWatch:
+    def __init__(self, projection: Projection) -> None:
+        self._cell_px = max(projection.size_px) / CELLS
+        self._cell_mm = self._cell_px * projection.pixel
+        side = self._odd_cells(PATCH_MM) if projection.calibration else PATCH_CELLS
+        self._patch = np.ones((side, side), np.uint8)
+        self._largest_part_cells = LARGEST_PART_MM / PATCH_MM * side
+        self._first: np.ndarray | None = None  # the cells when the scenery was learnt
+        self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
+
+    @property
+    def knows_scenery(self) -> bool:
+        return self._first is not None
+
+    @property
+    def sees_anything(self) -> bool:
+        return self._patches is not None
+
+    def learn_scenery(self, surface: Surface) -> None:
+        """Whatever is in this picture belongs there: the tray's rim, a belt's rails, the table beyond."""
+        self._quiet = surface.cells  # the latest cells that had no patch
+        self._first = surface.cells.astype(np.float32) + 1
+        self._colour = np.median(self._first, axis=(0, 1))
+        self._scenery = ~is_alike(self._first, self._colour, surface.texture)
+
+    def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
+        """Find the patches. Those that the parts at `part_outlines` account for do not count."""
+        self._patches = None
+        if self._first is None or not self._has_changed(surface.cells):
+            return
+        cells = surface.cells.astype(np.float32) + 1
+        ratios = (cells[::3, ::3] / self._first[::3, ::3]).reshape(-1, 3)
+        gain = np.sort(ratios, axis=0)[len(ratios) // 2]  # of the light and the exposure together
+        self._not_surface = ~is_alike(cells, gain * self._colour, surface.texture)
+        foreign = self._not_surface.astype(np.uint8)
+        scenery = self._scenery & self._not_surface
+        foreign[scenery] = ~is_alike(cells[scenery], gain * self._first[scenery], surface.texture)
+
+        patches = cv2.morphologyEx(foreign, cv2.MORPH_OPEN, self._patch)
+        patches = self._without_parts(patches, part_outlines)
+        if patches.any():
+            self._patches = patches
+        else:
+            self._quiet = surface.cells
+
+    def is_over(self, outlines: np.ndarray) -> np.ndarray:
+        """Whether a patch lies over each outline, or right beside it."""
+        if self._patches is None or not len(outlines):
+            return np.zeros(len(outlines), bool)
+        points_px = np.hstack(
+            [points_round(outlines, 0.5), points_round(outlines, 1, BESIDE_CELLS * self._cell_px)]
+        )
+        rows, columns = self._patches.shape
+        at_rows = np.clip(points_px.imag / self._cell_px, 0, rows - 1).astype(int)
+        at_columns = np.clip(points_px.real / self._cell_px, 0, columns - 1).astype(int)
+        return self._patches[at_rows, at_columns].any(axis=1)
+
+    def is_obstructed(self, width_mm: float) -> bool:
+        """Whether there is a patch so wide, apart from a gantry's bridge."""
+        if self._patches is None or not width_mm:
+            return False
+        rest = self._patches.copy()
+        for lines, not_surface in ((rest, self._not_surface), (rest.T, self._not_surface.T)):
+            bridge = (not_surface.mean(axis=1) > BRIDGE_SHARE) & lines.any(axis=1)
+            if np.count_nonzero(bridge) * self._cell_mm <= WIDEST_BRIDGE_MM:
+                lines[bridge] = 0
+        side = self._odd_cells(width_mm)
+        disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
+        return bool(cv2.erode(rest, disc, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)).any())
+
+    def _without_parts(self, patches: np.ndarray, outlines: np.ndarray) -> np.ndarray:
+        on_parts = np.zeros_like(patches)
+        small_enough = outlines[:, 3] < self._largest_part_cells * self._cell_px
+        for corners in corners_of(outlines[small_enough]) / self._cell_px:
+            cv2.fillConvexPoly(on_parts, corners.astype(np.int32), (1,))
+        _, numbers = cv2.connectedComponents(patches)
+        areas = np.bincount(numbers.ravel())
+        areas_on_parts = np.bincount(numbers.ravel(), on_parts.ravel())
+        return patches * (areas_on_parts < PARTS_SHARE * areas)[numbers]
+
+    def _odd_cells(self, width_mm: float) -> int:
+        """An odd number, so that a shape has a middle cell."""
+        return int(np.clip(width_mm / self._cell_mm, 3, CELLS / 2)) // 2 * 2 + 1
+
+    def _has_changed(self, cells: np.ndarray) -> bool:
+        changed = ~cv2.inRange(cv2.absdiff(cells, self._quiet), (0,) * 3, (CHANGE,) * 3)
+        return bool(cv2.erode(changed, self._patch).any())

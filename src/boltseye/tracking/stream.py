@@ -1,0 +1,57 @@
+"""What lasts from one frame to the next: the tracker, the count of ids, and a corrected calibration."""
+
+import itertools
+
+import numpy as np
+
+from boltseye.detection.detections import Detections
+from boltseye.metrology.calibration import Calibration
+from boltseye.parts.catalogue import Catalogue
+from boltseye.scene import Pause, Scene
+from boltseye.tracking.correction import SheetCorrection
+from boltseye.tracking.observation import TrackingSettings
+from boltseye.tracking.scale import size_tables
+from boltseye.tracking.tracker import SecondLook, Tracker
+
+
+class Stream:
+    """For each frame, call `check_calibration` and then `track`."""
+
+    def __init__(self, measurer: SecondLook, catalogue: Catalogue) -> None:
+        self.ids = itertools.count(1)  # a successor takes them over
+        self.tracker: Tracker | None = None
+        self._measurer = measurer
+        stored = measurer.calibration
+        self._correction = SheetCorrection(stored) if stored and stored.sheet else None
+        self._size_tables = size_tables(catalogue) if stored else {}
+        self._pause: Pause | None = None
+
+    @property
+    def looking_s(self) -> float:
+        """What the last frame's second looks took."""
+        return self.tracker.looking_s if self.tracker is not None else 0.0
+
+    def check_calibration(self, image: np.ndarray, time_s: float) -> Calibration | None:
+        """The calibration that holds for this frame."""
+        correction = self._correction
+        urgent = self._pause in (Pause.CAMERA_MOVED, Pause.BELT_CHANGING)
+        if correction and correction.is_due(image, time_s, urgent):
+            unmoved_px = self.tracker.unmoved_px(image) if self.tracker is not None else np.empty((0, 2))
+            correction.correct(image, time_s, unmoved_px)
+            if correction.calibration is not self._measurer.calibration:
+                self._measurer = self._measurer.under(correction.calibration)
+                self.reset()
+        return self._measurer.calibration
+
+    def track(self, image: np.ndarray, time_s: float, found: Detections, settings: TrackingSettings) -> Scene:
+        size_px = (image.shape[1], image.shape[0])
+        tracker = self.tracker
+        if tracker is None or tracker.projection.size_px != size_px or time_s < tracker.time_s:
+            tracker = self.tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids)
+        markers_moved = bool(self._correction and self._correction.failing)
+        scene = tracker.update(image, time_s, found, settings, markers_moved)
+        self._pause = scene.pause
+        return scene
+
+    def reset(self) -> None:
+        self.tracker = None

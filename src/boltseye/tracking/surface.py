@@ -1,0 +1,117 @@
+"""What the parts lie on, as far as a few of the picture's pixels tell."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+CELLS = 64  # of a coarse grid, along the picture's longer side
+TEXTURE_STEP = 1 / 320  # of that side: the distance over which texture is measured
+TEXTURE_PERCENTILE = 35  # low, so that even a tray that is half full of parts does not count as texture
+TEXTURE_SPREAD = 8  # from that percentile to what the texture hardly ever exceeds
+LEAST_SHARE = 0.22  # of the middle of the picture: a colour that covers less is not the surface's
+
+# A shadow or a change of light keeps a colour's tint, and leaves it within these shares of its brightness.
+DIMMEST, BRIGHTEST = 0.5, 1.7
+TINT = 0.15
+NOISE = 8  # grey levels
+
+LEAST_CONTRAST = 25  # grey levels between a part and the surface
+LEAST_CONTRAST_SHARE = 0.2  # and the same, as a share of the surface's brightness
+
+_ALONG = np.linspace(0.15, 0.85, 16)
+_MIDDLE = (_ALONG + 1j * _ALONG[:, None]).ravel()  # in shares of the picture's width and height
+_COMPASS = np.array([1, 1 + 1j, 1j, -1 + 1j, -1, -1 - 1j, -1j, 1 - 1j])
+_GREY = np.full(3, 1 / 3, np.float32)
+
+
+class Surface:
+    """The surface in one picture. Nothing is computed until it is asked for."""
+
+    def __init__(self, image: np.ndarray) -> None:
+        self.image = image
+        self._middle_px = _MIDDLE.real * image.shape[1] + 1j * _MIDDLE.imag * image.shape[0]
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """One 8-bit colour for each cell of the grid."""
+        height, width = self.image.shape[:2]
+        scale = CELLS / max(width, height)
+        return cv2.resize(self.image, (max(round(width * scale), 1), max(round(height * scale), 1)))
+
+    @cached_property
+    def texture(self) -> float:
+        """In grey levels: how far the bare surface differs from itself, by its grain and by noise."""
+        step_px = max(TEXTURE_STEP * max(self.image.shape), 2)
+        beside = self.colours_at(self._middle_px + step_px * (1 + 1j))
+        return float(texture_of(grey(beside - self._middle_colours)))
+
+    def may_be(self, colours: np.ndarray) -> np.ndarray:
+        """For (N, 3) colours. A surface is large, unlike a gantry's carriage or the blade of a tool."""
+        return is_alike(self._middle_colours[::3], colours[:, None], self.texture).mean(axis=1) >= LEAST_SHARE
+
+    def colour_round(self, outlines: np.ndarray) -> np.ndarray:
+        """(N, 3) the usual colour just outside each outline."""
+        return np.sort(self.colours_at(points_round(outlines, 1.4)), axis=1)[:, len(_COMPASS) // 2]
+
+    def shows_at(self, outlines: np.ndarray) -> np.ndarray:
+        """Whether only the surface lies within each outline."""
+        inside = self.colours_at(points_round(outlines, 0.55))
+        local = self.colour_round(outlines)
+        contrast = np.maximum(LEAST_CONTRAST_SHARE * local.max(axis=1), max(LEAST_CONTRAST, self.texture))
+        foreign = np.abs(inside - local[:, None]).max(axis=2) > contrast[:, None]
+        return (foreign.sum(axis=1) <= 1) & self.may_be(local)
+
+    def colours_at(self, points_px: np.ndarray) -> np.ndarray:
+        """The mean of the four pixels nearest to each complex point, which halves the noise."""
+        flat_px = points_px.reshape(-1, points_px.shape[-1])
+        columns = np.rint(flat_px.real).astype(np.float32) - 0.5
+        rows = np.rint(flat_px.imag).astype(np.float32) - 0.5
+        colours = cv2.remap(self.image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return colours.reshape(*points_px.shape, 3).astype(np.float32)
+
+    def holds(self, points_px: np.ndarray) -> np.ndarray:
+        height, width = self.image.shape[:2]
+        return (
+            (points_px.real >= 0)
+            & (points_px.real < width)
+            & (points_px.imag >= 0)
+            & (points_px.imag < height)
+        )
+
+    @cached_property
+    def _middle_colours(self) -> np.ndarray:
+        return self.colours_at(self._middle_px)
+
+
+def texture_of(differences: np.ndarray) -> np.ndarray:
+    """From differences between nearby grey levels, along the last axis."""
+    rank = differences.shape[-1] * TEXTURE_PERCENTILE // 100
+    return TEXTURE_SPREAD * np.partition(np.abs(differences), rank)[..., rank]
+
+
+def points_round(outlines: np.ndarray, share: float, beyond_px: float = 0) -> np.ndarray:
+    """(N, 8) complex pixels on each outline, scaled by `share` and then grown by `beyond_px`."""
+    x, y, length, width, angle_deg = outlines.T[:, :, None]
+    along = _COMPASS.real * (share * length / 2 + beyond_px)
+    across = _COMPASS.imag * (share * width / 2 + beyond_px)
+    return x + 1j * y + (along + 1j * across) * np.exp(-1j * np.radians(angle_deg))
+
+
+def is_alike(colours: np.ndarray, others: np.ndarray, texture: float) -> np.ndarray:
+    """Whether each colour may be the other one under another light."""
+    greys = grey(colours)
+    other_greys = grey(others)
+    lit_alike = (greys > DIMMEST * other_greys - NOISE) & (greys < BRIGHTEST * other_greys + NOISE)
+    return lit_alike & (tint_between(colours, others) < TINT * other_greys + max(NOISE, texture / 2))
+
+
+def tint_between(colours: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """How far two colours differ in grey levels, once the second is made as bright as the first."""
+    gains = (grey(colours) + 1) / (grey(others) + 1)
+    errors = np.abs(colours - gains[..., None] * others)
+    return np.maximum(np.maximum(errors[..., 0], errors[..., 1]), errors[..., 2])
+
+
+def grey(colours: np.ndarray) -> np.ndarray:
+    return (colours.reshape(-1, 3) @ _GREY).reshape(colours.shape[:-1])
