@@ -28,6 +28,14 @@ def test_a_kind_is_as_good_as_its_name():
     assert f"{kind}|{kind:>8}|{kind.name}" == "hex_nut| hex_nut|hex_nut"
 
 
+def test_parts_print_briefly(parts):
+    nut = boltseye.Part(KIND_BY_NAME["hex_nut"], 0.9, (0, 0, 9, 9), (4, 5, 9, 9, 0), 12.0)
+    assert (repr(nut), nut.family) == ("<hex_nut at (4, 5) px, 12.0 deg, score 0.90>", "nut")
+    measured = replace(nut, label="好", size="M3", x_mm=1, y_mm=2.5, heading_deg=3, track_id=7)
+    assert str(measured) == "<#7 '好' hex_nut M3 at (1.00, 2.50) mm, 3.0 deg, score 0.90>"
+    assert len(str(parts).splitlines()) == len(parts) + 1
+
+
 def test_records_are_plain_data(parts):
     assert json.loads(json.dumps(parts.records())) == [part.record() for part in parts]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import Kind
+from boltseye.parts.sizes import format_size
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +49,24 @@ class Part:
     occluded: bool = field(default=False, kw_only=True)  # something large is over it, or right beside it
     obstacle: bool = field(default=False, kw_only=True)  # it may be tall, so a machine must go round it
 
+    @property
+    def family(self) -> str | None:
+        """Whether it is a "screw", a "nut" or a "washer". None for a user's class that is none of them."""
+        return self.kind.family
+
+    def __repr__(self) -> str:
+        """In brief. `record` has the rest."""
+        track = "" if self.track_id is None else f"#{self.track_id}"
+        label = repr(self.label) if self.label else ""
+        names = track, label, self.kind.name, format_size(self.size, self.length_mm)
+        place = f"({self.outline[0]:.0f}, {self.outline[1]:.0f}) px"
+        heading_deg = self.image_heading_deg
+        if self.x_mm is not None and self.y_mm is not None:
+            place = f"({self.x_mm:.2f}, {self.y_mm:.2f}) mm"
+            heading_deg = self.heading_deg
+        heading = "" if heading_deg is None else f", {heading_deg:.1f} deg"
+        return f"<{' '.join(filter(None, names))} at {place}{heading}, score {self.score:.2f}>"
+
     def moved(self, new_from_old: np.ndarray) -> "Part":
         """The part after its picture is scaled, mirrored or given quarter turns, by a (2, 3) matrix."""
         turn, shift = new_from_old[:, :2], new_from_old[:, 2]
@@ -83,9 +102,10 @@ class Part:
         def heading(value_deg: float | None) -> float | None:
             return None if value_deg is None else round(value_deg, 2) % period_deg
 
-        return {
+        record = {
             "kind": self.kind.name,
-            "family": self.kind.family,
+            "family": self.family,
+            "label": self.label,
             "score": rounded(self.score),
             "box": [round(value, 1) for value in self.box],
             "image_heading_deg": heading(self.image_heading_deg),
@@ -99,9 +119,14 @@ class Part:
             "measured_diameter_mm": rounded(self.measured_diameter_mm, 2),
             "measured_width_mm": rounded(self.measured_width_mm, 2),
             "measured_length_mm": rounded(self.measured_length_mm, 2),
+            "height_mm": rounded(self.height_mm, 2),
             "outline": [round(value, 1) for value in self.outline],
             "whole": self.whole,
+            "clear": self.clear,
         }
+        if self.track_id is None:
+            return record
+        return record | {"track_id": self.track_id, "velocity": self.velocity, "pickable": self.pickable}
 
 
 class CoordinateFrame(StrEnum):

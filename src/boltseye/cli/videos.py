@@ -81,7 +81,7 @@ def _line(path: Path, number: int, scene: Scene) -> dict[str, Any]:
         "number": number,
         "time_s": round(scene.time_s, 4),
         "frame": scene.frame,
-        "parts": [part.record() | {"track_id": part.track_id} for part in scene.parts],
+        "parts": [part.record() for part in scene.parts],
     }
 
 

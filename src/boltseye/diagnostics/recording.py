@@ -101,10 +101,7 @@ def frame_path(folder: Path, number: int) -> Path:
 
 
 def records(scene: Scene) -> list[dict[str, Any]]:
-    return [
-        part.record() | {"track_id": part.track_id, "pickable": part.pickable, "velocity": part.velocity}
-        for part in scene.parts
-    ]
+    return [part.record() for part in scene.parts]
 
 
 def fingerprints(pipeline: Pipeline) -> list[str]:

@@ -13,10 +13,10 @@ import numpy as np
 from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.scene import Pause
+from boltseye.videos import CutShort, read_video
 
 WEBCAM_SIZE = (1280, 720)
 SENSOR_DELAY_MS = 50  # from exposure until a camera's frame can be read: an estimate
-UNSTAMPED_FRAMES_PER_S = 30  # for a video that carries no times
 REOPEN_S = 1.0
 SILENCE_S = 2.0
 FROZEN_S = 0.5  # a webcam in dim light repeats a frame now and then, which is no fault
@@ -80,26 +80,21 @@ def stills(files: Iterable[Path]) -> Frames:
 
 def video(path: Path) -> Frames:
     """Plays at its own speed, as a camera would: frames that come while the reader is busy are dropped."""
-    capture = cv2.VideoCapture(str(path.resolve()))
+    start_s = None
+    free_s = 0.0
+    dropped: list[Frame | Miss] = []  # the latest, since the last frame of all is always given
     try:
-        good, image = capture.read()
-        if not good:
-            raise UserError(f"{path}: neither a picture nor a video that can be read")
-        promised, count = capture.get(cv2.CAP_PROP_FRAME_COUNT), 0
-        start_s = free_s = time.perf_counter()
-        while good:
-            played_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 or count / UNSTAMPED_FRAMES_PER_S
+        for image, played_s in read_video(path):
+            start_s = start_s or time.perf_counter()
             frame = Frame(image, start_s + played_s, path.name, recorded=True)
-            good, image = capture.read()
-            count += 1
-            if frame.time_s >= free_s or not good:
+            dropped = [frame] if frame.time_s < free_s else []
+            if not dropped:
                 time.sleep(max(frame.time_s - time.perf_counter(), 0))
                 yield frame
                 free_s = time.perf_counter()
-        if count < 0.9 * promised - 1:  # some containers only estimate their length
-            yield Miss(f"{path}: cut short after {count} of {promised:.0f} frames")
-    finally:
-        capture.release()
+    except CutShort as error:
+        dropped.append(Miss(str(error)))
+    yield from dropped
 
 
 def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SENSOR_DELAY_MS) -> Frames:
