@@ -10,13 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
-from camera_app import fetch
+import typer
+from camera_app import fetch, wait_for
 from live_parts import TAUGHT
+from workbench import Workbench
 
 from boltseye.cli import run
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.link.wire import State
+from boltseye.live.loop import Loop
+from boltseye.live.store import Store
 from boltseye.metrology.camera import Camera
 from boltseye.simulation.controller import Controller
 
@@ -169,3 +173,41 @@ def test_the_doctor_reports_what_is_broken_and_goes_on(boltseye):
     done = boltseye("doctor", "--model", __file__, "--port", "no-such-port", check=False)
     assert done.returncode == 1
     assert [line[:4] for line in done.stdout.splitlines()] == ["ok  ", "FAIL", "FAIL", "FAIL"]
+
+
+def test_a_restart_uses_what_the_dashboard_saved_unless_the_command_gives_something_new(tmp_path, capsys):
+    def started_with(**options):
+        with pytest.raises(typer.Exit):
+            run.command(str(PICTURE), folder=tmp_path, input_px=64, **options)
+        return "".join(capsys.readouterr())
+
+    given = tmp_path / "rig.json"
+    replace(TAUGHT, touched=True).save(given)
+    Store(tmp_path, run._describe_given(given, None)).save_calibration(TAUGHT)
+    for options in ({}, {"calibration": given}):
+        printed = started_with(**options)
+        assert "Using the saved calibration" in printed and "in mm" in printed and "http" not in printed
+    assert "not used: the command gives another" in started_with(mm_per_px=0.2)
+    Store(tmp_path).save_calibration(replace(TAUGHT, camera=Camera.from_scale((64, 48), 1)))
+    printed = started_with()
+    assert "the calibration is for 64x48" in printed and "in pixels" in printed
+
+
+@pytest.mark.parametrize("options", [{"dashboard": True}, {"hold": 600}])
+def test_a_picture_stays_on_the_dashboard_and_is_measured_again_when_a_threshold_changes(
+    tmp_path, monkeypatch, options
+):
+    bench = Workbench(tmp_path, monkeypatch, None)
+    wait = Loop.wait
+
+    def wait_until_ctrl_c(loop, seconds):
+        if bench.ending:
+            raise KeyboardInterrupt
+        wait(loop, seconds)
+
+    monkeypatch.setattr(Loop, "wait", wait_until_ctrl_c)
+    bench.start(source=str(PICTURE), port=None, **options)
+    assert bench.state()["view"]["parts"]
+    bench.do("set", name="min_score", value=1)
+    wait_for(lambda: not bench.state()["view"]["parts"])
+    bench.end()

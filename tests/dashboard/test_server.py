@@ -1,4 +1,4 @@
-import json
+import io
 import re
 import socket
 from dataclasses import fields
@@ -7,17 +7,21 @@ import cv2
 import pytest
 from camera_app import fetch
 from live_parts import blank_frame, connected_controls
+from PIL import Image
+from spoken import said_by_python, said_by_the_page
 
 from boltseye.dashboard import Dashboard, Viewer, state
-from boltseye.dashboard.routes import STATIC
+from boltseye.dashboard.picture import sharpness
+from boltseye.dashboard.routes import STATIC, make_app
 from boltseye.device.config import KNOBS
 from boltseye.diagnostics import reference
 from boltseye.images import read_image
 from boltseye.link.session import Counters, Session
 from boltseye.link.wire import State
+from boltseye.live.language import chinese, translate
 from boltseye.parts.kinds import KIND_BY_NAME
 from boltseye.pipeline import Pipeline
-from boltseye.scene import CoordinateFrame, Scene
+from boltseye.scene import CoordinateFrame, Pause, Scene
 
 
 @pytest.fixture
@@ -57,10 +61,12 @@ def test_it_listens_on_loopback_and_moves_aside_for_a_second_one(dashboard, cont
     ("action", "sent", "cause"),
     [
         ("jog", {"dx_mm": "1", "dy_mm": 0, "dz_mm": 0}, "needs a number"),
-        ("jog", {"dx_mm": 1, "dy_mm": 0, "dz_mm": 0}, "refused"),  # not homed
+        ("jog", {"dx_mm": 1, "dy_mm": 0, "dz_mm": 0}, "press Home"),
         ("begin", {"columns": 2, "rows": 8, "square_mm": 10, "thickness_mm": 0}, "squares a side"),
-        ("teach", {"points": [None]}, "needs a number"),
-        ("teach", {"points": []}, "3 to"),
+        ("begin", {"columns": 12, "rows": 8, "square_mm": 10}, "needs a number"),
+        ("record", {"mark": 7, "x_mm": 0, "y_mm": 0}, "no such mark"),
+        ("teach", {}, "at least 3"),
+        ("aim", {"part": None}, "Choose a part"),
         ("photo", {}, "no picture"),
         ("use", [], "JSON object"),
     ],
@@ -71,8 +77,8 @@ def test_a_bad_request_gets_its_reason(dashboard, action, sent, cause):
 
 
 def test_absent_and_stalled_browsers_cost_the_loop_nothing(dashboard, controls, monkeypatch):
-    drawn, draw = [], state._view
-    monkeypatch.setattr(state, "_view", lambda *arguments: drawn.append(1) or draw(*arguments))
+    drawn, draw = [], state.describe_sight
+    monkeypatch.setattr(state, "describe_sight", lambda *arguments: drawn.append(1) or draw(*arguments))
     with socket.create_connection(("127.0.0.1", dashboard.port)) as stalled:
         stalled.sendall(f"GET /{dashboard.token}/state HTTP/1.1\r\n".encode())
         assert len(list(controls.loop.run(blank_frame() for _ in range(5)))) == 5
@@ -94,27 +100,65 @@ def test_a_viewer_shows_another_loops_link_but_cannot_drive(tmp_path):
         ]
 
 
+def test_a_viewers_thresholds_carry_over_to_a_new_pipeline(tmp_path):
+    with Viewer(Pipeline(), tmp_path) as viewer:
+        fetch(viewer.url + "do/set", {"name": "min_score", "value": 0.7})
+        restarted = Pipeline()
+        viewer.follow(restarted)
+        fetch(viewer.url + "do/set", {"name": "max_overlap", "value": 0.2})
+    assert (restarted.settings.min_score, restarted.settings.max_overlap) == (0.7, 0.2)
+
+
+def test_an_upload_beyond_either_stated_limit_is_refused(controls):
+    huge = io.BytesIO()
+    Image.new("1", (8000, 7000)).save(huge, "PNG")
+    for data in (huge.getvalue(), bytes(30_000_001)):
+        answer = make_app(controls).test_client().post("/count?name=a.png", data=data)
+        assert answer.status_code == 400 and "30 MB and 52 million pixels" in answer.json["error"]
+
+
 def test_the_focus_meter_falls_with_blur_and_not_with_the_light():
     image = read_image(reference.PICTURE)
-    readings = [state.sharpness(cv2.GaussianBlur(image, (0, 0), blur_px)) for blur_px in (0.1, 0.7, 1.5, 3)]
+    readings = [sharpness(cv2.GaussianBlur(image, (0, 0), blur_px)) for blur_px in (0.1, 0.7, 1.5, 3)]
     assert readings == sorted(readings, reverse=True) and readings[0] > 3 * readings[-1]
-    assert state.sharpness(image // 2) == pytest.approx(readings[0], rel=0.05)
+    assert sharpness(image // 2) == pytest.approx(readings[0], rel=0.05)
 
 
-def test_everything_on_the_page_has_its_chinese_and_nothing_comes_from_elsewhere():
-    sources = {path.name: path.read_text(encoding="utf-8") for path in STATIC.iterdir()}
+def test_all_that_the_page_and_the_screen_say_has_its_chinese():
     english = {
-        *re.findall(r"<\w[^>]* data-t[ >](?:[^<>]*>)?([^<>]+)<", sources["index.html"]),
-        *re.findall(r'data-confirm="([^"]+)"', sources["index.html"]),
-        *re.findall(
-            r'(?:\bt\(|say\(|\[)"([A-Z][^"]+)"', sources["main.js"] + sources["setup.js"] + sources["page.js"]
-        ),
-        *re.findall(r'return "([^"]+)"', (STATIC.parents[1] / "live/guide.py").read_text(encoding="utf-8")),
+        *said_by_the_page(),
+        *said_by_python(),
+        *(pause.advice for pause in Pause),
         *(knob.label for knob in KNOBS),
         *(field.name for field in fields(Counters)),
         *(each.name.lower() for each in State),
         *KIND_BY_NAME,
         *Pipeline().step(blank_frame().image, 0).stage_ms,
     }
-    assert len(english) > 90 and english - json.loads(sources["chinese.json"]).keys() == set()
-    assert re.findall(r"https?://[^\"]+", "".join(sources.values())) == ["http://www.w3.org/2000/svg"]
+    assert len(english) > 250 and english - chinese().keys() == set()
+    for key, text in chinese().items():
+        text.format(*range(key.count("{}")))  # raises if it asks for a value that the English lacks
+
+
+@pytest.mark.parametrize(
+    ("english", "expected"),
+    [
+        (
+            "The sheet is seen too obliquely, at 51 degrees; hold the camera over it.",
+            "拍摄角度太斜（51 度），请从正上方拍摄。",
+        ),
+        ("Nothing is pickable. Finish a calibration first.", "当前没有可抓取的零件。请先完成标定。"),
+        (
+            "C:\\a {0}.jpg: the file is cut short; copy or download it again.",
+            "C:\\a {0}.jpg：文件不完整，请重新复制或下载。",
+        ),
+        ("my own words", "my own words"),
+    ],
+)
+def test_a_message_keeps_its_numbers_and_names_in_chinese(english, expected):
+    assert translate(english, "zh") == expected and translate(english, "en") == english
+
+
+def test_nothing_on_the_page_comes_from_elsewhere():
+    sources = "".join(path.read_text(encoding="utf-8") for path in STATIC.iterdir())
+    assert re.findall(r"https?://[^\"]+", sources) == ["http://www.w3.org/2000/svg"]

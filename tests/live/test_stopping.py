@@ -31,8 +31,8 @@ def see(loop, frames=3):
 
 
 def calibrate_and_cancel(controls):
-    controls.begin_calibration(Board(), 0)
-    controls.cancel_calibration()
+    controls.setup.begin(Board(), 0)
+    controls.setup.cancel()
 
 
 def trip_and_clear(controls):

@@ -2,9 +2,7 @@
 
 import json
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +12,7 @@ from rich.progress import Progress
 from typer import Option
 
 from boltseye.cli import options
+from boltseye.dashboard.playback import Playback
 from boltseye.dashboard.viewer import Viewer
 from boltseye.errors import UserError
 from boltseye.files import make_folder, mark_of, require_replaceable, write_output
@@ -28,6 +27,8 @@ DEFAULTS = RigOptions()
 
 FILE_NAMES = ("demo.gif", "demo.png", "demo.json")
 SUMMARY_MARK = b'"parts_per_minute": '
+OPENING_S = 1.0
+UNWATCHED_S = 30  # with no page open for so long, the demo plays by itself
 
 
 def command(
@@ -66,19 +67,41 @@ def command(
         model=model,
         gauge=gauge,
     )
-    rig, movie = Rig(wanted), Movie()
-    with _open_viewer(rig, output) if dashboard else nullcontext() as viewer:
-        _prepare(output)  # fail before the run, not after it
-        summary = _run(rig, movie, viewer)
-    if belt and 1 / fps >= (stale_s := rig.controller.machine.stale_on_belt_s):
-        print(f"On a belt, no pick starts on a scene over {stale_s:g} s old: raise --fps.", file=sys.stderr)
-    record = json.dumps(asdict(summary))
-    files = [output / name for name in FILE_NAMES]
-    write_output(files[2], f"{record}\n".encode(), SUMMARY_MARK)
-    movie.save(files[0])
-    files[1].unlink(missing_ok=True)  # one from release 0.1.0 carries no mark
-    write_drawing(files[1], movie.poster(), "demo")
-    print(record if as_json else f"{_in_words(summary)}\nWrote {', '.join(map(str, files))}")
+    rig = Rig(wanted)
+    movie = Movie()
+    playback = Playback(parts)
+    if dashboard and not isinstance(rig.station.pipeline, Pipeline):
+        raise UserError("the dashboard shows the real pipeline; leave out --perception ideal")
+    _prepare(output)  # fail before the run, not after it
+    with ExitStack() as stack:
+        viewer = None
+        if dashboard and isinstance(rig.station.pipeline, Pipeline):
+            viewer = stack.enter_context(Viewer(rig.station.pipeline, output, playback))
+            print(f"Dashboard: {viewer.url}\nOpen it, and press Start.", file=sys.stderr, flush=True)
+        summary = _run(rig, movie, playback, viewer)
+        stale_s = rig.controller.machine.stale_on_belt_s
+        if belt and 1 / fps >= stale_s:
+            print(
+                f"On a belt, no pick starts on a scene over {stale_s:g} s old: raise --fps.", file=sys.stderr
+            )
+        record = json.dumps(asdict(summary))
+        files = _write(output, record, movie)
+        lines = [*_in_words(summary), f"Wrote {', '.join(map(str, files))}"]
+        print(record if as_json else "\n".join(lines), flush=True)
+        if viewer:
+            playback.result = lines
+            print("Close the page, or press Ctrl+C, to end.", file=sys.stderr, flush=True)
+            with suppress(KeyboardInterrupt):
+                playback.wait_until_closed()
+
+
+def _write(output: Path, record: str, movie: Movie) -> list[Path]:
+    movie_path, poster_path, summary_path = (output / name for name in FILE_NAMES)
+    write_output(summary_path, f"{record}\n".encode(), SUMMARY_MARK)
+    movie.save(movie_path)
+    poster_path.unlink(missing_ok=True)  # one from release 0.1.0 carries no mark
+    write_drawing(poster_path, movie.poster(), "demo")
+    return [movie_path, poster_path, summary_path]
 
 
 def _prepare(output: Path) -> None:
@@ -91,33 +114,34 @@ def _prepare(output: Path) -> None:
         require_replaceable(poster, mark_of("demo"))
 
 
-def _run(rig: Rig, movie: Movie, viewer: Viewer | None) -> Summary:
-    console, start_s = Console(stderr=True), time.monotonic()
+def _run(rig: Rig, movie: Movie, playback: Playback, viewer: Viewer | None) -> Summary:
+    console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Sorting", total=rig.options.parts)
+        task = progress.add_task("Sorting", total=playback.total)
 
         def on_frame(moment: Moment) -> None:
             movie.add(moment)
-            progress.update(task, completed=sum(piece.fate is not None for piece in moment.world.pieces))
+            playback.done = sum(piece.fate is not None for piece in moment.world.pieces)
+            progress.update(task, completed=playback.done)
             if viewer:
-                time.sleep(max(start_s + moment.scene.time_s - time.monotonic(), 0))
-                viewer.show(moment.image, moment.scene, moment.station.session)
+                _show(moment, playback, viewer)
 
-        return rig.run(on_frame)
-
-
-@contextmanager
-def _open_viewer(rig: Rig, folder: Path) -> Iterator[Viewer]:
-    if not isinstance(rig.station.pipeline, Pipeline):
-        raise UserError("the dashboard shows the real pipeline; leave out --perception ideal")
-    with Viewer(rig.station.pipeline, folder) as viewer:
-        print(f"Dashboard: {viewer.url}", file=sys.stderr, flush=True)
-        if sys.stdin.isatty():
-            Console(stderr=True).input("Open it, then press Enter to start. ")
-        yield viewer
+        summary = rig.run(on_frame)
+    playback.done = playback.total
+    return summary
 
 
-def _in_words(run: Summary) -> str:
+def _show(moment: Moment, playback: Playback, viewer: Viewer) -> None:
+    assert isinstance(moment.station.pipeline, Pipeline)
+    viewer.follow(moment.station.pipeline)  # a camera that restarts has a new one
+    playback.keep_pace(moment.scene.time_s)
+    viewer.show(moment.image, moment.scene, moment.station.session)
+    # The first pause comes when the tracker has found the parts, so that the page opens on them.
+    if playback.begun or moment.scene.parts or moment.scene.time_s > OPENING_S:
+        playback.wait_until_playing(UNWATCHED_S)
+
+
+def _in_words(run: Summary) -> list[str]:
     lines = [
         f"Sorted {run.sorted} of {run.parts} parts, at {run.parts_per_minute:g} a minute (simulated).",
         f"  wrong bin {run.wrong_bin}, rejected {run.rejected}, lost {run.lost}, "
@@ -128,4 +152,4 @@ def _in_words(run: Summary) -> str:
     ]
     if run.grip_error_p95_mm is not None:
         lines.insert(2, f"  95% of grips within {run.grip_error_p95_mm:g} mm of the true position")
-    return "\n".join(lines)
+    return lines

@@ -1,6 +1,7 @@
 """`boltseye run`: what the camera's app does, on a PC."""
 
 import contextlib
+import hashlib
 import math
 import sys
 import time
@@ -74,7 +75,10 @@ def command(
     ] = options.DEFAULTS.readout_ms,
     hold: Annotated[float, Option(min=0, max=3600, help="Seconds to stay on each still picture.")] = 0,
     seconds: Annotated[float | None, Option(min=0, help="Stop after this long.")] = None,
-    dashboard: Annotated[bool, Option(help="Serve the browser page, to this computer only.")] = True,
+    dashboard: Annotated[
+        bool | None,
+        Option(help="Serve the browser page, to this computer only. On stills, it then waits for Ctrl+C."),
+    ] = None,
     folder: Annotated[Path, Option(help="Where the dashboard saves photos and calibrations.")] = Path(
         "boltseye-data"
     ),
@@ -87,11 +91,19 @@ def command(
         raise UserError("give --calibration or --mm-per-px, not both")
     settings = Settings(score, overlap, input_px, readout_ms=readout_ms)
     pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
+    terminal = Terminal()
+    store = Store(folder, _describe_given(calibration, mm_per_px))
+    saved, saved_problem = _saved_calibration(store, source) if dashboard is not False else (None, "")
+    if saved:
+        pipeline = pipeline.recalibrated(saved)
+        mm_per_px = None
     if start:
         _require_startable(source, port, link, pipeline.calibration)
     if bins and not port:
         raise UserError("--bins needs --port")
-    terminal = Terminal()
+    # One picture is gone at once. Someone at a terminal who sends it nowhere wants to look at it.
+    looking = _is_stills(source) and Path(source).is_file() and sys.stdout.isatty() and not (port or hold)
+    stays = _is_stills(source) and (looking if dashboard is None else dashboard)
     stop_confirmed = True
 
     def stop() -> None:
@@ -113,8 +125,15 @@ def command(
         loop: Loop = Loop(pipeline, line, mm_per_px=mm_per_px, recorder=recorder)
         if line and start:
             line.start_with_the_first_scene()
-        if dashboard:
-            page = stack.enter_context(Dashboard(Controls(loop, Store(folder))))
+        controls = Controls(loop, store)
+        controls.setup.problem = saved_problem or controls.setup.problem
+        if saved:
+            state = "taught" if saved.taught else "not taught"
+            controls.notices.append(f"Using the saved calibration {store.calibration} ({state}).")
+        for notice in filter(None, [*controls.notices, saved_problem]):
+            terminal.warn(notice)
+        if dashboard is not False and (stays or hold or not _is_stills(source)):
+            page = stack.enter_context(Dashboard(controls))
             terminal.say(f"Dashboard: {page.url}")
         stack.enter_context(contextlib.suppress(KeyboardInterrupt))
         stack.enter_context(stopping_at_the_end(stop))
@@ -122,7 +141,11 @@ def command(
             _await_answer(line, terminal)
         else:
             terminal.warn("No --port, so nothing is sent.")
-        _follow(loop, stream, hold, math.inf if seconds is None else seconds, terminal)
+        end_s = time.monotonic() + (math.inf if seconds is None else seconds)
+        _follow(loop, stream, hold, end_s, terminal)
+        if stays and loop.latest:
+            terminal.say("The dashboard stays on this picture. Ctrl+C ends it.")
+            loop.hold(loop.latest.frame, end_s - time.monotonic())
     terminal.say(_summary(loop))
     terminal.flush()
     raise typer.Exit(bool(loop.misses) or not stop_confirmed)
@@ -134,6 +157,34 @@ def _is_camera(source: str) -> bool:
 
 def _is_stills(source: str) -> bool:
     return Path(source).is_dir() or Path(source).suffix.lower() in SUFFIXES
+
+
+def _describe_given(calibration: Path | None, mm_per_px: float | None) -> str:
+    if calibration:
+        return f"--calibration with SHA-256 {hashlib.sha256(calibration.read_bytes()).hexdigest()}"
+    return f"--mm-per-px {mm_per_px}" if mm_per_px else ""
+
+
+def _saved_calibration(store: Store, source: str) -> tuple[Calibration | None, str]:
+    """What the dashboard saved in an earlier run of this command, or else why that is not used."""
+    if not store.calibration.exists():
+        return None, ""
+    unused = f"The saved calibration {store.calibration} is not used"
+    if not store.calibration_is_newer():
+        return None, f"{unused}: the command gives another"
+    try:
+        calibration = Calibration.load(store.calibration)
+        size = None if _is_camera(source) else _first_size(source)  # a camera is asked for the saved size
+        if size:
+            calibration.require_size(size)
+    except UserError as error:
+        return None, f"{unused}: {error}"
+    return calibration, ""
+
+
+def _first_size(source: str) -> tuple[int, int] | None:
+    with contextlib.closing(_open_file(source)) as stream:
+        return next((frame.size for frame in stream if isinstance(frame, frames.Frame)), None)
 
 
 def _require_startable(source: str, port: str | None, link: Mode, calibration: Calibration | None) -> None:
@@ -148,6 +199,10 @@ def _open_source(source: str, pipeline: Pipeline, delay_ms: float) -> frames.Fra
     if _is_camera(source):
         size = pipeline.calibration.camera.image_size if pipeline.calibration else frames.WEBCAM_SIZE
         return frames.webcam(int(source), size, delay_ms)
+    return _open_file(source)
+
+
+def _open_file(source: str) -> frames.Frames:
     path = Path(source)
     if not source or not path.exists():
         raise UserError(
@@ -169,9 +224,8 @@ def _await_answer(line: Line, terminal: Terminal) -> None:
         )
 
 
-def _follow(loop: Loop, stream: frames.Frames, hold_s: float, seconds: float, terminal: Terminal) -> None:
+def _follow(loop: Loop, stream: frames.Frames, hold_s: float, end_s: float, terminal: Terminal) -> None:
     session = loop.line.session if loop.line else None
-    end_s = time.monotonic() + seconds
     reported_s = -math.inf
     told: list[str] = []
     for sight in loop.run(stream):
@@ -179,7 +233,7 @@ def _follow(loop: Loop, stream: frames.Frames, hold_s: float, seconds: float, te
             terminal.warn(f"error: {sight.reason}")
         elif sight.frame.still:
             terminal.say(f"{sight.frame.name}: {_count(sight)}")
-            loop.wait(min(hold_s, end_s - time.monotonic()))
+            loop.hold(sight.frame, min(hold_s, end_s - time.monotonic()))
         elif time.monotonic() - reported_s > REPORT_EVERY_S:
             reported_s = time.monotonic()
             terminal.say(f"{_count(sight)}, {loop.frames_per_s:.1f} frames/s, link: {link_state(session)}")

@@ -1,7 +1,6 @@
 """`boltseye teach`: the machine's frame, from points touched with its tool."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +27,7 @@ def command(
     calibration = Calibration.load(path)
     touched_mm = np.array([_parse_point(point) for point in points])
     fit = fit_machine(touched_mm[:, :2], touched_mm[:, 2:], tolerance_mm, fit_scale)
-    calibration = replace(calibration, machine_from_plane=fit.machine_from_plane, touched=True)
+    calibration = calibration.with_machine_frame(fit.machine_from_plane)
     calibration.save(path)
 
     print(f"point{'plane X':>10}{'Y':>10}{'machine X':>12}{'Y':>10}{'miss mm':>10}")

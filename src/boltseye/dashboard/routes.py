@@ -1,46 +1,90 @@
-"""The page's requests. Reading is GET; whatever changes anything is a POST of JSON."""
+"""The page's requests. Reading is GET, and whatever changes anything is a POST."""
 
 from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 from flask import Flask, Response, abort, request, send_from_directory
+from werkzeug.exceptions import RequestEntityTooLarge
 
+from boltseye.dashboard.actions import make_actions
+from boltseye.dashboard.playback import Playback
 from boltseye.dashboard.state import StateReader
+from boltseye.dashboard.upload import MAX_UPLOAD_MB, TOO_LARGE, count_upload
 from boltseye.errors import UserError
-from boltseye.link.messages import Home, Jog, Start, Stop
 from boltseye.live.controls import Controls
-from boltseye.metrology.board import Board
+from boltseye.live.language import chinese, translate
+from boltseye.live.words import sentence
 from boltseye.metrology.report import draw_report
+from boltseye.metrology.sheet import RULER_MM
 
 STATIC = Path(__file__).with_name("static")
 # Spelled out, since Windows may have told Python that .js is plain text.
-TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".json": "application/json"}
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
+MAX_FIELDS_BYTES = 100_000
+MAX_NAME_CHARACTERS = 100
 
 
-def make_app(controls: Controls) -> Flask:
-    app, reader = Flask(__name__, static_folder=None), StateReader(controls)
-    app.config["MAX_CONTENT_LENGTH"] = 100_000
+def make_app(controls: Controls, playback: Playback | None = None) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_UPLOAD_MB * 10**6
+    reader = StateReader(controls, playback)
+    actions = make_actions(controls, playback)
+    actions["reset-peak"] = lambda _: reader.reset_peak()
 
     @app.get("/")
     @app.get("/static/<name>")
     def page(name: str = "index.html") -> Response:
         return send_from_directory(STATIC, name, mimetype=TYPES.get(Path(name).suffix))
 
+    @app.get("/chinese.json")
+    def dictionary() -> dict[str, str]:
+        return chinese()
+
     @app.get("/state")
     def state() -> dict[str, Any]:
-        return reader.read(request.args.get("seen", type=int))
+        return reader.read(request.args.get("seen", type=int), _language())
+
+    @app.post("/do/<action>")
+    def do(action: str) -> dict[str, Any]:
+        fields = request.get_json() if (request.content_length or 0) <= MAX_FIELDS_BYTES else None
+        if not isinstance(fields, dict):
+            raise UserError("expected a JSON object")
+        if action not in actions:
+            abort(404)
+        return {"said": translate(actions[action](fields) or "", _language())}
+
+    @app.post("/count")
+    def count() -> dict[str, Any]:
+        """The body is the photo's file."""
+        if controls.watching:
+            abort(404)
+        name = request.args.get("name", "photo")[:MAX_NAME_CHARACTERS]
+        ruler_mm = request.args.get("ruler_mm", RULER_MM, type=float)
+        reader.counted = None  # after a refusal, the last photo's totals must not pass for this one's
+        try:
+            reader.counted = count_upload(controls, request.stream, name, ruler_mm)
+        except RequestEntityTooLarge:
+            raise UserError(TOO_LARGE) from None
+        return {"said": ""}
+
+    @app.get("/count.<any(jpg, csv):suffix>")
+    def counted(suffix: str) -> Response:
+        result = reader.counted or abort(404)
+        if suffix == "csv":
+            return Response(result.count.to_csv(), mimetype="text/csv")
+        return Response(result.drawing, mimetype="image/jpeg")
 
     @app.get("/report.png")
     def report() -> Response:
-        if not ((guide := controls.guide) and guide.solution):
+        guide = controls.setup.guide
+        if not guide or not guide.solution:
             abort(404)
         return Response(cv2.imencode(".png", draw_report(guide.solution))[1].tobytes(), mimetype="image/png")
 
@@ -53,18 +97,13 @@ def make_app(controls: Controls) -> Flask:
     def everything() -> Response:
         return Response(controls.store.zipped(), mimetype="application/zip")
 
-    @app.post("/do/<action>")
-    def do(action: str) -> dict[str, Any]:
-        if not isinstance(fields := request.get_json(), dict):
-            raise UserError("expected a JSON object")
-        if controls.watching and action not in ("set", "photo", "delete-photos"):
-            abort(404)
-        return _act(controls, action, fields) or {}
-
     @app.errorhandler(UserError)
-    @app.errorhandler(OSError)  # a full or read-only disk
     def refuse(error: Exception) -> tuple[dict[str, str], int]:
-        return {"error": str(error)}, 400
+        return {"error": translate(sentence(str(error)), _language())}, 400
+
+    @app.errorhandler(OSError)
+    def refuse_to_save(error: OSError) -> tuple[dict[str, str], int]:
+        return refuse(UserError(f"that cannot be saved; the disk may be full or read-only ({error})"))
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -74,56 +113,5 @@ def make_app(controls: Controls) -> Flask:
     return app
 
 
-def _act(controls: Controls, action: str, fields: dict[str, Any]) -> dict[str, Any] | None:
-    match action:
-        case "start":
-            controls.command(Start())
-        case "stop":
-            controls.command(Stop())
-        case "home":
-            controls.command(Home())
-        case "jog":
-            controls.command(Jog(*_numbers(fields, "dx_mm", "dy_mm", "dz_mm")))
-        case "set":
-            controls.change(str(fields.get("name")), fields.get("value"))
-        case "photo":
-            controls.take_photo()
-        case "delete-photos":
-            controls.store.delete_photos()
-        case "begin":
-            controls.begin_calibration(_board(fields), *_numbers(fields, "thickness_mm"))
-        case "finish":
-            controls.finish_calibration()
-        case "use":
-            controls.use_calibration()
-            return {"saved": str(controls.store.calibration)}
-        case "cancel":
-            controls.cancel_calibration()
-        case "teach":
-            fit = controls.teach(_points(fields.get("points")))
-            return {
-                "saved": str(controls.store.calibration),
-                "misses_mm": fit.misses_mm.tolist(),
-                "x_axis_deg": fit.x_axis_deg,
-                "mirrored": bool(np.linalg.det(fit.machine_from_plane[:, :2]) < 0),
-            }
-        case _:
-            abort(404)
-    return None
-
-
-def _numbers(fields: Any, *names: str) -> list[float]:
-    values: list[Any] = [fields.get(name) if isinstance(fields, dict) else None for name in names]
-    if not all(type(value) in (int, float) and abs(value) < 1e6 for value in values):
-        raise UserError("every field needs a number")
-    return values
-
-
-def _board(fields: dict[str, Any]) -> Board:
-    columns, rows, square_mm = _numbers(fields, "columns", "rows", "square_mm")
-    return Board(int(columns), int(rows), square_mm, square_mm * Board.marker_mm / Board.square_mm)
-
-
-def _points(rows: Any) -> np.ndarray:
-    names = "board_x", "board_y", "machine_x", "machine_y"
-    return np.reshape([_numbers(row, *names) for row in (rows if isinstance(rows, list) else [])], (-1, 4))
+def _language() -> str:
+    return request.args.get("language", "en")

@@ -15,6 +15,7 @@ from wsgiref.util import shift_path_info
 from werkzeug.exceptions import Forbidden
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from boltseye.dashboard.playback import Playback
 from boltseye.dashboard.routes import make_app
 from boltseye.errors import UserError
 from boltseye.live.controls import Controls
@@ -32,9 +33,11 @@ REFUSAL = (
 class Dashboard:
     """Takes any free port if `port` is busy."""
 
-    def __init__(self, controls: Controls, host: str = LOOPBACK, port: int = PORT) -> None:
+    def __init__(
+        self, controls: Controls, host: str = LOOPBACK, port: int = PORT, playback: Playback | None = None
+    ) -> None:
         self.token = "".join(secrets.choice(TOKEN_LETTERS) for _ in range(TOKEN_LENGTH))
-        self._app = make_app(controls)
+        self._app = make_app(controls, playback)
         with _listen(host, port) as listener:
             self.port: int = listener.getsockname()[1]
             self._server = make_server(

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from boltseye.dashboard.playback import Playback
 from boltseye.dashboard.server import Dashboard
 from boltseye.link.session import Session
 from boltseye.live.controls import Controls
@@ -28,10 +29,20 @@ class Viewer(Dashboard):
     ...     viewer.show(image, scene, session)  # after each frame
     """
 
-    def __init__(self, pipeline: Pipeline, folder: Path) -> None:
+    def __init__(self, pipeline: Pipeline, folder: Path, playback: Playback | None = None) -> None:
         self._controls = _Watching(Loop(pipeline), Store(folder))
-        super().__init__(self._controls)
+        self._playback = playback
+        super().__init__(self._controls, playback=playback)
 
     def show(self, image: np.ndarray, scene: Scene, session: Session | None = None) -> None:
         self._controls.session = session
-        self._controls.loop.publish(Frame(image, time.perf_counter()), scene)
+        # A simulation may rest for as long as it likes, and its picture is still true.
+        frame = Frame(image, time.perf_counter(), still=self._playback is not None)
+        self._controls.loop.publish(frame, scene)
+
+    def follow(self, pipeline: Pipeline) -> None:
+        """For a program that has made a new pipeline. The page's thresholds carry over to it."""
+        loop = self._controls.loop
+        if pipeline is not loop.pipeline:
+            pipeline.settings = loop.pipeline.settings
+            loop.pipeline = pipeline

@@ -19,7 +19,7 @@ from boltseye.device import screen
 from boltseye.device.bundled import BINS, CALIBRATION, LINK, PARTS, bundled
 from boltseye.device.config import KNOBS, Config, find_calibration, find_config
 from boltseye.device.doctor import examine
-from boltseye.device.hardware import ImageSensor, Panel, Uart, open_store
+from boltseye.device.hardware import ImageSensor, Panel, Uart, open_store, screen_language
 from boltseye.device.menu import Menu
 from boltseye.diagnostics.bench import Bench
 from boltseye.diagnostics.recording import Recording
@@ -46,6 +46,8 @@ class CameraControls(Controls):
     """Adds the camera's own settings, and keeps every change."""
 
     knobs = KNOBS
+    keeps_settings = True
+    focal_share = 0.62  # computed from the data sheets: all three stock lenses lie within 4% of it
 
     def __init__(self, loop: Loop, store: Store, sensor: ImageSensor) -> None:
         super().__init__(loop, store)
@@ -60,25 +62,22 @@ class CameraControls(Controls):
         self._sensor.config = config
         self.loop.pipeline.settings = config.pipeline_settings
 
-    def _adopt(self, calibration: Calibration) -> None:
-        super()._adopt(calibration)
-        self.notices = [notice for notice in self.notices if notice == SLOW]
-
 
 def main() -> int:
     """There is no console to look at, so a failure stays on the screen."""
     store = open_store()
     panel = Panel()
+    language = screen_language()
     try:
         _keep_log(store.log)
         log.info("boltseye %s starts", __version__)
-        panel.show(screen.compose(screen.text_page(["Starting..."]), None, "boltseye", []))
+        panel.show(screen.compose(screen.text_page(["Starting..."], language), None, "boltseye", []))
         with contextlib.suppress(KeyboardInterrupt), contextlib.ExitStack() as stack:
             _run(store, panel, stack)
     except Exception as error:
         log.error("%s", error, exc_info=not isinstance(error, UserError))
         lines = ["Stopped.", str(error), f"The log is {store.log}. The Func key exits."]
-        panel.show(screen.compose(screen.text_page(lines), None, "boltseye", []))
+        panel.show(screen.compose(screen.text_page(lines, language), None, "boltseye", []))
         while not app.need_exit():
             time.sleep(0.1)
         return 1
@@ -94,8 +93,9 @@ def _run(store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
         config.save(store.settings)
     notices: list[str] = []
     sensor = stack.enter_context(contextlib.closing(_open_sensor(config, notices)))
-    pipeline = _open_pipeline(store, sensor, notices)
-    for notice in notices:
+    calibration, problem = _open_calibration(store, sensor)
+    pipeline = _open_pipeline(calibration, sensor, notices)
+    for notice in filter(None, [*notices, problem]):
         log.warning(notice)
     line = open_line(port, config.link, pipeline, bundled(BINS), log.info)
     recorder = None
@@ -105,6 +105,7 @@ def _run(store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
     loop: Loop = Loop(pipeline, line, recorder=recorder, survives=True)
     controls = CameraControls(loop, store, sensor)
     controls.notices = notices
+    controls.setup.problem = problem or controls.setup.problem
     dashboard = stack.enter_context(Dashboard(controls, config.dashboard_host))
 
     def urls() -> list[str]:
@@ -129,7 +130,9 @@ def _run(store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
     write_atomically(store.folder / ADDRESS_FILE, "\n".join([*urls(), ""]).encode())
     stack.callback((store.folder / ADDRESS_FILE).unlink, missing_ok=True)
     stack.enter_context(stopping_at_the_end(line.shut))
-    menu = Menu(panel, controls, urls, doctor, bench, lambda: sensor.config.board_thickness_mm)
+    menu = Menu(
+        panel, controls, urls, doctor, bench, lambda: sensor.config.board_thickness_mm, screen_language()
+    )
     last_miss = None
     for _ in loop.run(sensor.frames()):
         if loop.miss and loop.miss != last_miss:  # once for a run of them: the log is on flash
@@ -153,12 +156,15 @@ def _open_sensor(config: Config, notices: list[str]) -> ImageSensor:
     return sensor
 
 
-def _open_pipeline(store: Store, sensor: ImageSensor, notices: list[str]) -> Pipeline:
+def _open_calibration(store: Store, sensor: ImageSensor) -> tuple[Calibration | None, str]:
+    """Or why there is none: the app runs on, so that the user can calibrate again."""
     try:
-        calibration = find_calibration(store, bundled(CALIBRATION), sensor.size)
-    except UserError as error:  # it runs on, so that the user can calibrate again
-        calibration = None
-        notices.append(f"Pixels only: {error}")
+        return find_calibration(store, bundled(CALIBRATION), sensor.size), ""
+    except UserError as error:
+        return None, f"Pixels only: {error}"
+
+
+def _open_pipeline(calibration: Calibration | None, sensor: ImageSensor, notices: list[str]) -> Pipeline:
     pipeline = Pipeline(calibration, catalogue=bundled(PARTS), settings=sensor.config.pipeline_settings)
     if not all(isinstance(network, NpuNetwork) for network in pipeline.networks):
         notices.append(SLOW)

@@ -11,6 +11,7 @@ from maix import app, camera, display, err, gpio, image, pinmap, touchscreen, ua
 
 from boltseye.device.config import UART_PINS, Config
 from boltseye.errors import UserError
+from boltseye.lettering import chinese_font
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.store import Store
 
@@ -27,6 +28,11 @@ log = logging.getLogger(__name__)
 def open_store() -> Store:
     """Outside any app's folder, so that reinstalling leaves it alone."""
     return Store(Path(app.get_share_path()) / "boltseye")
+
+
+def screen_language() -> str:
+    """The system's own, from Settings > Language. Chinese needs a font, which the system has."""
+    return app.get_sys_config_kv("language", "locale", "en") if chinese_font(16) else "en"
 
 
 class ImageSensor:

@@ -10,7 +10,7 @@ import numpy as np
 from boltseye.device import screen
 from boltseye.device.bundled import BINS, CALIBRATION, bundled
 from boltseye.device.config import Config
-from boltseye.device.hardware import ImageSensor, Panel, Uart, open_store
+from boltseye.device.hardware import ImageSensor, Panel, Uart, open_store, screen_language
 from boltseye.link.wire import BAUD
 from boltseye.live.endings import stopping_at_the_end
 from boltseye.live.frames import Frame
@@ -64,13 +64,15 @@ class Screen:
 
     def __init__(self) -> None:
         self._panel = Panel()
+        self._language = screen_language()
 
     def draw(self, frame: Frame, scene: Scene) -> np.ndarray:
         """The frame with its parts, their counts, and the reason if none is pickable: 640x480, in BGR."""
         sight = Sight(frame, scene)
-        body = screen.picture(sight, None)
-        screen.add_caption(body, hindrances(scene, None))
-        return screen.compose(body, sight, f"{scene.frame.unit} | {sum(scene.stage_ms.values()):.0f} ms", [])
+        body = screen.picture(sight, None, self._language)
+        screen.add_caption(body, hindrances(scene, None), self._language)
+        status = f"{scene.frame.unit} | {sum(scene.stage_ms.values()):.0f} ms"
+        return screen.compose(body, sight, status, [], self._language)
 
     def show(self, picture: np.ndarray) -> None:
         """Any BGR picture. One of another size is scaled to fit."""

@@ -1,17 +1,22 @@
 """Draws the 640x480 screen: a status bar, the picture or a page of text, and a row of buttons."""
 
-import textwrap
+import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
-from boltseye.drawing import COLOURS, annotate
+from boltseye.drawing import COLOURS, annotate, size_of
 from boltseye.images import as_bgr
+from boltseye.lettering import FONT, FONT_SCALE_PER_PX, chinese_font
 from boltseye.live.guide import Guide
+from boltseye.live.language import translate
 from boltseye.live.loop import Sight
 from boltseye.metrology.report import draw_coverage
+from boltseye.scene import Part
 
 WIDTH, HEIGHT = 640, 480
 BAR_PX, BUTTON_PX = 40, 80  # heights; the 360 between them fit a 16:9 picture
@@ -20,40 +25,53 @@ BODY_PX = HEIGHT - BAR_PX - BUTTON_PX
 SLOTS = 6
 PAGE, INK, WARNING = (28, 22, 18), (240, 233, 228), (73, 184, 240)  # BGR
 BUTTON_COLOURS = {"Start": (77, 132, 35), "Stop": (58, 58, 201)}
+PLAIN_BUTTON = (68, 55, 46)
+MARGIN_PX = 8
+# A row may break after a word, or after a Chinese character with the punctuation that follows it.
+UNBROKEN = re.compile(r"(?:[!-~]{1,40}|\S)[，。；：、）”]*\s*")
 
 
 def slot_at(x: int, y: int) -> int | None:
     return x * SLOTS // WIDTH if y >= HEIGHT - BUTTON_PX and 0 <= x < WIDTH else None
 
 
-def compose(body: np.ndarray, sight: Sight | None, status: str, buttons: Sequence[str]) -> np.ndarray:
+def compose(
+    body: np.ndarray, sight: Sight | None, status: str, buttons: Sequence[str], language: str = "en"
+) -> np.ndarray:
     screen = np.full((HEIGHT, WIDTH, 3), PAGE, np.uint8)
     screen[BODY] = body
     parts = sight.scene.parts if sight and sight.scene else ()
     counts = Counter(part.kind.family for part in parts)
     x = 8
     for family in sorted(counts, key=list(COLOURS).index):
-        text = f"{counts[family]} {family or 'other'}{'s' * (counts[family] != 1)}"
+        text = translate(f"{counts[family]} {family or 'other'}{'s' * (counts[family] != 1)}", language)
         x += _write(screen, text, x, 27, 0.55, COLOURS[family]) + 12
     _write(screen, status, WIDTH - 8, 27, 0.55, align=1)
     for slot, label in enumerate(buttons):
         left = slot * WIDTH // SLOTS
         right = (slot + 1) * WIDTH // SLOTS
         if label:
-            screen[HEIGHT - BUTTON_PX + 6 : -4, left + 3 : right - 3] = BUTTON_COLOURS.get(
-                label, (68, 55, 46)
+            colour = BUTTON_COLOURS.get(label, PLAIN_BUTTON)
+            screen[HEIGHT - BUTTON_PX + 6 : -4, left + 3 : right - 3] = colour
+            _write(
+                screen,
+                translate(label, language),
+                (left + right) // 2,
+                HEIGHT - BUTTON_PX // 2 + 8,
+                0.62,
+                align=0.5,
             )
-            _write(screen, label, (left + right) // 2, HEIGHT - BUTTON_PX // 2 + 8, 0.62, align=0.5)
     return screen
 
 
-def picture(sight: Sight, guide: Guide | None) -> np.ndarray:
+def picture(sight: Sight, guide: Guide | None, language: str = "en") -> np.ndarray:
     scale = min(WIDTH / sight.frame.size[0], BODY_PX / sight.frame.size[1])
     small = cv2.resize(sight.frame.image, None, fx=scale, fy=scale)
     if guide:
         small = draw_coverage(small, guide.views, guide.current, guide.advice)
     elif sight.scene:
-        small = annotate(small, [part.moved(scale * np.eye(2, 3)) for part in sight.scene.parts])
+        parts = [part.moved(scale * np.eye(2, 3)) for part in sight.scene.parts]
+        small = annotate(small, parts, [_part_caption(part, language) for part in parts])
     body = _blank()
     body[: small.shape[0], : small.shape[1]] = small
     return body
@@ -68,11 +86,11 @@ def fitted(picture: np.ndarray) -> np.ndarray:
     return screen
 
 
-def text_page(lines: Sequence[str]) -> np.ndarray:
+def text_page(lines: Sequence[str], language: str = "en") -> np.ndarray:
     """In letters as large as leave room for it all, within reason."""
     for scale in (0.7, 0.55, 0.45, 0.38):
-        rows = _wrapped(lines, scale)
-        row_px = round(34 * scale)
+        rows = [row for line in lines for row in _wrapped(translate(line, language), scale)]
+        row_px = round(38 * scale)
         if len(rows) * row_px < BODY_PX - 8:
             break
     body = _blank()
@@ -94,28 +112,71 @@ def address_page(url: str) -> np.ndarray:
     return body
 
 
-def add_caption(body: np.ndarray, lines: Sequence[str]) -> None:
-    for number, row in enumerate(reversed(_wrapped(lines, 0.55)[:8])):
+def add_caption(body: np.ndarray, lines: Sequence[str], language: str = "en") -> None:
+    rows = [row for line in lines for row in _wrapped(translate(line, language), 0.55)]
+    for number, row in enumerate(reversed(rows[:8])):
         bottom = BODY_PX - 22 * number
         body[bottom - 22 : bottom] //= 4
-        _write(body, row, 8, bottom - 6, 0.55, WARNING)
+        _write(body, row, MARGIN_PX, bottom - 6, 0.55, WARNING)
 
 
 def _blank() -> np.ndarray:
     return np.full((BODY_PX, WIDTH, 3), PAGE, np.uint8)
 
 
-def _wrapped(lines: Sequence[str], scale: float) -> list[str]:
-    return [row for line in lines for row in textwrap.wrap(line, int(WIDTH / 18 / scale))]
+def _part_caption(part: Part, language: str) -> str:
+    return f"#{part.track_id} {part.label or translate(part.kind.name, language)} {size_of(part)}"
+
+
+@lru_cache(128)
+def _wrapped(line: str, scale: float) -> tuple[str, ...]:
+    rows = [""]
+    for piece in UNBROKEN.findall(line):
+        if rows[-1] and _width_px((rows[-1] + piece).rstrip(), scale) > WIDTH - 2 * MARGIN_PX:
+            rows.append("")
+        rows[-1] += piece
+    return tuple(row.rstrip() for row in rows if row)
 
 
 def _write(
     image: np.ndarray, text: str, x: int, y: int, scale: float, colour: Sequence[int] = INK, align: float = 0
 ) -> int:
-    """Returns the text's width. OpenCV 4's fonts are ASCII."""
-    text = text.encode("ascii", "replace").decode()
-    width_px = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)[0][0]
-    cv2.putText(
-        image, text, (round(x - align * width_px), y), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA
-    )
+    """`y` is the baseline. Returns the text's width."""
+    width_px = _width_px(text, scale)
+    left = round(x - align * width_px)
+    if not _needs_font(text, scale):
+        cv2.putText(image, _ascii(text), (left, y), FONT, scale, colour, 1, cv2.LINE_AA)
+        return width_px
+    ink = _ink(text, scale)
+    top = max(y - _size_px(scale), 0)
+    area = image[top : top + len(ink), max(left, 0) : left + width_px]
+    ink = ink[: area.shape[0], : area.shape[1], None]
+    area[:] = area * (1 - ink) + np.asarray(colour) * ink
     return width_px
+
+
+def _size_px(scale: float) -> int:
+    return round(scale / FONT_SCALE_PER_PX)
+
+
+def _needs_font(text: str, scale: float) -> bool:
+    """OpenCV 4's own fonts are ASCII."""
+    return not text.isascii() and chinese_font(_size_px(scale)) is not None
+
+
+def _ascii(text: str) -> str:
+    return text.encode("ascii", "replace").decode()
+
+
+def _width_px(text: str, scale: float) -> int:
+    font = chinese_font(_size_px(scale)) if _needs_font(text, scale) else None
+    return round(font.getlength(text)) if font else cv2.getTextSize(_ascii(text), FONT, scale, 1)[0][0]
+
+
+@lru_cache(128)
+def _ink(text: str, scale: float) -> np.ndarray:
+    """How much of each pixel the letters cover. Their baseline lies one size below the top."""
+    size_px = _size_px(scale)
+    mask = Image.new("L", (_width_px(text, scale), round(1.3 * size_px)))
+    ImageDraw.Draw(mask).text((0, size_px), text, 255, chinese_font(size_px), anchor="ls")
+    return np.asarray(mask, np.float32) / 255

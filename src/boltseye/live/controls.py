@@ -2,20 +2,21 @@
 
 import threading
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any
 
-import numpy as np
-
 from boltseye.errors import UserError
-from boltseye.link.messages import Command
+from boltseye.link.messages import Command, Stop
 from boltseye.link.session import Session
-from boltseye.live.guide import Guide
-from boltseye.live.loop import Loop
+from boltseye.link.wire import State
+from boltseye.live.line import HALT_S, Line
+from boltseye.live.loop import Loop, require_taught
+from boltseye.live.setup_path import SetupPath
 from boltseye.live.store import Store
-from boltseye.metrology.board import Board
-from boltseye.metrology.calibration import Calibration
-from boltseye.metrology.machine import MachineFit, fit_machine
-from boltseye.metrology.report import draw_report
+from boltseye.live.words import hindrances, sentence
+from boltseye.metrology.sheet import RULER_MM
+
+UNFINISHED = "An unfinished calibration was kept. Go on with it, or cancel it, under Set-up."
 
 
 @dataclass(frozen=True)
@@ -29,37 +30,76 @@ class Knob:
     step: float = 0.01
     choices: tuple[Any, ...] = ()
 
-    def check(self, value: Any) -> None:
+    def check(self, value: Any, called: str | None = None) -> None:
+        """A refusal gives the name that a file uses, unless it is `called` otherwise."""
+        called = called or self.name
         if self.choices:
             if not any(value == choice and type(value) is type(choice) for choice in self.choices):
-                raise UserError(f"{self.name} is one of {', '.join(map(str, self.choices))}, not {value!r}")
+                raise UserError(f"{called} is one of {', '.join(map(str, self.choices))}, not {value!r}")
         elif type(value) not in (int, float) or not self.low <= value <= self.high:
-            raise UserError(f"{self.name} is a number from {self.low:g} to {self.high:g}, not {value!r}")
+            raise UserError(f"{called} is a number from {self.low:g} to {self.high:g}")
 
 
 THRESHOLDS = (
-    Knob("min_score", "Least score", 0.05, 1),
-    Knob("max_overlap", "Most overlap"),
+    Knob("min_score", "Minimum score", 0.05, 1),
+    Knob("max_overlap", "Maximum overlap"),
     Knob("gripper_radius_mm", "Gripper radius, mm", 0, 100, 0.5),
 )
+
+
+class StopOutcome(StrEnum):
+    CONFIRMED = "The machine confirmed the Stop."
+    SENT = "The Stop was sent, but one wire brings no answer. Look at the machine."
+    QUEUED = (
+        "The machine has not answered the Stop, which is being repeated. If it moves, use its emergency stop."
+    )
 
 
 class Controls:
     """Any thread may call these. Each raises UserError with the reason when it will not act."""
 
     knobs: tuple[Knob, ...] = THRESHOLDS
+    keeps_settings = False  # True where they outlast the program
     watching = False  # True where something else drives the machine and owns the calibration
+    focal_share: float | None = None  # the lens's focal length over the picture's width, if roughly known
 
     def __init__(self, loop: Loop, store: Store) -> None:
         self.loop = loop
         self.store = store
-        self.guide: Guide | None = None
-        self.notices: list[str] = []  # lasting warnings
+        self.setup = SetupPath(loop, store)
+        self.notices: list[str] = []  # true for the whole run
+        self._stop_was_asked = False
         self._lock = threading.RLock()
 
     @property
     def session(self) -> Session | None:
         return self.loop.line.session if self.loop.line else None
+
+    def alerts(self) -> list[str]:
+        """What keeps the machine from working just now. Each goes when its cause does."""
+        loop = self.loop
+        miss = loop.miss
+        trouble = miss.reason if miss else loop.trouble
+        alerts = [StopOutcome.QUEUED.value] if self._stop_is_waiting() else []
+        if trouble:
+            alerts.append(sentence(trouble))
+        sight = None if loop.trouble else loop.latest
+        return alerts + hindrances(sight.scene if sight else None, self.session)
+
+    def remarks(self) -> list[str]:
+        """What the user should know, but need not hurry over."""
+        remarks = [*self.notices]
+        if self.setup.problem:
+            remarks.append(self.setup.problem)
+        if self.setup.unfinished and not self.setup.under_way:
+            remarks.append(UNFINISHED)
+        status = self.session.status if self.session else None
+        if status and status.state != State.LISTENING:
+            try:
+                require_taught(None if self.setup.under_way else self.loop.pipeline.calibration)
+            except UserError as error:
+                remarks.append(f"Nothing is pickable. {sentence(str(error))}")
+        return remarks
 
     def value_of(self, knob: Knob) -> Any:
         return getattr(self.loop.pipeline.settings, knob.name)
@@ -68,71 +108,38 @@ class Controls:
         knob = next((knob for knob in self.knobs if knob.name == name), None)
         if not knob:
             raise UserError(f"there is no setting {name!r}")
-        knob.check(value)
+        knob.check(value, called=knob.label)
         with self._lock:
             self._apply(knob, value)
 
     def command(self, command: Command) -> None:
-        if not self.loop.line:
-            raise UserError("there is no serial port; give --port")
-        self.loop.line.order(command)
+        self._require_line().order(command)
+
+    def stop(self) -> StopOutcome:
+        """Returns within a second. An unanswered Stop is repeated until the machine answers."""
+        line = self._require_line()
+        line.ask(Stop(), HALT_S)
+        self._stop_was_asked = True
+        if not line.session.mode.two_way:
+            return StopOutcome.SENT
+        return StopOutcome.CONFIRMED if line.answered(Stop()) else StopOutcome.QUEUED
 
     def take_photo(self) -> None:
-        sight = self.loop.latest
-        if not sight or (self.loop.miss and not sight.frame.still):
-            raise UserError("there is no picture just now")
-        self.store.save_photo(sight.frame.image)
+        self.store.save_photo(self.loop.current().frame.image)
 
-    def begin_calibration(self, board: Board, thickness_mm: float) -> None:
-        """Hands are about to come under the head, so the machine is stopped and gets no more scenes."""
-        with self._lock:
-            self.guide = Guide(board, thickness_mm)
-            self.loop.detour = self.guide.see
-            self._halt()
+    def use_sheet(self, ruler_mm: float = RULER_MM) -> None:
+        self.setup.use_sheet(ruler_mm, self.focal_share)
 
-    def finish_calibration(self) -> None:
-        guide = self.guide
-        if not guide:
-            raise UserError("begin a calibration first")
-        guide.finish()
+    def _require_line(self) -> Line:
+        if not self.loop.line:
+            raise UserError("there is no serial port; give --port")
+        return self.loop.line
 
-    def cancel_calibration(self) -> None:
-        with self._lock:
-            self.guide = self.loop.detour = None
-
-    def use_calibration(self) -> None:
-        with self._lock:
-            if not (self.guide and self.guide.solution):
-                raise UserError("finish a calibration first")
-            old = self.loop.pipeline.calibration
-            if old and old.taught:
-                raise UserError(
-                    "the machine would get the board's frame; teach its own, and both will be used"
-                )
-            self._adopt(self.guide.solution.calibration)
-
-    def teach(self, points_mm: np.ndarray) -> MachineFit:
-        """From rows of board X, Y and machine X, Y. It goes to the calibration under way, if there is one."""
-        with self._lock:
-            calibration = self.loop.pipeline.calibration
-            if self.guide:
-                calibration = self.guide.solution.calibration if self.guide.solution else None
-            if not calibration:
-                raise UserError("finish a calibration first")
-            fit = fit_machine(points_mm[:, :2], points_mm[:, 2:])
-            self._adopt(replace(calibration, machine_from_plane=fit.machine_from_plane, touched=True))
-            return fit
+    def _stop_is_waiting(self) -> bool:
+        line = self.loop.line
+        if not line or not line.session.mode.two_way or line.answered(Stop()):
+            self._stop_was_asked = False
+        return self._stop_was_asked
 
     def _apply(self, knob: Knob, value: Any) -> None:
         self.loop.pipeline.settings = replace(self.loop.pipeline.settings, **{knob.name: value})
-
-    def _adopt(self, calibration: Calibration) -> None:
-        self._halt()
-        solution = self.guide.solution if self.guide else None
-        self.store.save_calibration(calibration, draw_report(solution) if solution else None)
-        self.loop.recalibrate(calibration)
-        self.cancel_calibration()
-
-    def _halt(self) -> None:
-        if self.loop.line:
-            self.loop.line.halt()

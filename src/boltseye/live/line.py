@@ -9,9 +9,9 @@ import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.link.commands import MOVES
-from boltseye.link.messages import Bins, Command, CommandDone, Event, Start, Stop
+from boltseye.link.messages import Bins, Command, CommandDone, Event, Jog, Start, Status, Stop
 from boltseye.link.session import NO_ANSWER, Session
-from boltseye.link.wire import State
+from boltseye.link.wire import Fault, State
 from boltseye.live.relay import Relay
 from boltseye.scene import Scene
 
@@ -21,7 +21,29 @@ ANSWER_S = 3.5  # just longer than the session keeps repeating a command that mo
 HALT_S = 1.0
 START_WAITS_S = 20.0  # for the first frame; later than this, nobody expects the machine to move
 BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmware lacks"
+OUT_OF_REACH = "that lies beyond the machine's travel"
+STOPPED_MEANWHILE = "the move was stopped before the tip got there"
 AT_REST = (State.UNHOMED, State.READY)
+FAULT_ADVICE = {
+    Fault.EMERGENCY_STOP: "the emergency stop was pressed; release it, then press Home",
+    Fault.LIMIT_SWITCH: "the head hit a limit switch; move it clear by hand, then press Home",
+    Fault.HOMING_FAILED: "a home switch was not found; check the switches and the motors, then press Home",
+    Fault.WATCHDOG: "the firmware hung, and restarted itself; press Home",
+}
+STATE_ADVICE = {
+    State.LISTENING: "this STM32 only listens, and drives no machine",
+    State.UNHOMED: "the machine does not know where its head is; press Home",
+    State.HOMING: "the machine is still homing; wait until it is ready",
+    State.JOGGING: "the head is still moving; wait until it rests",
+    State.SORTING: "the machine is sorting; press Stop first",
+}
+
+
+def why_not_ready(status: Status | None) -> str:
+    """What the machine's state asks of the user."""
+    if not status:
+        return NO_ANSWER
+    return FAULT_ADVICE.get(status.fault) or STATE_ADVICE.get(status.state, "the machine refused")
 
 
 class Port(Protocol):
@@ -56,6 +78,7 @@ class Line:
         self.recorder: Recorder | None = None
         self.require_startable: Callable[[], None] = lambda: None  # raises UserError while it is not
         self.may_be_moving = False  # a machine has answered, or a pickable part has been offered
+        self.stops = 0  # how many have been asked for
         self.lock = threading.RLock()  # hold it to have the port to yourself
         self._events = Relay(on_event) if on_event else None
         self._answers: dict[Command, bool | None] = {}
@@ -74,16 +97,28 @@ class Line:
     def ask(self, command: Command, patience_s: float = ANSWER_S) -> bool | None:
         """Whether the machine accepted the command; None if it has not said."""
         self._queue(command)
-        self.serve_until(lambda: command in self._answers, patience_s)
-        return self._answers.get(command)
+        return self._await_answer(command, patience_s)
 
-    def order(self, command: Command) -> None:
-        """As `ask`, but anything short of acceptance is an error. One wire brings no answer to wait for."""
-        accepted = self.ask(command)
+    def order(self, command: Command, unless_stopped_since: int | None = None) -> None:
+        """As `ask`, but anything short of acceptance is an error. One wire brings no answer to wait for.
+
+        The later steps of a longer move give what `stops` was at its beginning, and so never undo a Stop.
+        """
+        with self.lock:
+            if unless_stopped_since not in (None, self.stops):
+                raise UserError(STOPPED_MEANWHILE)
+            self._queue(command)
+        accepted = self._await_answer(command, ANSWER_S)
         if accepted is None and self.session.mode.two_way:
             raise UserError(self.session.problem or NO_ANSWER)
         if accepted is False:
-            raise UserError("the machine refused; see its state")
+            status = self.session.status
+            could_jog = status and status.state in (State.READY, State.JOGGING)
+            raise UserError(OUT_OF_REACH if could_jog and isinstance(command, Jog) else why_not_ready(status))
+
+    def answered(self, command: Command) -> bool:
+        """Whether the machine has answered this command, since it was last given."""
+        return self._answers.get(command) is not None
 
     def set_bins(self, bins: Bins) -> None:
         """The table goes to the machine when it first answers, and after each of its restarts."""
@@ -146,6 +181,10 @@ class Line:
                 self.recorder.sent(said, now_s)
             self._take(events)
 
+    def _await_answer(self, command: Command, patience_s: float) -> bool | None:
+        self.serve_until(lambda: command in self._answers, patience_s)
+        return self._answers.get(command)
+
     def _take(self, events: list[Event]) -> None:
         status = self.session.status
         if status and status.state != self._state:
@@ -170,6 +209,7 @@ class Line:
                 raise UserError("the program is ending")
             if isinstance(command, Stop):
                 self._start_by_s = None
+                self.stops += 1
             if isinstance(command, Start):
                 self.require_startable()
                 self._require_bins()

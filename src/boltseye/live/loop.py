@@ -1,6 +1,7 @@
 """The run loop: frames in, scenes out on the line, and the latest of both for whoever looks."""
 
 import logging
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,8 +14,12 @@ from boltseye.live.line import LINE_WAIT_S, Line, Recorder
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
-from boltseye.scene import CoordinateFrame, Pause, Scene
+from boltseye.scene import CoordinateFrame, Part, Pause, Scene
 
+STALL_S = 3.0  # without a frame, and STALL_FRAMES of the usual time for one
+STALL_FRAMES = 3
+STALLED = "no new picture comes; check the camera, and that the program is not paused"
+HOLD_POLL_S = 0.1
 FROM_A_FILE = "a machine never moves on pictures from a file: it needs a live camera"
 
 
@@ -22,6 +27,12 @@ FROM_A_FILE = "a machine never moves on pictures from a file: it needs a live ca
 class Sight:
     frame: Frame
     scene: Scene | None  # None while frames take a detour
+
+    def part(self, track_id: int) -> Part:
+        for part in self.scene.parts if self.scene else ():
+            if part.track_id == track_id:
+                return part
+        raise UserError("that part is no longer in view")
 
 
 def require_taught(calibration: Calibration | None) -> None:
@@ -56,6 +67,8 @@ class Loop:
         self.miss: Miss | None = None  # why there is nothing newer than `latest`
         self.frames = self.misses = 0
         self.detour: Callable[[Frame], None] | None = None  # takes the frames; the machine then gets nothing
+        self.busy = threading.Lock()  # hold it to have the pipeline and its networks to yourself
+        self._published_s = 0.0
         self._mm_per_px = mm_per_px
         self._recorder = recorder
         self._survives = survives
@@ -66,10 +79,27 @@ class Loop:
 
     @property
     def frames_per_s(self) -> float:
-        times_s = self._times_s.copy()
-        if self.miss or len(times_s) < 2 or times_s[-1] <= times_s[0]:
-            return 0.0
-        return (len(times_s) - 1) / (times_s[-1] - times_s[0])
+        return 0.0 if self.trouble else self._recent_frames_per_s()
+
+    @property
+    def trouble(self) -> str | None:
+        """Why `latest` no longer shows what is there. A still picture does not age."""
+        sight = self.latest
+        if sight and sight.frame.still:
+            return None
+        miss = self.miss
+        if miss:
+            return miss.reason
+        rate = self._recent_frames_per_s()
+        patience_s = max(STALL_S, STALL_FRAMES / rate) if rate else STALL_S
+        return STALLED if sight and time.perf_counter() - self._published_s > patience_s else None
+
+    def current(self) -> Sight:
+        """The latest, unless it is out of date."""
+        sight = self.latest
+        if not sight or self.trouble:
+            raise UserError("there is no picture just now")
+        return sight
 
     def run(self, frames: Iterable[Frame | Miss]) -> Iterator[Sight | Miss]:
         """Yields once for each frame, after its scene has been sent. A miss sends nothing: old poses age."""
@@ -87,6 +117,7 @@ class Loop:
     def publish(self, frame: Frame, scene: Scene | None) -> Sight:
         """Make this the latest. A caller that steps the pipeline itself calls this in place of `run`."""
         sight = Sight(frame, scene)
+        self._published_s = time.perf_counter()
         self.latest = sight
         self.miss = None
         self.frames += 1
@@ -106,14 +137,38 @@ class Loop:
         else:
             time.sleep(max(seconds, 0))
 
+    def hold(self, frame: Frame, seconds: float) -> None:
+        """Stay on a still picture, and take it again whenever a setting or the calibration changes."""
+
+        def circumstances() -> tuple[object, ...]:
+            return self.pipeline, self.pipeline.settings, self.detour
+
+        end_s = time.monotonic() + seconds
+        taken_under = circumstances()
+        while time.monotonic() < end_s:
+            self.wait(min(HOLD_POLL_S, end_s - time.monotonic()))
+            if circumstances() != taken_under:
+                taken_under = circumstances()
+                next(self.run([frame]))
+
+    def _recent_frames_per_s(self) -> float:
+        times_s = self._times_s.copy()
+        if len(times_s) < 2 or times_s[-1] <= times_s[0]:
+            return 0.0
+        return (len(times_s) - 1) / (times_s[-1] - times_s[0])
+
     def _require_startable(self) -> None:
         require_taught(None if self.detour else self.pipeline.calibration)
         if self.latest and self.latest.frame.recorded:
             raise UserError(FROM_A_FILE)
+        trouble = self.trouble
+        if trouble:
+            raise UserError(trouble)
 
     def _try(self, frame: Frame) -> Sight | Miss:
         try:
-            return self._take(frame)
+            with self.busy:
+                return self._take(frame)
         except Exception as error:
             if not self._survives:
                 raise

@@ -22,19 +22,51 @@ PHOTO_PATTERN = f"photo-{'[0-9]' * 8}-*.jpg"
 
 
 class Store:
-    """The folder is made at the first write. Other files in it are never read, sent or deleted."""
+    """The folder is made at the first write. Other files in it are never read, sent or deleted.
 
-    def __init__(self, folder: Path) -> None:
+    `given` describes the scale that the program was started with, if any, such as a calibration file.
+    """
+
+    def __init__(self, folder: Path, given: str = "") -> None:
         self.folder = folder
         self.calibration = folder / "calibration.json"
         self.earlier_calibrations = [folder / f"calibration.earlier-{age}.json" for age in range(1, 10)]
         self.calibration_report = folder / "calibration.report.png"
+        self.setup = folder / "setup.json"
+        self.learned = folder / "learned.json"
         self.settings = folder / "settings.json"
         self.doctor_report = folder / "doctor.txt"
         self.bench_report = folder / "bench.txt"
         self.log = folder / "boltseye.log"
-        self.photo_count = len(self.photos())
+        self._given = given
+        self._superseded = folder / "calibration.supersedes.txt"  # what was given when it was saved
+        self._counted: tuple[int, int] | None = None  # when the photos' folder last changed, and their number
         self._lock = threading.Lock()
+
+    @property
+    def photo_count(self) -> int:
+        """As on the disk, where the user may have deleted some."""
+        folder = self.folder / "photos"
+        changed_ns = folder.stat().st_mtime_ns if folder.is_dir() else 0
+        counted = self._counted
+        if not counted or counted[0] != changed_ns:
+            counted = changed_ns, len(self.photos())
+            self._counted = counted
+        return counted[1]
+
+    def calibration_is_newer(self) -> bool:
+        """Whether the saved one goes before what was given: nothing was, or it was made to replace that."""
+        if not self.calibration.exists():
+            return False
+        return not self._given or (
+            self._superseded.exists() and self._superseded.read_bytes() == self._given.encode()
+        )
+
+    def holds_taught_calibration(self) -> bool:
+        try:
+            return Calibration.load(self.calibration).taught
+        except UserError:
+            return False
 
     def save_calibration(self, calibration: Calibration, report: np.ndarray | None = None) -> None:
         """The last few that were replaced are kept beside it."""
@@ -45,6 +77,10 @@ class Store:
                         newer.replace(older)
                 write_atomically(self.earlier_calibrations[0], self.calibration.read_bytes())
             calibration.save(self.calibration)
+            if self._given:
+                write_atomically(self._superseded, self._given.encode())
+            else:
+                self._superseded.unlink(missing_ok=True)
             if report is not None:
                 write_atomically(self.calibration_report, cv2.imencode(".png", report)[1].tobytes())
 
@@ -59,32 +95,36 @@ class Store:
             if self.photo_count >= MAX_PHOTOS or shutil.disk_usage(self.folder).free < MIN_FREE_BYTES:
                 raise UserError("no room for more photos; download them, then delete them")
             # The number alone would repeat after a deletion, and the camera's clock after a restart.
-            stamp, number = time.strftime("%Y%m%d-%H%M%S"), self.photo_count + 1
-            while (path := self.folder / "photos" / f"photo-{stamp}-{number:04}.jpg").exists():
-                number += 1
+            stamp = time.strftime("%Y%m%d-%H%M%S")
+            names = (f"photo-{stamp}-{number:04}.jpg" for number in count(self.photo_count + 1))
+            path = _first_unused(self.folder / "photos", names)
             write_atomically(path, data)
-            self.photo_count += 1
+            self._counted = None  # some disks keep times only to two seconds
         return path
 
     def delete_photos(self) -> None:
         with self._lock:
             for path in self.photos():
                 path.unlink()
-            self.photo_count = 0
+            self._counted = None
 
     def new_recording(self) -> Path:
-        return next(path for n in count(1) if not (path := self.folder / f"recording-{n}").exists())
+        return _first_unused(self.folder, (f"recording-{number}" for number in count(1)))
 
     def zipped(self) -> Iterator[bytes]:
         """Everything, a file at a time: the camera has no room for a second copy."""
         records = self.calibration, *self.earlier_calibrations, self.calibration_report, self.bench_report
         pipe = _Pipe()
         with zipfile.ZipFile(pipe, "w", strict_timestamps=False) as archive:
-            for path in (*records, self.settings, self.doctor_report, self.log, *self.photos()):
+            for path in (*records, self.learned, self.settings, self.doctor_report, self.log, *self.photos()):
                 if path.is_file():
                     archive.write(path, path.relative_to(self.folder))
                     yield pipe.drain()
         yield pipe.drain()
+
+
+def _first_unused(folder: Path, names: Iterator[str]) -> Path:
+    return next(folder / name for name in names if not (folder / name).exists())
 
 
 class _Pipe(io.RawIOBase):
@@ -96,5 +136,6 @@ class _Pipe(io.RawIOBase):
         return len(data)
 
     def drain(self) -> bytes:
-        chunks, self._chunks = self._chunks, []
-        return b"".join(chunks)
+        data = b"".join(self._chunks)
+        self._chunks.clear()
+        return data

@@ -6,7 +6,7 @@ from boltseye.link.labels import label_id, printable
 from boltseye.link.messages import CommandDone, Event, PickResult, kind_name
 from boltseye.link.session import Session
 from boltseye.link.wire import State
-from boltseye.live.line import BINS_REFUSED
+from boltseye.live.line import BINS_REFUSED, why_not_ready
 from boltseye.parts.sizes import format_size
 from boltseye.scene import Pause, Scene
 
@@ -30,10 +30,13 @@ def hindrances(scene: Scene | None, session: Session | None) -> list[str]:
     if scene and scene.pause and scene.pause is not Pause.BELT_CHANGING:  # that one is over in a moment
         causes.append(f"Nothing is pickable. {scene.pause.advice}")
     if session and session.problem:
-        causes.append(_sentence(session.problem))
-    is_sorter = session and session.status and session.status.state != State.LISTENING
+        causes.append(sentence(session.problem))
+    status = session.status if session else None
+    if status and status.fault:
+        causes.append(sentence(why_not_ready(status)))
+    is_sorter = status and status.state != State.LISTENING
     if session and is_sorter and session.bins_accepted is False:
-        causes.append(_sentence(BINS_REFUSED))
+        causes.append(sentence(BINS_REFUSED))
     return causes
 
 
@@ -49,5 +52,8 @@ def describe_event(event: Event, labels: Iterable[str] = ()) -> str:
     return "the STM32 answers"
 
 
-def _sentence(text: str) -> str:
-    return f"{text[0].upper()}{text[1:]}."
+def sentence(text: str) -> str:
+    """An error's message, as it stands by itself. A file's name at its start keeps its case."""
+    first_word = text.partition(" ")[0]
+    start = text[:1].upper() if first_word.isalpha() else text[:1]
+    return f"{start}{text[1:]}".removesuffix(".") + "."

@@ -1,7 +1,7 @@
 """A calibration: the camera over its plane, the machine's frame on that plane, and their file."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,7 +18,7 @@ from boltseye.orientation import EXIF_TURNS, SWAPS_SIDES, orientation_of
 from boltseye.text_files import naming, read_json
 
 FORMAT = "boltseye calibration"
-VERSION = 2  # version 1 lacks the board, its thickness, the covered area and the sheet
+VERSION = 2  # version 1 lacks the board, its thickness, the covered area, the sheet and the check
 MAX_FILE_BYTES = 1_000_000  # a real one has two thousand
 SIGMA_GRID = (9, 15)  # rows and columns, from edge to edge of the frame
 
@@ -34,6 +34,7 @@ class Calibration:
     thickness_mm: float | None = None  # of that board
     covered_px: np.ndarray | None = None  # (n, 2) convex outline, outside which it gives no millimetres
     sheet: Sheet | None = None  # where the printed sheet lies, if it was in view
+    check_miss_mm: float | None = None  # the most that the machine's tip missed by; None until it is checked
 
     @property
     def taught(self) -> bool:
@@ -44,6 +45,10 @@ class Calibration:
     def mirrored(self) -> bool:
         """Whether the machine's Y lies clockwise from its X, seen from the camera."""
         return bool(np.linalg.det(self.machine_from_plane[:, :2]) < 0)
+
+    def with_machine_frame(self, machine_from_plane: np.ndarray) -> Self:
+        """Newly taught, and so not yet checked."""
+        return replace(self, machine_from_plane=machine_from_plane, touched=True, check_miss_mm=None)
 
     def to_machine(self, points_mm: ArrayLike) -> np.ndarray:
         """(..., 2) points of the plane in the machine's frame."""
@@ -112,6 +117,7 @@ class Calibration:
             "covered_px": None if self.covered_px is None else self.covered_px.tolist(),
             "plane_from_sheet": None if self.sheet is None else self.sheet.plane_from_sheet.tolist(),
             "sheet_only": self.sheet is not None and self.sheet.only_reference,
+            "check_miss_mm": self.check_miss_mm,
         }
         lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
         return "{\n" + ",\n".join(lines).replace("], [", "],\n    [") + "\n}\n"  # a matrix row to a line
@@ -148,9 +154,10 @@ class Calibration:
             None if fields.get("sigma_grid_mm") is None else _numbers(fields, "sigma_grid_mm", SIGMA_GRID),
             fields.get("taught") is True,
             _board(fields.get("board")),
-            None if fields.get("thickness_mm") is None else float(_numbers(fields, "thickness_mm", ())),
+            _optional_number(fields, "thickness_mm"),
             _outline(fields, "covered_px"),
             _sheet(fields),
+            _optional_number(fields, "check_miss_mm"),
         )
         calibration._require_possible()
         return calibration
@@ -205,6 +212,10 @@ def _outline(fields: dict[str, Any], name: str) -> np.ndarray | None:
     if not isinstance(points, list) or len(points) < 3:
         raise ValueError(f"{name} should be three or more points")
     return _numbers(fields, name, (len(points), 2))
+
+
+def _optional_number(fields: dict[str, Any], name: str) -> float | None:
+    return None if fields.get(name) is None else float(_numbers(fields, name, ()))
 
 
 def _numbers(fields: dict[str, Any], name: str, shape: tuple[int, ...]) -> np.ndarray:

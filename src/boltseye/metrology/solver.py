@@ -10,6 +10,7 @@ from boltseye.metrology.calibration import SIGMA_GRID, Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.metrology.coverage import TILT_ADVICE, spread_deg
 from boltseye.metrology.covered_area import FINE_GRID, describe_gaps, find_covered_area
+from boltseye.metrology.flatness import tilt_deg
 from boltseye.metrology.lens import BOW, SHARED, LensFit, as_camera, fit_lens
 from boltseye.metrology.views import View
 
@@ -38,7 +39,6 @@ class Solution:
         """The figures that a user should look at, a line each."""
         camera = self.calibration.camera
         fx, fy, cx, cy = self.fit.shared[:4]
-        tilt_deg = np.degrees(np.arccos(-camera.rotation[2, 2]))
         bow_mm = np.abs(self.fit.shared[BOW]).sum()
         bow = f"; board bowed by {bow_mm:.2f} mm" if bow_mm >= 0.05 else ""
         error_mm = self.error_mm[self.covered]
@@ -47,7 +47,7 @@ class Solution:
             f"tilted up to {spread_deg(self.fit):.0f} deg apart; corners fit to {self.rms_px:.2f} px{bow}",
             f"focal length {fx:.1f} x {fy:.1f} px (+/- {np.sqrt(self.fit.covariance[0, 0]):.1f}), "
             f"centre ({cx:.1f}, {cy:.1f})",
-            f"lens {camera.position_mm[2]:.1f} mm above the plane, tilted {tilt_deg:.1f} deg: "
+            f"lens {camera.position_mm[2]:.1f} mm above the plane, tilted {tilt_deg(camera):.1f} deg: "
             "check the height with a ruler",
             f"expected error {np.median(error_mm):.3f} mm, at worst {error_mm.max():.3f} mm, "
             "if the board is as large and thick as stated",

@@ -10,4 +10,4 @@ def get_share_path():
 
 
 def get_sys_config_kv(item, key, value="", from_cache=True):
-    return value
+    return _world.get(f"{item}_{key}", value)

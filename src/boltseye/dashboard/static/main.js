@@ -1,113 +1,130 @@
 // Asks for the state, shows it, and asks again. A slow browser only sees fewer frames.
 
-import { classOf, drawMap, drawOverlay, sizeOf } from "./drawing.js";
-import { $, $$, act, fixed, html, list, named, say, switchLanguage, t } from "./page.js";
-import { showSetup } from "./setup.js";
+import { choose } from "./choice.js";
+import { showCount } from "./count.js";
+import { drawOverlay } from "./drawing.js";
+import { showLive } from "./live.js";
+import { $, $$, fill, fixed, html, language, list, numbersIn, reveal, switchLanguage, t, translatePage } from "./page.js";
+import { ageMessage, press, say } from "./requests.js";
+import { showSettings } from "./settings.js";
+import { setupOverlay, showSetup } from "./setup.js";
 
 const POLL_MS = 120;
-const FRAMES = { pixels: "Pixels only", board: "Board frame", machine: "Machine frame" };
-const OFFLINE = "No connection. After a restart, open the new address.";
+const SLOW_POLL_MS = 1000; // while hidden, or without a connection
+const PATIENCE_MS = 4000;
+const FRAMES = { pixels: "Pixels only", scale: "Scale only", sheet: "Sheet frame", board: "Board frame", machine: "Machine frame" };
 
+let state = null;
 let view = null;
-let peak = 0;
+let heard_ms = performance.now();
 
-function show(state) {
-  const fresh = Boolean(state.view);
-  view = state.view ?? view;
-  showNotices(state.notices);
-  $("#link-state").textContent = `STM32: ${t(state.link.state)}`;
-  $("#frame-of-reference").textContent = t(FRAMES[state.frame_of_reference]);
-  $("#rate").textContent = `${fixed(state.frames_per_s, 1)} ${t("frames/s")}`;
+const paragraphs = (texts) => texts.map((text) => html("p", {}, text));
+
+function show() {
+  if (state.view) {
+    if (state.view.name !== view?.name) choose({}); // another still numbers its parts anew
+    view = state.view;
+    $("#picture").src = view.picture;
+    fill("#name", view.name);
+  }
   document.body.classList.toggle("watching", state.watching);
-  $("#doctor").hidden = !state.has_doctor_report;
-  list("#counters", [...state.link.counters, ["failed_frames", state.misses]]);
+  reveal({ "#start": !state.watching || state.playback, "#stop": !state.watching || state.playback });
+  $("#start").dataset.confirm = state.playback ? "" : "The machine will move. Is it clear?";
+  showStatus();
+  showPlayback(state.playback);
+  showLive(state, view);
+  showSetup(state, view);
+  showCount(state);
+  showSettings(state);
   list("#store", [["Photos", state.photos], ["Folder", state.folder]]);
-  showSetup(state);
-  if (!view) return;
-  if (fresh) showView();
-  drawOverlay(view, state.guide);
-  drawMap(view, state.link.head_mm);
+  reveal({ "#doctor": state.has_doctor_report });
+  if (view) drawOverlay(view, setupOverlay(state.setup));
 }
 
-function showNotices(notices) {
-  $("#notices").replaceChildren(...notices.map((notice) => html("p", {}, t(notice))));
+function showStatus() {
+  const { link, setup, stale, age_s } = state;
+  document.body.classList.toggle("stale", stale);
+  fill("#alerts", ...paragraphs(state.alerts));
+  fill("#notices", ...paragraphs(state.notices));
+  fill("#link-state", `STM32: ${t(link.state)}`);
+  $("#link-state").className = `badge ${link.mood}`;
+  fill("#frame-of-reference", t(FRAMES[state.frame_of_reference]));
+  const rate = t("{} frames/s, {} s old", fixed(state.frames_per_s, 1), fixed(age_s, 1));
+  fill("#rate", stale || !view ? t("No picture") : age_s === null ? t("Still picture") : rate);
+  reveal({ "#rate": !state.playback, "#age": stale });
+  $("#rate").className = stale ? "badge bad" : "badge";
+  fill("#age", age_s === null ? t("No picture") : t("This picture is {} s old.", fixed(age_s, 0)));
+  ageMessage(JSON.stringify([link.state, stale, state.alerts, setup.step, setup.guide?.views, setup.marks, state.photos]));
 }
 
-function showView() {
-  $("#picture").src = view.picture;
-  $("#name").textContent = view.name;
-  peak = Math.max(peak, view.sharpness);
-  $("#focus").value = view.sharpness / (peak || 1);
-  $("#focus-value").value = `${fixed(view.sharpness, 1)} / ${fixed(peak, 1)}`;
-  const max = Math.max(...view.stage_ms.map(([, ms]) => ms));
-  $("#stages").replaceChildren(
-    ...view.stage_ms.map(([name, value]) =>
-      html("div", {}, named(name), html("meter", { max, value }), html("output", {}, fixed(value, 1))),
-    ),
-  );
-  showParts(view.parts, Boolean(view.field_mm));
+function showPlayback(playback) {
+  reveal({ "#playback": playback });
+  if (!playback) return;
+  const { begun, playing, done, total, result } = playback;
+  let text = t("A simulated gantry, with the real networks, link and firmware. Press Start to sort {} parts.", total);
+  if (begun) text = t(playing ? "Sorting: {} of {} parts." : "Paused at {} of {} parts. Press Start to go on.", done, total);
+  if (result.length) text = t("The demo has ended.");
+  fill("#playback-state", text);
+  Object.assign($("#progress"), { max: total, value: done });
+  fill("#result", ...paragraphs(result));
+  $("#start").disabled = playing || result.length > 0;
 }
 
-function showParts(parts, in_mm) {
-  const cells = (part) => [
-    part.id ?? "",
-    html("span", { class: classOf(part) }, named(part.kind)),
-    sizeOf(part),
-    ...(in_mm ? [part.x_mm, part.y_mm] : part.outline.slice(0, 2)).map((value) => fixed(value, in_mm ? 2 : 1)),
-    fixed(in_mm ? part.heading_deg : part.image_heading_deg, 1),
-    fixed(part.score, 2),
-    part.pickable ? "✓" : "",
-  ];
-  const rows = [...parts].sort((one, other) => one.id - other.id).map(cells);
-  $("#parts tbody").replaceChildren(...rows.map((row) => html("tr", {}, ...row.map((cell) => html("td", {}, cell)))));
-  for (const axis of "xy") $(`#${axis}-unit`).textContent = `${axis.toUpperCase()} ${in_mm ? "mm" : "px"}`;
-  $("#counts").replaceChildren(
-    html("b", {}, `${t("Parts")}: ${parts.length}`),
-    ...["screw", "nut", "washer"].map((family) => {
-      const count = parts.filter((part) => part.family === family).length;
-      return html("span", { class: `badge part ${family}` }, `${t(family)} ${count}`);
-    }),
-  );
+function showOffline() {
+  const silent_s = (performance.now() - heard_ms) / 1000;
+  const text = t("No connection for {} s, so this page is out of date. After a restart, open the new address.", fixed(silent_s, 0));
+  fill("#alerts", ...paragraphs([text]));
 }
 
 async function poll() {
-  setTimeout(poll, (await refresh()) ? POLL_MS : 10 * POLL_MS);
-}
-
-async function refresh() {
-  if (document.hidden) return false;
-  const state = await fetch(`state?seen=${view?.number}`, { signal: AbortSignal.timeout(5000) })
+  const query = new URLSearchParams({ seen: view?.number, language });
+  const news = await fetch(`state?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) })
     .then((response) => response.json())
     .catch(() => null);
-  document.body.classList.toggle("offline", !state);
-  if (state) show(state);
-  else showNotices([OFFLINE]);
-  return Boolean(state);
+  if (!news && state?.playback?.result.length) return; // the result stays true after the program has gone
+  setTimeout(poll, news && !document.hidden ? POLL_MS : SLOW_POLL_MS);
+  document.body.classList.toggle("offline", !news);
+  if (!news) return showOffline();
+  heard_ms = performance.now();
+  state = news;
+  show();
 }
 
-for (const button of $$("[data-do]")) {
-  button.onclick = async () => {
-    const { do: action, confirm: question } = button.dataset;
-    if (question && !confirm(t(question))) return;
-    button.disabled = action !== "stop";
-    await act(action);
-    button.disabled = false;
-  };
+/** The address keeps the tab, so that a reload comes back to it. */
+function showTab() {
+  const buttons = $$("[data-tab]");
+  const current = buttons.find((button) => `#${button.dataset.tab}` === location.hash) ?? buttons[0];
+  document.body.dataset.showing = current.dataset.tab;
+  for (const button of buttons) {
+    button.classList.toggle("current", button === current);
+    reveal({ [`#tab-${button.dataset.tab}`]: button === current });
+  }
 }
+
+document.onclick = (event) => {
+  const button = event.target.closest("button[data-do]");
+  if (!button || (button.dataset.confirm && !confirm(t(button.dataset.confirm)))) return;
+  press(button, button.dataset.do, JSON.parse(button.dataset.fields ?? "{}"));
+};
+
+document.onsubmit = (event) => {
+  event.preventDefault();
+  const form = event.target;
+  if (form.dataset.do) press(event.submitter, form.dataset.do, numbersIn(form));
+};
 
 for (const button of $$("[data-tab]")) {
   button.onclick = () => {
-    for (const other of $$("[data-tab]")) {
-      other.classList.toggle("current", other === button);
-      $(`#tab-${other.dataset.tab}`).hidden = other !== button;
-    }
+    history.replaceState(null, "", `#${button.dataset.tab}`);
+    showTab();
   };
 }
 
 $("#message").onclick = () => say("");
-$("#focus-reset").onclick = () => (peak = 0);
 $("#language").onclick = () => {
+  say("");
   switchLanguage();
-  if (view) showView();
 };
+translatePage();
+showTab();
 poll();
