@@ -130,9 +130,7 @@ def test_the_whole_path_survives_reloads_and_restarts_and_ends_on_the_truth(benc
     assert (saved["board"]["square_mm"], saved["thickness_mm"]) == (9.94, 3) and saved["check_miss_mm"] < 0.3
 
 
-def test_a_stall_a_cut_line_and_an_emergency_stop_each_show_until_they_are_over(
-    bench, open_page, monkeypatch
-):
+def test_a_stall_a_cut_line_and_an_emergency_stop_each_show_until_they_are_over(bench, open_page):
     Calibration(OVER_PLANE, MACHINE_FROM_PLANE).save(bench.folder / "calibration.json")
     page = open_page(bench.start().url)
     page.wait_for_selector("#parts td:text-is('✓')")

@@ -1,7 +1,7 @@
 // The outlines and marks over the picture, and the map of the plane.
 
 import { choice, choose } from "./choice.js";
-import { $, named, reveal, svg } from "./page.js";
+import { $, fill, named, reveal, svg } from "./page.js";
 
 // On the screen, however large the picture is shown.
 const LETTER_PX = 13;
@@ -41,7 +41,8 @@ export function drawOverlay(view, { guide, marks = [], target }) {
   };
   overlay.setAttribute("viewBox", `0 0 ${width} ${height}`);
   overlay.setAttribute("font-size", LETTER_PX * px);
-  overlay.replaceChildren(
+  fill(
+    overlay,
     ...view.parts.map((part) => shape(part, part.outline, part.image_heading_deg, 6 * px)),
     ...view.parts.map(caption),
     ...(guide ? coverage(guide, width, height) : []),
@@ -109,7 +110,8 @@ export function drawMap(view, head_mm) {
   const head = head_mm ? [svg("circle", { cx: head_mm[0], cy: -head_mm[1], r: 2 * unit, class: "head" })] : [];
   const frame = [left - 10 * unit, top - 3 * unit, right - left + 14 * unit, bottom - top + 9 * unit];
   $("#map").setAttribute("viewBox", frame.join(" "));
-  $("#map").replaceChildren(
+  fill(
+    "#map",
     grid(left, right, top, bottom, unit),
     svg("polygon", { points: border.join(" "), class: "border" }),
     ...parts,
