@@ -45,7 +45,7 @@ def measure_photo(
     except SheetNotFound:
         return Photo(image, pipeline.detect(image), None)
     except SheetUnusable as refusal:
-        parts = pipeline.detect(image)
+        parts = list(pipeline.detect(image))
         if refusal.markers and parts:
             printed = on_print(np.array([part.outline for part in parts]), refusal.markers.to_sheet)
             parts = [parts[row] for row in np.flatnonzero(~printed)]

@@ -38,6 +38,7 @@ class Part:
     measured_diameter_mm: float | None = None  # a screw's shank; the bore of a nut or washer
     measured_width_mm: float | None = None  # the head, or the outside; across flats where there are flats
     measured_length_mm: float | None = None  # a screw's, counted as it is sold
+    measured_pitch_mm: float | None = None  # a screw's, where the picture shows its thread
     height_mm: float | None = None  # of the middle of its axis above the plane
     footprint_mm: tuple[float, float] | None = None  # what it covers: along the heading, and across
     clear: bool | None = field(default=None, kw_only=True)  # bare surface all round it, for a gripper
@@ -119,6 +120,7 @@ class Part:
             "measured_diameter_mm": rounded(self.measured_diameter_mm, 2),
             "measured_width_mm": rounded(self.measured_width_mm, 2),
             "measured_length_mm": rounded(self.measured_length_mm, 2),
+            "measured_pitch_mm": rounded(self.measured_pitch_mm),
             "height_mm": rounded(self.height_mm, 2),
             "outline": [round(value, 1) for value in self.outline],
             "whole": self.whole,

@@ -20,6 +20,7 @@ from boltseye.parts.kinds import FAMILY_KINDS, KIND_BY_NAME, Kind
 
 DETECTOR_WEIGHT = 0.5  # in choosing the kind, against the gauge's one
 MIN_DETECTOR_CHANCE = 1e-4  # so that the detector alone rules out no kind
+OUTLINE_WEIGHT = 8.0  # log odds against a kind whose head or tip a silhouette contradicts
 MIN_CHANCE = 0.65  # of a kind within its family; with less, only the family is named
 MIN_EVIDENT_CHANCE = 0.85  # likewise, for a kind that has to show its insert or its split
 MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
@@ -97,7 +98,12 @@ class Classifier:
         log_kinds = guesses.log_kinds.copy()
         rival_matches: list[dict[int, Match]] = [{} for _ in whole]
         if fits:
-            rival_matches = self._match_sizes(readings, guesses, fits, whole, systems)
+            for row, silhouette in enumerate(fits.silhouettes):
+                if silhouette:
+                    log_kinds[row] -= OUTLINE_WEIGHT * np.array(
+                        [silhouette.contradicts(kind) for kind in self.kinds]
+                    )
+            rival_matches = self._match_sizes(readings, log_kinds, fits, whole, systems)
             # Among kinds that look nearly as likely, prefer one that is made in these dimensions.
             for row, matches_by_kind in enumerate(rival_matches):
                 for index, match in matches_by_kind.items():
@@ -128,7 +134,7 @@ class Classifier:
         return 1 - math.sqrt(1 - min_score) if self._provisional else min_score
 
     def _match_sizes(
-        self, readings: Readings, guesses: Guesses, fits: Fits, whole: np.ndarray, systems: ThreadSystems
+        self, readings: Readings, log_kinds: np.ndarray, fits: Fits, whole: np.ndarray, systems: ThreadSystems
     ) -> list[dict[int, Match]]:
         """For each part, the catalogue's best match for each kind that it may be."""
         dimensions_mm = fits.dimensions_mm
@@ -136,14 +142,13 @@ class Classifier:
         weighed: list[dict[int, Candidates]] = [{} for _ in whole]
         inch_log_odds = np.zeros(len(whole))
         for row in np.flatnonzero(whole & ~readings.upended).tolist():
-            log_kinds = guesses.log_kinds[row]
-            for index in np.flatnonzero(log_kinds > log_kinds.max() - MAX_MISFIT).tolist():
+            for index in np.flatnonzero(log_kinds[row] > log_kinds[row].max() - MAX_MISFIT).tolist():
                 measured_mm = dimensions_mm[row] * (fits.width_gain(row, self.kinds[index]), 1, 1, 1)
                 sizer = self._sizers[index]
                 weighed[row][index] = sizer.weigh(
-                    measured_mm, sigmas_mm[row], fits.pitches[row], fits.scale_sigma
+                    measured_mm, sigmas_mm[row], fits.pitches[row], fits.scale_sigmas.item(row)
                 )
-            inch_log_odds[row] = readings.is_part[row] * weighed[row][log_kinds.argmax()].inch_log_odds
+            inch_log_odds[row] = readings.is_part[row] * weighed[row][log_kinds[row].argmax()].inch_log_odds
         bonuses = systems.inch_bonuses(inch_log_odds).tolist()
         return [
             {index: candidates.match(bonus) for index, candidates in by_kind.items()}

@@ -73,14 +73,14 @@ def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
     is_round = np.array([[kind.sides == 0] for kind in solids.kinds])
     is_hexagon = np.array([[kind.sides == 6] for kind in solids.kinds])
     is_split = np.array([kind.split for kind in solids.kinds])
-    widths_mm, bores_mm, _ = solids.sizes_mm.T[..., None]
+    widths_mm = solids.sizes_mm[:, :1]
     rims_mm = solids.ends_mm[:, 0]
 
     facing_rad, sideways = _places_round(solids)
     outward = np.stack([np.cos(facing_rad), np.sin(facing_rad), 0 * facing_rad], axis=-1)
     tangents = np.cross(UP, outward)
     unit_reaches = (outward + sideways[..., None] * tangents) / 2  # for a part that is 1 mm wide
-    diameters_mm: np.ndarray = np.where(is_bore, bores_mm, widths_mm)
+    diameters_mm = solids.sizes_mm[:, np.where(is_bore, 1, 0)]  # the bore or the width
     reaches_mm = unit_reaches * diameters_mm[..., None]
 
     walls_mm = np.where(is_split, solids.sizes_mm[:, 2], rims_mm[:, 2])

@@ -9,6 +9,7 @@ from boltseye.measuring.edges import HEX_HEAD_CORNERS, Edges, flat_edges, screw_
 from boltseye.measuring.gauge import CORNER_SIDES, Readings
 from boltseye.measuring.pitch import Pitch, measure_pitches
 from boltseye.measuring.sightlines import Sightlines
+from boltseye.measuring.silhouette import Silhouette, measure_silhouette
 from boltseye.measuring.solids import AXIS, DIAMETER, TINY_MM, WIDTH, Solids
 from boltseye.measuring.walls import rim_heights_mm
 from boltseye.metrology.camera import Camera
@@ -24,8 +25,13 @@ KEPT_UNCERTAINTY = np.array([0.55, 0.55, 0.25, 0.55, 0.55, 0.55])
 RIM_SIGMA = 0.04
 COLLAR_RIM_SIGMA = 0.12
 WALL_PRIOR = 1.6  # widens the belief about a nut's height, so that a clear wall can move it
-# A plain scale leaves out that a part is nearer to the lens than the table is, and is seldom exact itself.
-PLAIN_SCALE_SIGMA = 0.012
+# A plain scale is seldom exact, and leaves out that a part is nearer to the lens than the table is.
+PLAIN_SCALE_SIGMA = 0.008
+USUAL_LENS_HEIGHT_MM = 250
+# Relative sigmas of a silhouette's dimensions. Its length is the least sure, as its tilt is only estimated.
+OUTLINE_SIGMA = 0.005
+OUTLINE_LENGTH_SIGMA = 0.025  # of the head's width
+OUTLINE_HEIGHT_SIGMA = 0.1
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,8 @@ class Fits:
     steps_mm: np.ndarray  # (N,) a crop pixel
     corners_rad: np.ndarray  # (N, 2) the gauge's corner for each of CORNER_SIDES, in case the guess is wrong
     pitches: list[Pitch | None]
-    scale_sigma: float  # relative, of an error that all dimensions share
+    silhouettes: list[Silhouette | None]  # of backlit parts, whose dimensions then come from these
+    scale_sigmas: np.ndarray  # (N,) relative, of an error that all dimensions share
 
     @property
     def dimensions_mm(self) -> np.ndarray:
@@ -77,6 +84,8 @@ def fit_solids(
     wanted = regular & whole & ~readings.upended & (readings.is_part > MIN_IS_PART)
     families = np.array([kind.family for kind in kinds])
     fits = _fit_outlines(image, camera, fits, wanted)
+    if camera.is_scale:
+        fits = _fit_silhouettes(image, camera, fits, np.flatnonzero(whole & ~readings.upended))
     fits = replace(fits, pitches=measure_pitches(image, camera, fits.solids, lying & whole))
     return _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
 
@@ -112,6 +121,7 @@ def _as_gauged(camera: Camera, readings: Readings, kinds: tuple[Kind, ...], lyin
     corner_rad = readings.corner_sigmas / np.take(CORNER_SIDES, columns)
     turn_rad = np.where(lying, across_mm / np.maximum(solids.axes_mm, TINY_MM), corner_rad)
     axis_mm = np.where(lying, along_mm, height_mm)
+    scale = np.hypot(PLAIN_SCALE_SIGMA, ends_mm[..., 2].mean(axis=1) / USUAL_LENS_HEIGHT_MM)
     return Fits(
         solids=solids,
         lying=lying,
@@ -120,7 +130,8 @@ def _as_gauged(camera: Camera, readings: Readings, kinds: tuple[Kind, ...], lyin
         steps_mm=steps_mm,
         corners_rad=corners_rad,
         pitches=[None] * len(kinds),
-        scale_sigma=PLAIN_SCALE_SIGMA if camera.is_scale else 0,
+        silhouettes=[None] * len(kinds),
+        scale_sigmas=scale * camera.is_scale,
     )
 
 
@@ -145,6 +156,30 @@ def _fit_outlines(image: np.ndarray, camera: Camera, fits: Fits, wanted: np.ndar
     sigmas = fits.sigmas.copy()
     sigmas[rows] = np.hypot(np.minimum(after, before), KEPT_UNCERTAINTY * before)
     return replace(fits, solids=fits.solids.changed(changes, fits.lying), sigmas=sigmas)
+
+
+def _fit_silhouettes(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) -> Fits:
+    silhouettes = list(fits.silhouettes)
+    changes = np.zeros_like(fits.sigmas)
+    sizes_mm = fits.solids.sizes_mm.copy()
+    sigmas = fits.sigmas.copy()
+    height_sigmas = fits.height_sigmas.copy()
+    for row in rows.tolist():
+        solid = fits.solids[np.array([row])]
+        found = measure_silhouette(image, camera, solid, fits.lying[row])
+        if not found:
+            continue
+        silhouettes[row] = found
+        sizes_mm[row, :2] = found.width_mm, found.diameter_mm
+        sigmas[row, [WIDTH, DIAMETER]] = OUTLINE_SIGMA * sizes_mm[row, :2]
+        if fits.lying[row]:
+            sizes_mm[row, 0] /= HEX_HEAD_CORNERS if solid.kinds[0].sides else 1
+            sizes_mm[row, 2] = found.height_mm
+            height_sigmas[row] = OUTLINE_HEIGHT_SIGMA
+            changes[row, AXIS] = found.axis_mm - solid.axes_mm[0]
+            sigmas[row, AXIS] = OUTLINE_LENGTH_SIGMA * found.width_mm
+    solids = replace(fits.solids.changed(changes, fits.lying), sizes_mm=sizes_mm)
+    return replace(fits, solids=solids, sigmas=sigmas, height_sigmas=height_sigmas, silhouettes=silhouettes)
 
 
 def _fit_walls(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) -> Fits:

@@ -117,6 +117,7 @@ class Measurer:
                 measured_width_mm=dimensions[row].width_mm,
                 measured_diameter_mm=dimensions[row].diameter_mm,
                 measured_length_mm=dimensions[row].length_mm,
+                measured_pitch_mm=dimensions[row].pitch_mm,
                 **poses[row]._asdict(),
             )
             parts.append(part)

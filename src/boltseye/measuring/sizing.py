@@ -27,7 +27,8 @@ HEIGHT_TIE_BREAK = 0.3  # standards of one size often differ in height alone
 # For width, diameter, height and overall length: the errors that rendered training scenes do not show.
 SIGMA_FLOORS_MM = np.array([0.06, 0.1, 0.15, 0.06])
 SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
-SCALE_STEPS = (-3, -2, -1.3, -0.6, 0.6, 1.3, 2)  # the errors of scale that are tried, in sigmas
+# Errors of scale that are tried, in sigmas, with their costs. Parts more often seem too large than too small.
+SCALE_COSTS = {-3: 2.2, -2: 1.2, -1.5: 0.7, -1: 0.2, -0.5: 0.0, 0.6: 0.8, 1.3: 1.8}
 WIDTH_WINDOW = 1.3  # parts that differ more than this factor in width are not even compared
 
 # How far under its nominal width a real part may be, besides WIDTH_SLACK_MM. A sharp rim falls shortest.
@@ -145,9 +146,9 @@ class Sizer:
         rows = slice(*self._widths_mm.searchsorted((width_mm / WIDTH_WINDOW, width_mm * WIDTH_WINDOW)))
         sigmas_mm = np.hypot(sigmas_mm, SIGMA_FLOORS_MM + SIGMA_FLOORS * measured_mm)
         misfits = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1)
-        for step in SCALE_STEPS if scale_sigma else ():
+        for step, cost in SCALE_COSTS.items() if scale_sigma else ():
             rescaled = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1 + step * scale_sigma)
-            misfits = np.minimum(misfits, abs(step) + rescaled)
+            misfits = np.minimum(misfits, cost + rescaled)
         off_height = np.abs(self._heights_mm[rows] - measured_mm[HEIGHT]) / sigmas_mm[HEIGHT]
         return Candidates(
             specs=self._specs[rows],
