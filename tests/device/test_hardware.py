@@ -65,6 +65,17 @@ def test_a_camera_that_fails_is_reopened_with_its_settings(clock, world, fault):
     assert sensor._camera is not first and (sensor._camera._exposure_us, sensor._camera._gain) == (2500, 2048)
 
 
+def test_a_frozen_camera_gives_its_picture_once_and_is_reopened(clock, world):
+    from boltseye.device.hardware import ImageSensor
+
+    sensor = ImageSensor(SMALL)
+    frames, first = sensor.frames(), sensor._camera
+    world.set(frozen=True)
+    assert [type(next(frames)) for _ in range(8)] == [Frame] + [Miss] * 7
+    world.set(frozen=False)
+    assert isinstance(next(frames), Frame) and sensor._camera is not first
+
+
 @pytest.mark.parametrize("delay_ms", [20, 75, 140])
 def test_the_doctor_measures_the_sensors_delay_and_puts_things_back(clock, monkeypatch, delay_ms):
     from maix import _world, camera

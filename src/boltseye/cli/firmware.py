@@ -64,7 +64,7 @@ def command(
 
 
 def _write_labels(folder: Path, pipeline: Pipeline) -> Path:
-    own_sizes = getattr(pipeline.catalogue, "own_sizes", ())
+    own_sizes = pipeline.catalogue.own_sizes
     if not pipeline.labels and not own_sizes:
         raise UserError(
             "there are no labels of your own: give the --model or the --learned file that has them"

@@ -73,6 +73,12 @@ def command(
     readout_ms: Annotated[
         float, Option(help="A rolling shutter's time from the top row to the bottom.")
     ] = options.DEFAULTS.readout_ms,
+    obstruction_mm: Annotated[
+        float, Option(help="Something this wide over the tray pauses picking; 0 for never.")
+    ] = options.DEFAULTS.obstruction_mm,
+    own_class_height_mm: Annotated[
+        float, Option(help="The height of parts that are no fastener. Without it, they are not picked.")
+    ] = options.DEFAULTS.own_class_height_mm,
     hold: Annotated[float, Option(min=0, max=3600, help="Seconds to stay on each still picture.")] = 0,
     seconds: Annotated[float | None, Option(min=0, help="Stop after this long.")] = None,
     dashboard: Annotated[
@@ -89,7 +95,14 @@ def command(
     """Find parts in a stream of pictures and send them to an STM32. Ctrl+C stops."""
     if calibration and mm_per_px:
         raise UserError("give --calibration or --mm-per-px, not both")
-    settings = Settings(score, overlap, input_px, readout_ms=readout_ms)
+    settings = Settings(
+        score,
+        overlap,
+        input_px,
+        readout_ms=readout_ms,
+        obstruction_mm=obstruction_mm,
+        own_class_height_mm=own_class_height_mm,
+    )
     pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
     terminal = Terminal()
     store = Store(folder, _describe_given(calibration, mm_per_px))

@@ -128,7 +128,7 @@ def _package(contents: Contents) -> dict[str, bytes]:
             raise UserError("a bin table needs `--link turns`; on one wire, set the firmware's RULES")
         detector = models["detector"]
         kinds = _converted_kinds(detector) if is_converted(detector) else pipeline.detector.kinds
-        load_bins(contents.bins, kinds, pipeline.labels, getattr(pipeline.catalogue, "own_sizes", ()))
+        load_bins(contents.bins, kinds, pipeline.labels, pipeline.catalogue.own_sizes)
         given[bundled.BINS] = contents.bins.read_bytes()
     return files | {f"boltseye/{bundled.FOLDER.name}/{name}": data for name, data in given.items()}
 

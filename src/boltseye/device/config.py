@@ -47,6 +47,8 @@ class Config:
     min_score: float = Settings.min_score
     max_overlap: float = Settings.max_overlap
     gripper_radius_mm: float = Settings.gripper_radius_mm
+    obstruction_mm: float = Settings.obstruction_mm
+    own_class_height_mm: float = Settings.own_class_height_mm
     exposure_us: float = 0
     gain: float = 1
     fill_light: str = "off"
@@ -71,6 +73,8 @@ class Config:
             self.min_score,
             self.max_overlap,
             gripper_radius_mm=self.gripper_radius_mm,
+            obstruction_mm=self.obstruction_mm,
+            own_class_height_mm=self.own_class_height_mm,
             readout_ms=self.readout_ms,
         )
 

@@ -12,7 +12,7 @@ from maix import app, camera, display, err, gpio, image, pinmap, touchscreen, ua
 from boltseye.device.config import UART_PINS, Config
 from boltseye.errors import UserError
 from boltseye.lettering import chinese_font
-from boltseye.live.frames import Frame, Miss
+from boltseye.live.frames import Frame, Miss, RepeatWatch
 from boltseye.live.store import Store
 
 FRAMES_PER_S = 30  # picks the full-resolution sensor mode; the picture shifts between modes
@@ -55,8 +55,9 @@ class ImageSensor:
             ) from None
 
     def frames(self) -> Iterator[Frame | Miss]:
-        """Until the app is asked to exit."""
+        """Until the app is asked to exit. A camera that fails or freezes is opened again."""
         misses = 0
+        repeats = RepeatWatch()
         while not app.need_exit():
             try:
                 if misses and misses % MISSES_BEFORE_REOPENING == 0:
@@ -67,8 +68,9 @@ class ImageSensor:
                 yield Miss(f"the camera gave no frame ({error})")
                 time.sleep(1 / FRAMES_PER_S)
             else:
-                misses = 0
-                yield Frame(pixels, read_s - self.config.sensor_delay_ms / 1000)
+                for outcome in repeats.passed(Frame(pixels, read_s - self.config.sensor_delay_ms / 1000)):
+                    misses = misses + 1 if isinstance(outcome, Miss) else 0
+                    yield outcome
 
     def read(self) -> tuple[np.ndarray, float]:
         """The next frame to arrive, and when it did. One that has waited in the queue has no known age."""

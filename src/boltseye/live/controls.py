@@ -44,6 +44,8 @@ THRESHOLDS = (
     Knob("min_score", "Minimum score", 0.05, 1),
     Knob("max_overlap", "Maximum overlap"),
     Knob("gripper_radius_mm", "Gripper radius, mm", 0, 100, 0.5),
+    Knob("obstruction_mm", "Pause under anything this wide, mm (0 is never)", 0, 1000, 1),
+    Knob("own_class_height_mm", "Height of your own classes, mm (0 is unknown)", 0, 50, 0.1),
 )
 
 

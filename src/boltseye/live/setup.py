@@ -14,7 +14,7 @@ def open_line(
     port: Port, mode: str, pipeline: Pipeline, bins: Path | None, tell: Callable[[str], None]
 ) -> Line:
     """`tell` gets each of the line's events in words."""
-    own_sizes = getattr(pipeline.catalogue, "own_sizes", ())
+    own_sizes = pipeline.catalogue.own_sizes
     session = Session(mode, port.baud, own_sizes=own_sizes)
     line = Line(port, session, lambda event: tell(describe_event(event, pipeline.labels)))
     if bins:

@@ -6,12 +6,14 @@ import time
 from enum import Enum
 
 import cv2
+import numpy as np
 
 from maix import _world
 from maix.image import Format, _wrap
 
 AeMode = Enum("AeMode", "Invalid Auto Manual")
 _DELAY_S = 0.075
+_noise = np.random.default_rng(0)
 _load = functools.lru_cache(1)(cv2.imread)
 
 
@@ -61,6 +63,8 @@ class Camera:
         self._next = max(self._next, math.floor(time.monotonic() / self._interval_s)) + 1
         self._exposed_s = exposed_s
         pixels = cv2.resize(_load(_world.get("picture")), self._size)
+        if not _world.get("frozen"):
+            pixels[0] ^= _noise.integers(2, size=pixels[0].shape, dtype=np.uint8)  # one row will do
         if [value for time_s, value in _world.light_changes if time_s <= exposed_s][-1:] == [1]:
             pixels = cv2.convertScaleAbs(pixels, alpha=_world.get("light_gain", 1.4))
         return _wrap(pixels if self._format == Format.FMT_BGR888 else pixels[..., ::-1].copy(), self._format)
