@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
-from boltseye.link.wire import BAUD
+from boltseye.link.wire import BAUD, State
 from boltseye.scene import Pause, Scene
 from boltseye.simulation.controller import Claim, Controller, Grip, HeadPose
 from boltseye.simulation.disturbances import BLUR_PX, Conditions, Disturbance
 from boltseye.simulation.hazards import HazardRules
-from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, Shot
+from boltseye.simulation.optics import BRIDGE_MM, CAMERA, SHEET_CAMERA, Shot
 from boltseye.simulation.options import RigOptions
 from boltseye.simulation.referee import Referee, Summary
 from boltseye.simulation.station import Station
@@ -96,6 +96,7 @@ class Rig:
         self.time_s = min(self.time_s + LONGEST_STEP_S, self.station.next_event_s, lift_s, mishap_s)
         self._move()
         self._end_disturbances()
+        self._clear_for_homing()
         while self._mishaps and self._mishaps[-1][0] <= self.time_s:
             self._mishaps.pop()[1]()
             self._active_s = self.time_s
@@ -119,9 +120,9 @@ class Rig:
         self._release(self.controller.head)
 
     def disturb(self, disturbance: Disturbance) -> None:
-        watchful_s = self.station.calibrated_s + WATCHFUL_S + 3 / self.options.frames_per_s
-        if disturbance in MOVES and self.time_s < watchful_s and not self.options.sheet:
-            self._mishaps.append((watchful_s, partial(self.disturb, disturbance)))
+        watchful = self.station.watched_s >= WATCHFUL_S + 3 / self.options.frames_per_s
+        if disturbance in MOVES and not watchful and not self.options.sheet:
+            self._mishaps.append((self.time_s + WATCHFUL_S, partial(self.disturb, disturbance)))
             self._mishaps.sort(key=lambda mishap: -mishap[0])
             return
         self.referee.counts["disturbances"] += 1
@@ -153,6 +154,15 @@ class Rig:
         if ended:
             self._active_s = self.time_s
         self.station.may_start = Disturbance.HAND not in self.conditions
+
+    def _clear_for_homing(self) -> None:
+        """A head that has lost its place over the tray cannot go round anything. The operator knows that."""
+        _, bottom, _, top = self.world.machine.tray_mm
+        if (
+            self.controller.state in (State.UNHOMED, State.HOMING)
+            and bottom - BRIDGE_MM < self.controller.head.y_mm < top + BRIDGE_MM
+        ):
+            self.world.traps = [trap for trap in self.world.traps if trap.kind == TrapKind.STRAY]
 
     def _set_belt_speed(self, mm_per_s: float) -> None:
         if mm_per_s != self.world.belt_mm_per_s:

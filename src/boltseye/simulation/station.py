@@ -54,6 +54,7 @@ class Station:
         self.next_frame_s = boot_s
         self.pipeline = _open_pipeline(options, rng, camera)
         self.calibrated_s = boot_s
+        self.watched_s = 0.0  # how long it has had a sharp picture since then
         self.may_start = True  # False while the operator's hands are busy
         self._film = Film(camera, rng)
         self._referee = referee
@@ -92,6 +93,7 @@ class Station:
             scene = self.pipeline.step(image, time_s)
         self._repeats.passed(Frame(image, time_s))  # not heeded here, since a sketch has no noise
         self._latest = shot, image, scene
+        self.watched_s += 0 if shot.blur_px else self._interval_s
         self._results.append(Result(time_s + self._latency_s, scene, self._referee.identify(scene)))
         self._recalibrate_if_told(shot, scene)
         return image, scene
@@ -102,6 +104,7 @@ class Station:
         if scene.time_s - self._told_s >= RECALIBRATION_S:
             self.pipeline = self.pipeline.recalibrated(true_calibration(shot.camera, shot.sheet))
             self.calibrated_s = scene.time_s
+            self.watched_s = 0.0
             self._told_s = math.inf
 
     def converse(self, heard: bytes, now_s: float) -> bytes:

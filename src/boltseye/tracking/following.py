@@ -34,7 +34,7 @@ class Follower:
         was_whole = tracks.whole.copy()
         _take_detections(tracks, observation)
         whole = seen & tracks.whole
-        riding = real & whole & was_whole & tracks.on_surface & ~tracks.occluded
+        riding = real & whole & was_whole & tracks.on_surface & ~tracks.occluded & ~tracks.standing
         reshaped, turned_or_swapped = self._changes(tracks, observation, riding)
         misses, jolted = _correct_belt(tracks, observation, riding & ~reshaped)
 

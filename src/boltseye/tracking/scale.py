@@ -15,14 +15,15 @@ from boltseye.tracking.tracks import Tracks
 FACTORS = 1.01 ** np.arange(-16, 17, dtype=np.float32)  # from what is measured to what is true
 AS_CALIBRATED = len(FACTORS) // 2
 DIMENSIONS = [WIDTH, DIAMETER, LENGTH]
-SIGMAS_MM = np.array([0.06, 0.1, 0.1], np.float32)
-RARITY_WEIGHT = 0.3  # among thousands of sizes, some rare one fits at any factor
+SIGMAS_MM = np.array([0.15, 0.35, 0.12], np.float32)
+RARITY_WEIGHT = 0.7  # among thousands of sizes, some rare one fits at any factor
 MAX_COST = 4.0  # in sigmas: a part that fits worse is none of the catalogue's
-FITS = 1.0
 REMEMBERED = 24  # sorts of part
 FEWEST_SORTS = 4  # one odd size may just not be in the catalogue
-FITTING_SHARE = 0.7  # of the sorts, at the other factor
-LEAST_GAIN = 1.0  # in the mean cost
+FITS = 1.6  # the mean cost, at the other factor
+# What the other factor must save of the total cost: so much, and so much more for each sort.
+LEAST_GAIN = 5.5
+LEAST_GAIN_EACH = 0.4
 
 
 class SizeTable(NamedTuple):
@@ -54,9 +55,8 @@ class ScaleWatch:
         costs = np.array(list(self._costs.values()))
         means = costs.mean(axis=0)
         best = means.argmin()
-        fitting = np.count_nonzero(costs[:, best] < FITS)
-        most_fit = fitting >= max(FEWEST_SORTS, FITTING_SHARE * len(costs))
-        self.wrong = bool(most_fit and means[AS_CALIBRATED] - means[best] > LEAST_GAIN)
+        gain = len(costs) * (means[AS_CALIBRATED] - means[best])
+        self.wrong = bool(means[best] < FITS and gain > LEAST_GAIN + LEAST_GAIN_EACH * len(costs))
 
     def _remember(self, part: Part) -> None:
         table = self._tables.get(part.kind.name)

@@ -16,14 +16,14 @@ from boltseye.tracking.clearance import Footprints
 from boltseye.tracking.projection import Projection, as_points
 from boltseye.tracking.surface import Surface, grey, texture_of, tint_between
 
-RAYS = 64
+RAYS = 80
 STEPS = 6  # along each ray
 MARGIN_MM = 0.6  # round a footprint, for the error of its measurement
 MARGIN_GRAINS = 2  # and for the blur of its edge
 MARGIN_SHARE = 0.03  # and this much of its width
 SHORTEST_RAY_MM = 1.2
 NEIGHBOUR_SHADOW_MM = 1.0  # round a known neighbour, whose gap is measured instead
-FOREIGN_RAYS = 2  # one alone is a speck of dirt
+FOREIGN_SAMPLES = 4  # fewer are a speck of dirt
 # Shares of the surface's brightness, beyond its own texture.
 STEP_DOWN = 0.12
 BRIGHTER = 0.18
@@ -52,8 +52,8 @@ def _round_rays() -> tuple[np.ndarray, np.ndarray]:
 def _oblong_rays() -> tuple[np.ndarray, np.ndarray]:
     """The same for a rectangle: along a side, round a corner, across an end, round a corner, and mirrored."""
     fan = np.exp(0.5j * np.pi * np.array([0.25, 0.5, 0.75]))
-    starts = [np.linspace(1, -1, 21) + 1j, [-1 + 1j] * 3, np.linspace(1j, -1j, 5) - 1, [-1 - 1j] * 3]
-    directions = [[1j] * 21, 1j * fan, [-1] * 5, -fan]
+    starts = [np.linspace(1, -1, 23) + 1j, [-1 + 1j] * 3, np.linspace(1j, -1j, 11) - 1, [-1 - 1j] * 3]
+    directions = [[1j] * 23, 1j * fan, [-1] * 11, -fan]
     half_starts, half_directions = np.concatenate(starts), np.concatenate(directions)
     return np.append(half_starts, -half_starts), np.append(half_directions, -half_directions)
 
@@ -162,5 +162,4 @@ def _looks_bare(colours: np.ndarray, judged: np.ndarray, surface: Surface) -> np
     foreign |= tint_between(colours, local[:, None, None]) > level * TINT + noise
     foreign[..., 1:] |= greys[..., :-1] - greys[..., 1:] > level * STEP_DOWN + noise
     foreign[..., -1:] |= greys[..., -1:] < level * DEEPEST_SHADOW - noise
-    foreign_rays = (foreign & judged).any(axis=2).sum(axis=1)
-    return (foreign_rays < FOREIGN_RAYS) & surface.may_be(local)
+    return ((foreign & judged).sum(axis=(1, 2)) < FOREIGN_SAMPLES) & surface.may_be(local)

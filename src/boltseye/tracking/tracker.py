@@ -164,7 +164,9 @@ class Tracker:
         taken = tracks.bare_frames >= (2 if observation.elapsed_s < FLICKER_S else 1)
 
         tentative = observation.is_real(tracks) & ~confirmed
-        passing = ~tracks.measured | (tentative & tracks.moving)  # such as a bit of the gantry
+        passing = ~tracks.measured | (
+            tentative & tracks.moving & ~(tracks.obstacle & tracks.on_surface)
+        )  # such as a bit of the gantry
         expired = observation.time_s - tracks.seen_s > np.where(tentative, FLICKER_S, MEMORY_S)
         expired &= ~(
             tracks.occluded & tracks.obstacle

@@ -58,6 +58,7 @@ class Tracks:
     settled: np.ndarray = _column(False)  # the looks have reached a verdict
     height_known: np.ndarray = _column(False)
     obstacle: np.ndarray = _column(False)  # it was seen whole, and still its height is not known
+    standing: np.ndarray = _column(False)  # a fastener that is an obstacle: it seems faster than its belt
     scale_checked: np.ndarray = _column(False)  # its dimensions have had their say on the scale
 
     # From its neighbours.
