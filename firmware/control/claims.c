@@ -77,6 +77,13 @@ static const be_part *occupant(const claim *self, const view *seen) {
     return found;
 }
 
+/* On a belt, an empty place may prove nothing. One that stood may even have started again unseen. */
+static bool may_lie_elsewhere(const claim *self, const view *seen) {
+    bool out_of_view = !is_on_tray(view_predict(seen, self->place, seen->table->exposed_ms));
+    bool may_have_started = seen->belt_has_run && !view_is_moving(seen) && seen->table->count == 0;
+    return out_of_view || may_have_started || view_belt_changed_since(seen, self->place.at_ms);
+}
+
 static void review(claim *self, const view *seen, be_session *link) {
     const be_part *part = occupant(self, seen);
     bool still_there = part && part->pickable && is_after(self, part->exposed_ms);
@@ -94,10 +101,7 @@ static void review(claim *self, const view *seen, be_session *link) {
             self->misses++;
         }
     } else if ((!part && table_holds_all) || long_ago) {
-        /* An empty place proves nothing if the belt has changed its speed, or has taken it out of view. */
-        bool unsure = view_belt_changed_since(seen, self->place.at_ms) ||
-                      !is_on_tray(view_predict(seen, self->place, seen->table->exposed_ms));
-        if (report(self, link, unsure ? BE_OUTCOME_UNSURE : BE_OUTCOME_PLACED)) {
+        if (report(self, link, may_lie_elsewhere(self, seen) ? BE_OUTCOME_UNSURE : BE_OUTCOME_PLACED)) {
             self->stage = CLAIM_FREE;
         }
     }

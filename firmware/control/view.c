@@ -37,6 +37,7 @@ void view_take_scene(view *self, uint32_t now_ms) {
         if (table->parts[i].pickable) {
             bool moving = larger(magnitude(table->velocity_x), magnitude(table->velocity_y)) >= SLOWEST_BELT;
             self->belt = moving ? (vector){table->velocity_x, table->velocity_y} : (vector){0, 0};
+            self->belt_has_run |= moving;
             return;
         }
     }

@@ -16,6 +16,7 @@ typedef struct {
 
     uint32_t arrived_ms, exposed_ms; /* of the newest scene */
     int32_t interval_ms;             /* between scenes, when none is lost; 0 until it is known */
+    bool belt_has_run;
     bool belt_changed;               /* it has started, stopped or changed its speed, at belt_changed_ms */
     uint32_t belt_changed_ms;
 } view;

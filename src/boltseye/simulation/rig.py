@@ -35,9 +35,7 @@ CUT_S = (0.1, 2.0)
 REBOOT_S = 1.5
 PATIENCE_S = 8.0  # and twelve frames: with nothing happening for so long, the machine has done what it can
 TYPICAL_PICK_S = 1.3
-WATCHFUL_S = (
-    1.0  # and three frames: after so long, a camera that was started or calibrated knows its landmarks
-)
+WATCHFUL_S = 2.5  # and three frames: a camera that was started or calibrated then knows its landmarks
 MOVES = (Disturbance.BUMP, Disturbance.RAISE)
 
 
@@ -122,7 +120,7 @@ class Rig:
     def disturb(self, disturbance: Disturbance) -> None:
         watchful = self.station.watched_s >= WATCHFUL_S + 3 / self.options.frames_per_s
         if disturbance in MOVES and not watchful and not self.options.sheet:
-            self._mishaps.append((self.time_s + WATCHFUL_S, partial(self.disturb, disturbance)))
+            self._mishaps.append((self.time_s + WATCHFUL_S / 2, partial(self.disturb, disturbance)))
             self._mishaps.sort(key=lambda mishap: -mishap[0])
             return
         self.referee.counts["disturbances"] += 1

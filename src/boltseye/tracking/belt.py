@@ -44,11 +44,15 @@ class Belt:
     @property
     def steady(self) -> bool:
         """Whether the velocity is known well enough to reach for a part."""
-        return self._resting or self._velocity_variance < (STEADY_SIGMA * self._grain) ** 2
+        return self._resting or (self._precise and self._steps > 1)  # one step may be a bump
+
+    @property
+    def _precise(self) -> bool:
+        return self._velocity_variance < (STEADY_SIGMA * self._grain) ** 2
 
     @property
     def running(self) -> bool:
-        return self.steady and not self._resting
+        return self.steady and not self._resting and self._steps > 2
 
     @property
     def changing(self) -> bool:
@@ -116,6 +120,7 @@ class Belt:
 
     def _restart(self) -> None:
         self.coast()
+        self._steps = 0  # frames that have measured the velocity since
         self._velocity_variance = (UNKNOWN_SPEED * self._grain) ** 2
 
     def _spread(self, elapsed_s: float) -> None:
@@ -134,7 +139,8 @@ class Belt:
         self._velocity_variance -= velocity_gain * self._covariance
         self._travel_variance *= 1 - travel_gain
         self._covariance *= 1 - travel_gain
-        if self.steady and abs(self.velocity) < SLOWEST * self._grain:
+        self._steps += 1
+        if self._precise and abs(self.velocity) < SLOWEST * self._grain:
             self._resting = True
             self.velocity = 0j
 

@@ -41,6 +41,10 @@ class SheetCorrection:
         wait_s = min(self._wait_s, 2 * SHORTEST_WAIT_S) if urgent or self.failing else self._wait_s
         return abs(time_s - self._searched_s) >= wait_s
 
+    def hurry(self) -> None:
+        """The picture has changed, so markers that could not be found may now be there."""
+        self._wait_s = 0.0
+
     def correct(self, image: np.ndarray, time_s: float, unmoved_px: np.ndarray) -> None:
         """`unmoved_px` are (N, 2) landmarks that have kept their places in this picture."""
         self._searched_s = time_s

@@ -13,6 +13,7 @@ from boltseye.tracking.scale import ScaleWatch, SizeTable
 from boltseye.tracking.tracks import Tracks
 
 CALM_S = 0.5  # after a hand has left, in case it comes straight back
+LEAVING_SHARE = 0.75  # of the width that began the pause: a gantry may hide some of the hand
 
 
 class Guard:
@@ -32,7 +33,10 @@ class Guard:
         self._focus.update(tracks, observation.surface)
         if not self._focus.blurred:
             self.mounting.update(observation.surface.image, observation.time_s, belt.running)
-        if occlusion.is_obstructed(observation.settings.obstruction_mm):
+        obstructed = observation.time_s - self._obstructed_s < CALM_S
+        if occlusion.is_obstructed(
+            observation.settings.obstruction_mm * (LEAVING_SHARE if obstructed else 1)
+        ):
             self._obstructed_s = observation.time_s
 
         # What was measured through a blurred or moved lens does not count once that is mended.

@@ -4,12 +4,10 @@ Landmarks that vanish mean nothing, since parts are taken and a gantry passes. I
 found again elsewhere, all by one shift, turn or zoom. A belt does that too, but it goes on moving.
 """
 
-import cmath
 import itertools
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from boltseye.tracking.landmarks import MOST, Landmarks, Thumbnail
@@ -21,6 +19,8 @@ MOVED = 0.75
 AGREEMENT = 1.5  # of a landmark with the motion of the others
 MOST_ZOOM = 1.4
 MOST_TURN_DEG = 20
+BASELINE = 20  # between two landmarks from which a turn and a zoom are worked out
+MOST_TRIALS = 600
 
 WITNESSES = 3  # landmarks that prove a motion, or disprove it
 AGREEING_SHARE = 0.35  # of all landmarks
@@ -30,6 +30,7 @@ SHIFT_SPREAD = 0.25  # of a shift: if the landmarks differ by more, it is a turn
 CHOOSE_EVERY_S = 1.5
 SEARCH_EVERY_S = 0.4  # while searching finds nothing
 PROBATION_S = 0.7  # a later landmark counts once it has kept its place so long
+PATIENCE_S = 3.0
 FORGET_S = 2.0  # a landmark that is missing while others are in place
 FORGET_ALL_S = 10.0  # and while none is: a hand may cover the lens as it bumps the camera
 REST_S = 0.2  # a shifted picture that rests so long was no belt
@@ -47,6 +48,7 @@ class MountingWatch:
         self._landmarks = Landmarks.none()
         self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
         self._began_s = math.inf
+        self._undisturbed_s = -math.inf
         self._chosen_s = -math.inf
         self._searched_s = -math.inf
 
@@ -68,13 +70,16 @@ class MountingWatch:
         landmarks.fixed |= in_place & belt_running
         trusted = self._trusted(belt_running)
         if _look_undisturbed(offsets[trusted]):
+            self._undisturbed_s = time_s
             self._run.clear()
             self._forget(time_s - FORGET_S, trusted | in_place)
         elif self._run or time_s - self._searched_s >= SEARCH_EVERY_S:
             self._investigate(thumbnail, time_s, trusted, in_place)
         else:
             return
-        if not self.moved and not self._run:
+        # New landmarks would vouch for the new view, so the old ones are searched for a while first.
+        patient = 0 < time_s - self._undisturbed_s < PATIENCE_S
+        if not self.moved and not self._run and not patient:
             self._choose(thumbnail, time_s)
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
@@ -144,28 +149,43 @@ def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndar
     fewest = max(WITNESSES, 2 * choices, AGREEING_SHARE * len(landmarks))
     if matched < fewest:
         return None
-    old, new = as_pairs(landmarks.points[rows]), as_pairs(points)
-    matrix, agree = cv2.estimateAffinePartial2D(old, new, ransacReprojThreshold=AGREEMENT, confidence=0.999)
-    if matrix is None:
-        return None
-    factor = complex(*matrix[:, 0])
-    plausible = (
-        1 / MOST_ZOOM < abs(factor) < MOST_ZOOM and abs(math.degrees(cmath.phase(factor))) < MOST_TURN_DEG
-    )
-    rows, points = rows[agree[:, 0] > 0], points[agree[:, 0] > 0]
-    if not plausible or len(rows) < fewest:
+    factor, offset = _best_similarity(landmarks.points[rows], points)
+    agree = np.abs(factor * landmarks.points[rows] + offset - points) < AGREEMENT
+    rows = rows[agree]
+    points = points[agree]
+    if len(rows) < fewest:
         return None
 
     found = landmarks.only(rows)
     shifts = points + np.nan_to_num(found.offsets_from(thumbnail, points)) - found.points
     moved = np.abs(shifts) > MOVED
-    expected_shifts = landmarks.points * (factor - 1) + complex(*matrix[:, 2])
+    expected_shifts = landmarks.points * (factor - 1) + offset
     stayed = np.count_nonzero(in_place & (np.abs(expected_shifts) > AGREEMENT))
     if np.count_nonzero(moved) < max(WITNESSES, AGREEING_SHARE * len(rows)):
         return None
     if stayed >= max(2, DISPROVING_SHARE * len(rows)):
         return None
     return Motion(rows[moved], shifts[moved])
+
+
+def _best_similarity(old: np.ndarray, new: np.ndarray) -> tuple[complex, complex]:
+    """The factor and offset with `new = factor * old + offset` for most points, as in RANSAC.
+
+    OpenCV's own may shrink all the points onto one, since many landmarks look alike.
+    """
+    first, second = np.nonzero(np.triu(np.abs(old[:, None] - old) > BASELINE))
+    factors = (new[first] - new[second]) / (old[first] - old[second])
+    zooms = np.abs(factors)
+    plausible = (
+        (zooms < MOST_ZOOM) & (zooms > 1 / MOST_ZOOM) & (np.abs(np.angle(factors, deg=True)) < MOST_TURN_DEG)
+    )
+    trials = np.flatnonzero(plausible)
+    if not len(trials):
+        return 1, 0
+    trials = trials[:: len(trials) // MOST_TRIALS + 1]
+    offsets = new[first[trials]] - factors[trials] * old[first[trials]]
+    votes = (np.abs(factors[trials, None] * old + offsets[:, None] - new) < AGREEMENT).sum(axis=1)
+    return complex(factors[trials[votes.argmax()]]), complex(offsets[votes.argmax()])
 
 
 def _has_come_to_rest(run: list[tuple[float, complex]]) -> bool:

@@ -11,6 +11,9 @@ from boltseye.detection.outlines import corners_of
 from boltseye.tracking.projection import Projection
 from boltseye.tracking.surface import CELLS, Surface, is_alike, points_round
 
+DARK = 30  # grey levels: a camera's first frames may be black
+SAME_GAIN = 0.1  # a share of the light's gain
+STILL_LIT_SHARE = 0.2  # of the cells: if so many keep the old gain, the light has not changed
 CHANGE = 15  # grey levels in a cell, before a closer look is worth its time
 PATCH_MM = 15  # a finger's width: anything narrower is taken for a part
 PATCH_CELLS = 5  # the same, without a calibration
@@ -18,6 +21,8 @@ BESIDE_CELLS = 1  # a patch this near to an outline may lie over an end of the p
 LARGEST_PART_MM = 45  # in width: a wider detection is no excuse for a patch
 PARTS_SHARE = 0.4  # of a patch: if detections cover more, it is one wide part or a heap of them
 BRIDGE_SHARE = 0.85  # of a row or column of cells, for a bridge that crosses the picture
+BESIDE_BRIDGE_SHARE = 0.6  # a bridge has straight edges, so few lines are nearly as full
+SKEW_CELLS = 4  # so many may be
 WIDEST_BRIDGE_MM = 50  # as it appears on the plane; a forearm is wider
 
 
@@ -32,16 +37,13 @@ class OcclusionWatch:
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
 
     @property
-    def knows_scenery(self) -> bool:
-        return self._first is not None
-
-    @property
     def sees_anything(self) -> bool:
         return self._patches is not None
 
-    def learn_scenery(self, surface: Surface) -> None:
+    def _learn_scenery(self, surface: Surface) -> None:
         """Whatever is in this picture belongs there: the tray's rim, a belt's rails, the table beyond."""
         self._quiet = surface.cells  # the latest cells that had no patch
+        self._gain = np.ones(3, np.float32)
         self._first = surface.cells.astype(np.float32) + 1
         self._colour = np.median(self._first, axis=(0, 1))
         self._scenery = ~is_alike(self._first, self._colour, surface.texture)
@@ -49,11 +51,12 @@ class OcclusionWatch:
     def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
         """Find the patches. Those that the parts at `part_outlines` account for do not count."""
         self._patches = None
+        if self._first is None and surface.cells.max() > DARK:
+            self._learn_scenery(surface)
         if self._first is None or not self._has_changed(surface.cells):
             return
         cells = surface.cells.astype(np.float32) + 1
-        ratios = (cells[::3, ::3] / self._first[::3, ::3]).reshape(-1, 3)
-        gain = np.sort(ratios, axis=0)[len(ratios) // 2]  # of the light and the exposure together
+        gain = self._gain = self._light_gain(cells[::3, ::3] / self._first[::3, ::3])
         self._not_surface = ~is_alike(cells, gain * self._colour, surface.texture)
         foreign = self._not_surface.astype(np.uint8)
         scenery = self._scenery & self._not_surface
@@ -84,12 +87,23 @@ class OcclusionWatch:
             return False
         rest = self._patches.copy()
         for lines, not_surface in ((rest, self._not_surface), (rest.T, self._not_surface.T)):
-            bridge = (not_surface.mean(axis=1) > BRIDGE_SHARE) & lines.any(axis=1)
-            if np.count_nonzero(bridge) * self._cell_mm <= WIDEST_BRIDGE_MM:
+            shares = not_surface.mean(axis=1) * lines.any(axis=1)
+            bridge = shares > BRIDGE_SHARE
+            beside = np.count_nonzero((shares > BESIDE_BRIDGE_SHARE) & ~bridge)
+            if 0 < np.count_nonzero(bridge) * self._cell_mm <= WIDEST_BRIDGE_MM and beside <= SKEW_CELLS:
                 lines[bridge] = 0
+                break
         side = self._odd_cells(width_mm)
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
         return bool(cv2.erode(rest, disc, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)).any())
+
+    def _light_gain(self, ratios: np.ndarray) -> np.ndarray:
+        """Of the light and the exposure together, for each colour. A hand may fill most of the picture."""
+        ratios = ratios.reshape(-1, 3)
+        as_before = (np.abs(ratios / self._gain - 1) < SAME_GAIN).all(axis=1)
+        if np.count_nonzero(as_before) >= STILL_LIT_SHARE * len(ratios):
+            ratios = ratios[as_before]
+        return np.sort(ratios, axis=0)[len(ratios) // 2]
 
     def _without_parts(self, patches: np.ndarray, outlines: np.ndarray) -> np.ndarray:
         on_parts = np.zeros_like(patches)

@@ -25,6 +25,7 @@ class Stream:
         self._correction = SheetCorrection(stored) if stored and stored.sheet else None
         self._size_tables = size_tables(catalogue) if stored else {}
         self._pause: Pause | None = None
+        self._had_parts = False
 
     @property
     def looking_s(self) -> float:
@@ -50,7 +51,10 @@ class Stream:
             tracker = self.tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids)
         markers_moved = bool(self._correction and self._correction.failing)
         scene = tracker.update(image, time_s, found, settings, markers_moved)
+        if self._correction and (scene.pause, bool(scene.parts)) != (self._pause, self._had_parts):
+            self._correction.hurry()
         self._pause = scene.pause
+        self._had_parts = bool(scene.parts)
         return scene
 
     def reset(self) -> None:

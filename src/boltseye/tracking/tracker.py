@@ -167,7 +167,9 @@ class Tracker:
         passing = ~tracks.measured | (
             tentative & tracks.moving & ~(tracks.obstacle & tracks.on_surface)
         )  # such as a bit of the gantry
-        expired = observation.time_s - tracks.seen_s > np.where(tentative, FLICKER_S, MEMORY_S)
+        expired = observation.time_s - tracks.seen_s > np.where(
+            tentative & ~tracks.hidden, FLICKER_S, MEMORY_S
+        )
         expired &= ~(
             tracks.occluded & tracks.obstacle
         )  # the machine must know of it for as long as it hides it
@@ -181,8 +183,6 @@ class Tracker:
         real = observation.is_real(tracks)
         states.confirm(tracks, tracks.settled)
         states.dismiss(tracks, ~real)
-        if not self._occlusion.knows_scenery and states.was_confirmed(tracks).any():
-            self._occlusion.learn_scenery(observation.surface)
         layout = self._looked_s, len(tracks), settings
         if layout != self._layout:
             mark_neighbours(tracks, real, settings.gripper_radius_mm, settings.max_overlap)
@@ -193,7 +193,9 @@ class Tracker:
     def _report(self, observation: Observation, outlines: np.ndarray, pause: Pause | None) -> Scene:
         tracks = self._tracks
         shown = observation.is_real(tracks) & ~tracks.duplicate
-        shown &= states.was_confirmed(tracks) | (tracks.seen & ~tracks.occluded) | tracks.obstacle
+        shown &= (
+            states.was_confirmed(tracks) | (tracks.seen & ~tracks.occluded) | tracks.hidden | tracks.obstacle
+        )
         for row in np.flatnonzero(shown & (tracks.id == 0)):
             tracks.id[row] = next(self._ids)
 

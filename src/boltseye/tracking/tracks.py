@@ -83,6 +83,11 @@ class Tracks:
         """Whether each one has had a second look."""
         return np.isfinite(self.looked_s)
 
+    @property
+    def hidden(self) -> np.ndarray:
+        """Whether each one lay still on the surface, and is now occluded."""
+        return self.occluded & self.on_surface & ~self.moving
+
     def footprints(self, rows: np.ndarray, travel: complex) -> Footprints:
         """Where these parts are, once the belt has gone so far."""
         return Footprints(
