@@ -31,6 +31,13 @@ class Detections:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
 
+    def shifted(self, offset_px: np.ndarray) -> Self:
+        boxes = self.boxes.copy()
+        outlines = self.outlines.copy()
+        boxes[:, :2] += offset_px
+        outlines[:, :2] += offset_px
+        return replace(self, boxes=boxes, outlines=outlines)
+
     def joined(self, others: list[Self]) -> Self:
         arrays: dict[str, Any] = {
             name: np.concatenate([getattr(one, name) for one in (self, *others)]) for name in _ARRAYS
@@ -40,5 +47,10 @@ class Detections:
 
 class Detector(Protocol):
     kinds: tuple[Kind, ...]
+    provisional: bool  # whether the second look may still lower a score, or move a part to another family
 
-    def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections: ...
+    def search(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
+        """The parts in a still picture, in as many passes as it takes."""
+
+    def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
+        """The parts in the next frame of a stream."""

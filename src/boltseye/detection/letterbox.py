@@ -9,6 +9,7 @@ import numpy as np
 
 GREY = (114, 114, 114)
 STRIDE_PX = 32
+USUAL_SIDE_PX = 640
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,19 @@ class Letterbox:
     input_size: tuple[int, int]
 
     @classmethod
-    def fit(cls, image_size: tuple[int, int], input_size: tuple[int, int] | None, side_px: int = 640) -> Self:
+    def fit(
+        cls, image_size: tuple[int, int], input_size: tuple[int, int] | None, side_px: int = USUAL_SIDE_PX
+    ) -> Self:
         """Into `input_size`; or, without one, the longer side to `side_px` with the least padding."""
         room = input_size or (side_px, side_px)
-        scale = min(room[0] / image_size[0], room[1] / image_size[1])
-        width, height = (max(1, round(side * scale)) for side in image_size)
+        return cls.zoomed(image_size, input_size, min(room[0] / image_size[0], room[1] / image_size[1]))
+
+    @classmethod
+    def zoomed(cls, image_size: tuple[int, int], input_size: tuple[int, int] | None, zoom: float) -> Self:
+        """`zoom` is the input's pixels for each pixel of the picture."""
+        room = input_size or (math.inf, math.inf)
+        width = int(min(max(1, round(image_size[0] * zoom)), room[0]))
+        height = int(min(max(1, round(image_size[1] * zoom)), room[1]))
         padded = math.ceil(width / STRIDE_PX) * STRIDE_PX, math.ceil(height / STRIDE_PX) * STRIDE_PX
         return cls(image_size, (width, height), input_size or padded)
 
@@ -39,7 +48,7 @@ class Letterbox:
 
     def apply(self, image: np.ndarray, smooth: bool = True) -> np.ndarray:
         """`smooth` averages when shrinking; stock YOLOs were trained on plain bilinear resizing."""
-        shrinking = self.scaled_size[0] < self.image_size[0]
+        shrinking = self.scaled_size[0] < image.shape[1]
         method = cv2.INTER_AREA if smooth and shrinking else cv2.INTER_LINEAR
         scaled = cv2.resize(image, self.scaled_size, interpolation=method)
         left, top = self.padding_px.tolist()

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
+FEW = 100  # outlines, among which trying every pair is quicker than a tree
 FRAGMENT_SHARE = 0.7  # an outline this far inside a better one is a piece of it, such as a screw's head
 
 
@@ -32,16 +33,32 @@ def suppress(
     if len(order) < 2:
         return order
     outlines = outlines[order]
-    radii_px = np.hypot(outlines[:, 2], outlines[:, 3]) / 2
-    better, worse = KDTree(outlines[:, :2]).query_pairs(2 * radii_px.max(), output_type="ndarray").T
-    areas = (outlines[:, 2] * outlines[:, 3]).tolist()
-    near = np.hypot(*(outlines[better, :2] - outlines[worse, :2]).T) < radii_px[better] + radii_px[worse]
+    better, worse = _near_pairs(outlines)
     if classes is not None:
-        near &= classes[order[better]] == classes[order[worse]]
-    kept, rows = [True] * len(order), outlines.tolist()
-    for i, j in sorted(zip(better[near].tolist(), worse[near].tolist(), strict=True)):
+        same = classes[order[better]] == classes[order[worse]]
+        better, worse = better[same], worse[same]
+    areas = (outlines[:, 2] * outlines[:, 3]).tolist()
+    rows = outlines.tolist()
+    kept = [True] * len(order)
+    for i, j in sorted(zip(better.tolist(), worse.tolist(), strict=True)):
         if kept[i] and kept[j]:
             shared = shared_area(rows[i], rows[j])
             fragment = fragments and shared > FRAGMENT_SHARE * areas[j] and areas[j] < max_overlap * areas[i]
             kept[j] = not fragment and shared <= max_overlap * (areas[i] + areas[j] - shared)
     return order[kept]
+
+
+def _near_pairs(outlines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of all pairs whose enclosing circles meet, the earlier row first."""
+    centres_px = outlines[:, :2]
+    radii_px = np.hypot(outlines[:, 2], outlines[:, 3]) / 2
+    if len(outlines) <= FEW:
+        first, second = np.triu_indices(len(outlines), 1)
+    else:
+        # Each looks only as far as its own size needs, so one huge outline does not make all pairs near.
+        found = KDTree(centres_px).query_ball_point(centres_px, 2 * radii_px)
+        askers = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
+        pairs = np.unique(np.sort([askers, np.concatenate(found)], axis=0), axis=1)
+        first, second = pairs[:, pairs[0] != pairs[1]]
+    near = np.hypot(*(centres_px[first] - centres_px[second]).T) < radii_px[first] + radii_px[second]
+    return first[near], second[near]

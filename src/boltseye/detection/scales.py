@@ -1,0 +1,180 @@
+"""Finding parts of any size, with a network that knows parts from about 10 to 100 pixels wide.
+
+The picture is shown to it at several levels, each twice the size of the one below:
+
+    level   longer side   looked at
+     +2        2560       if level +1 finds small parts, or no level finds any
+     +1        1280       likewise after level 0; always, for a very large photo
+      0         640       always
+     -1         320       if a part is too large for level 0 and small for level -2
+     -2         160       always: it costs a sixteenth of level 0
+     -3          80       if a part is too large even for level -2
+
+A stream keeps to the levels that found its parts, and searches again only now and then.
+"""
+
+import cv2
+import numpy as np
+
+from boltseye.detection.detections import Detections
+from boltseye.detection.suppression import suppress
+from boltseye.detection.yolo import YoloDetector
+
+# Widths of parts, in the pixels of the level that sees them.
+SMALL_PX = 14  # a narrower part is better seen one level up
+LARGE_PX = 56  # a wider one may be taken from a lower level
+TOO_LARGE_PX = 72  # a wider one has to be
+LONG_SCREW = 7  # a screw longer than so many widths counts as wider, or its ends would be out of reach
+
+SURE_SCORE = 0.55  # only such detections steer the search
+SMALL_SHARE = 0.2  # of the parts: so many must be small, to be worth four times the work
+COARSE_LEVEL = -2
+LOWEST_LEVEL = -3
+# Zooms, in the network's pixels for each pixel of the picture.
+MAX_ZOOM = 2.6
+BLIND_ZOOM = 0.7  # below this, a picture in which nothing is found may still hold parts of 12 pixels
+SCOUT_ZOOM = 0.3  # below this, it may hold them beside larger ones
+
+SEARCH_EVERY_FRAMES = 60
+PATIENCE_FRAMES = 15  # after a search that changed nothing
+
+
+class Levels:
+    """What the detector finds in one picture at each level. Each is worked out once, when first asked for."""
+
+    def __init__(self, yolo: YoloDetector, image: np.ndarray, min_score: float, max_overlap: float) -> None:
+        self._yolo = yolo
+        self._image = image
+        self._min_score = min_score
+        self._max_overlap = max_overlap
+        self._found: dict[int, Detections] = {}
+        self._usual = yolo.letterbox_for(image)
+        self._reduced: np.ndarray | None = None
+
+    def zoom(self, level: int) -> float:
+        return 2.0**level * max(self._usual.scaled_size) / max(self._usual.image_size)
+
+    def at(self, level: int) -> Detections:
+        if level not in self._found:
+            self._found[level] = self._detect(level)
+        return self._found[level]
+
+    def sure_widths_px(self, level: int) -> np.ndarray:
+        found = self.at(level)
+        return _widths_px(found)[found.scores > SURE_SCORE] * self.zoom(level)
+
+    def has_small_parts(self, level: int, small_px: float = SMALL_PX) -> bool:
+        is_small = self.sure_widths_px(level) < small_px
+        return bool(is_small.sum() > SMALL_SHARE * len(is_small))
+
+    def has_too_large_parts(self, level: int) -> bool:
+        return bool((self.sure_widths_px(level) > TOO_LARGE_PX).any())
+
+    def added_by(self, level: int, finer_level: int) -> Detections:
+        """The parts of a level that are large for the next finer one in use."""
+        found = self.at(level)
+        return found[_widths_px(found) * self.zoom(finer_level) > LARGE_PX]
+
+    def merged(self, levels: list[int]) -> Detections:
+        """`levels` go from fine to coarse."""
+        found = self.at(levels[0])
+        if len(levels) > 1:
+            found = found.joined([self.added_by(*pair) for pair in zip(levels[1:], levels, strict=False)])
+            found = found[suppress(found.outlines, found.scores, self._max_overlap, fragments=True)]
+        return found[found.scores >= self._min_score]
+
+    def _detect(self, level: int) -> Detections:
+        min_score = min(self._min_score, SURE_SCORE)
+        if level > 0:
+            return self._yolo.detect_in_tiles(self._image, self.zoom(level), min_score, self._max_overlap)
+        if self._reduced is None:  # shrinking a large photo takes longer than the network does
+            method = cv2.INTER_AREA if self.zoom(0) < 1 else cv2.INTER_LINEAR
+            self._reduced = cv2.resize(self._image, self._usual.scaled_size, interpolation=method)
+        letterbox = self._yolo.letterbox_for(self._image, self.zoom(level))
+        return self._yolo.detect_in(letterbox.apply(self._reduced), letterbox, min_score, self._max_overlap)
+
+
+def _widths_px(found: Detections) -> np.ndarray:
+    """In the picture. A washer seen obliquely is as wide as its shorter side."""
+    sides_px = found.outlines[:, 2:4]
+    return np.maximum(sides_px.min(axis=1), sides_px.max(axis=1) / LONG_SCREW)
+
+
+class ScaleSearch:
+    """Our YOLO as a Detector. Unless it may `enlarge`, it keeps to its input size and those below."""
+
+    provisional = True  # it is trained to miss nothing, and the gauge to reject its false alarms
+
+    def __init__(self, yolo: YoloDetector, enlarge: bool = True) -> None:
+        self.kinds = yolo.kinds
+        self._yolo = yolo
+        self._enlarge = enlarge
+        self._stream_shape: tuple[int, ...] = ()
+        self._stream_levels = [0]
+        self._frames_since_search = 0
+        self._patience_frames = 0
+        self._had_parts = False
+
+    def search(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
+        levels = Levels(self._yolo, image, min_score, max_overlap)
+        return levels.merged(self._choose(levels))
+
+    def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
+        levels = Levels(self._yolo, image, min_score, max_overlap)
+        self._frames_since_search += 1
+        if image.shape != self._stream_shape or self._is_search_due(levels):
+            chosen = self._choose(levels)
+            self._patience_frames = PATIENCE_FRAMES if chosen == self._stream_levels else 0
+            self._stream_shape = image.shape
+            self._stream_levels = chosen
+            self._frames_since_search = 0
+        found = levels.merged(self._stream_levels)
+        self._had_parts = bool((found.scores > SURE_SCORE).any())
+        return found
+
+    def _is_search_due(self, levels: Levels) -> bool:
+        if self._frames_since_search >= SEARCH_EVERY_FRAMES:
+            return True
+        if self._had_parts and not any(len(levels.sure_widths_px(level)) for level in self._stream_levels):
+            return True
+        if self._frames_since_search < self._patience_frames:
+            return False
+        finest = self._stream_levels[0]
+        if self._may_look_at(levels, finest + 1) and levels.has_small_parts(finest):
+            return True
+        return levels.has_too_large_parts(self._stream_levels[-1])
+
+    def _choose(self, levels: Levels) -> list[int]:
+        """The levels that are worth merging, from fine to coarse."""
+        finest = self._finest(levels)
+        coarser = [*range(finest - 1, -1, -1), COARSE_LEVEL]
+        coarse_widths_px = levels.sure_widths_px(COARSE_LEVEL)
+        is_between = (coarse_widths_px > LARGE_PX / 4) & (coarse_widths_px < LARGE_PX / 2)
+        if is_between.any() or levels.has_too_large_parts(0):
+            coarser.insert(-1, -1)
+        if levels.has_too_large_parts(COARSE_LEVEL):
+            coarser.append(LOWEST_LEVEL)
+
+        chosen = [finest]
+        for level in coarser:
+            if (levels.added_by(level, chosen[-1]).scores > SURE_SCORE).any():
+                chosen.append(level)
+        return chosen
+
+    def _finest(self, levels: Levels) -> int:
+        finest = 0
+        level = 0
+        is_empty = not len(levels.sure_widths_px(COARSE_LEVEL))
+        while self._may_look_at(levels, level + 1):
+            is_empty = is_empty and not len(levels.sure_widths_px(level))
+            is_blind = is_empty and levels.zoom(level) < BLIND_ZOOM
+            is_scouting = level == 0 and levels.zoom(level) < SCOUT_ZOOM
+            if not (is_blind or is_scouting or levels.has_small_parts(level)):
+                break
+            level += 1
+            if levels.has_small_parts(level, 2 * SMALL_PX):  # too small for the level below
+                finest = level
+        return finest
+
+    def _may_look_at(self, levels: Levels, level: int) -> bool:
+        return self._enlarge and levels.zoom(level) <= MAX_ZOOM
