@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from boltseye.datasets.rendering.bodies import Body, Ring
 from boltseye.datasets.rendering.renderer import Placement, render
+from boltseye.datasets.rendering.rings import Body, Ring
 from boltseye.datasets.rendering.sensor import Sensor, develop
 from boltseye.datasets.rendering.shading import Finish, Lighting
 from boltseye.datasets.rendering.surfaces import random_surface

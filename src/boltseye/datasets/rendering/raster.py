@@ -59,11 +59,15 @@ def draw_faces(
     first_face: int,
     depths: np.ndarray,
     faces: np.ndarray,
-) -> float:
-    """Z-buffer a mesh's face numbers into `faces`. Returns the area that it would cover, unhidden."""
+    owners: np.ndarray,
+) -> int:
+    """Z-buffer a mesh's face numbers into `faces`. Returns how many samples it covers, hidden or not.
+
+    `owners` remembers which mesh last reached each sample, so that none is counted twice.
+    """
     height, width = faces.shape
     columns = points.shape[1] - 1
-    covered = 0.0
+    covered = 0
     for row in range(points.shape[0] - 1):
         for column in range(columns):
             a = (points[row, column, 0], points[row, column, 1], ranges[row, column])
@@ -76,7 +80,6 @@ def draw_faces(
             up = (points[row + 1, column, 0], points[row + 1, column, 1], ranges[row + 1, column])
             for b, c in ((side, far), (far, up)):
                 area = _area(a, b, c)
-                covered += max(area, 0.0)
                 if (abs(area) if both_sides else area) < 1e-9:
                     continue
                 slope_x = ((c[2] - a[2]) * (b[1] - a[1]) - (b[2] - a[2]) * (c[1] - a[1])) / (2 * area)
@@ -85,6 +88,8 @@ def draw_faces(
                 for y in range(top, bottom):
                     left, right = _span(y, a, b, c, width)
                     for x in range(left, right):
+                        covered += owners[y, x] != first_face
+                        owners[y, x] = first_face
                         depth = a[2] + slope_x * (x - a[0]) + slope_y * (y - a[1])
                         if faces[y, x] == 0 or depth < depths[y, x]:
                             depths[y, x], faces[y, x] = depth, first_face + row * columns + column

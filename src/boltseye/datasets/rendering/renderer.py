@@ -3,17 +3,20 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
 
 from boltseye.datasets.rendering import raster
-from boltseye.datasets.rendering.bodies import Body, make_body
-from boltseye.datasets.rendering.shading import Finish, Lighting, shade
+from boltseye.datasets.rendering.bodies import make_body
+from boltseye.datasets.rendering.reflection import shade
+from boltseye.datasets.rendering.rings import Body
+from boltseye.datasets.rendering.shading import Finish, Lighting
 from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Spec
 
+UNIT_STEPS_MM = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)])
 SHADOW_STEP_PX = 2  # shadows are soft, so they are drawn at half the resolution
 LINEAR_FROM_BYTE = (np.arange(256, dtype=np.float32) / 255) ** 2  # a gamma of two is close enough, and fast
 
@@ -31,6 +34,8 @@ class Placement:
     upended: bool = False  # a screw on its head; a nut, or clutter, on its side
     lift_mm: float = 0.0  # on top of others
     lean_deg: float = 0.0
+    roll_deg: float = 0.0  # about its own axis; at 0, a part with flats lies on one
+    stacked: bool = False  # it lies on another part, or under one
 
     @property
     def solid(self) -> Body:
@@ -41,21 +46,32 @@ class Placement:
         """Whether its axis runs along the plane."""
         return (self.spec is not None and self.spec.kind.family == "screw") != self.upended
 
+    @cached_property
     def plane_from_body(self) -> np.ndarray:
-        half_mm, turn = self.solid.axis_mm / 2, math.radians(self.heading_deg)
-        pitch, height_mm = math.radians(self.lean_deg), half_mm
+        """(3, 4). A body's Z axis runs from its head to its tip, or from its bottom to its top."""
+        half_mm = self.solid.axis_mm / 2
+        turn_rad = math.radians(self.heading_deg)
+        pitch_rad = math.radians(self.lean_deg)
+        height_mm = half_mm
         if self.lying:
-            head_mm, tip_mm = self.solid.lying_heights_mm()
-            pitch += math.pi / 2 + math.asin((head_mm - tip_mm) / (2 * half_mm))
+            head_mm, tip_mm = self.solid.lying_heights_mm
+            pitch_rad += math.pi / 2 + math.asin((head_mm - tip_mm) / (2 * half_mm))
             height_mm = (head_mm + tip_mm) / 2
         elif self.spec and self.spec.kind.period_deg:
-            turn -= math.radians(
-                self.spec.kind.period_deg / 2
-            )  # a body has a flat, not a corner, on its X axis
-        cos, sin, up, out = math.cos(turn), math.sin(turn), math.cos(pitch), math.sin(pitch)
-        rotation = np.array([[cos * up, -sin, cos * out], [sin * up, cos, sin * out], [-out, 0, up]])
+            turn_rad -= math.radians(self.spec.kind.period_deg / 2)  # a body has a flat on its X axis
+        rotation = _about_z(turn_rad) @ _about_y(pitch_rad) @ _about_z(math.radians(self.roll_deg))
         middle_mm = np.array([self.x_mm, self.y_mm, height_mm + self.lift_mm])
         return np.column_stack([rotation, middle_mm - rotation[:, 2] * half_mm])
+
+
+def _about_z(angle_rad: float) -> np.ndarray:
+    cos, sin = math.cos(angle_rad), math.sin(angle_rad)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def _about_y(angle_rad: float) -> np.ndarray:
+    cos, sin = math.cos(angle_rad), math.sin(angle_rad)
+    return np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
 
 
 @dataclass(frozen=True)
@@ -66,12 +82,22 @@ class Drawn:
     ends_mm: np.ndarray  # (2, 3) of its axis: head and tip, or bottom and top
     hull_px: np.ndarray  # (N, 2) around what is inside the picture, from its corner; may be empty
     whole: bool  # not cut by the picture's edge
-    visible: float  # roughly, the share that is neither outside nor hidden
+    visible: float  # the share that is neither outside nor hidden
 
     @property
     def box(self) -> tuple[float, float, float, float]:
         low, high = self.hull_px.min(axis=0), self.hull_px.max(axis=0)
         return float(low[0]), float(low[1]), float(high[0] - low[0]), float(high[1] - low[1])
+
+
+@dataclass(frozen=True)
+class _Mesh:
+    placement: Placement
+    vertices_mm: np.ndarray
+    vertices_px: np.ndarray
+    image_from_plane: np.ndarray  # (2, 3), true near this part
+    faces: slice  # its face numbers
+    covered: int  # samples inside the picture
 
 
 def render(
@@ -81,69 +107,106 @@ def render(
 
     The result is linear light, for `sensor.develop`. `samples` is per pixel along each axis.
     """
+    faces, meshes = _rasterise(camera, placements, samples)
+    picture = cv2.multiply(cv2.LUT(ground, LINEAR_FROM_BYTE), _shadows(camera, meshes, lighting))
+
+    face_count = meshes[-1].faces.stop if meshes else 1
+    seen = raster.count_faces(faces, face_count)
+    colours = np.empty((face_count, 6), np.float32)
+    light = (lighting.lamps, lighting.room, lighting.room_turn_rad, lighting.bounce, lighting.glow)
+    for mesh in meshes:
+        shade(
+            mesh.vertices_mm,
+            mesh.placement.solid.rings,
+            seen[mesh.faces],
+            camera.position_mm,
+            tuple(vars(mesh.placement.finish).values()),
+            light,
+            picture,
+            mesh.image_from_plane,
+            _colour_under(mesh, ground),
+            colours[mesh.faces],
+        )
+    raster.resolve(faces, colours, _stains(), picture)
+    return picture, [_drawn(mesh, int(seen[mesh.faces].sum()), camera) for mesh in meshes]
+
+
+def _rasterise(
+    camera: Camera, placements: Sequence[Placement], samples: int
+) -> tuple[np.ndarray, list[_Mesh]]:
+    """The number of the nearest face at each sample; 0 is the ground."""
     width, height = camera.image_size
     faces = np.zeros((height * samples, width * samples), np.int32)
+    owners = np.zeros(faces.shape, np.int32)
     depths = np.empty(faces.shape, np.float32)
-    blocked = np.zeros((-(-height // SHADOW_STEP_PX), -(-width // SHADOW_STEP_PX)), np.uint32)
-    shadow_mm, shares = lighting.shadow_rays()
-
-    meshes, total = [], 1
+    meshes = []
+    first_face = 1
     for placement in placements:
-        body, pose = placement.solid, placement.plane_from_body()
-        x_mm, y_mm = placement.x_mm, placement.y_mm
-        feet_px = camera.project([(x_mm, y_mm, 0), (x_mm + 1, y_mm, 0), (x_mm, y_mm + 1, 0)])
-        px_from_mm = feet_px[1:] - feet_px[0]
+        body = placement.solid
+        foot_mm = np.array([placement.x_mm, placement.y_mm, 0])
+        feet_px = camera.project(foot_mm + UNIT_STEPS_MM) + 0.5
+        px_from_mm = (feet_px[1:] - feet_px[0]).T
+        image_from_plane = np.column_stack([px_from_mm, feet_px[0] - px_from_mm @ foot_mm[:2]])
+
         radius_px = body.shadow_rings[:, 1].max() * np.abs(px_from_mm).max()
-        vertices = raster.sweep(body.rings, 24 * min(1 + int(radius_px / 11), 4), body.gap_rad, pose)
-        pixels = camera.project(vertices) + 0.5
-        ranges_mm = vertices @ camera.rotation[2]
-        area = raster.draw_faces(pixels * samples - 0.5, ranges_mm, body.gap_rad > 0, total, depths, faces)
+        segments = 24 * min(1 + int(radius_px / 11), 4)
+        vertices_mm = raster.sweep(body.rings, segments, body.gap_rad, placement.plane_from_body)
+        vertices_px = camera.project(vertices_mm) + 0.5
+        ranges_mm = vertices_mm @ camera.rotation[2]
+        is_open = body.gap_rad > 0  # its inside shows through the split
+        points = vertices_px * samples - 0.5
+        covered = raster.draw_faces(points, ranges_mm, is_open, first_face, depths, faces, owners)
 
-        coarse = raster.sweep(body.shadow_rings, 12 if placement.lying else 24, body.gap_rad, pose)
-        feet = (camera.project(coarse * (1, 1, 0)) + 0.5) / SHADOW_STEP_PX - 0.5
-        raster.cast_shadows(feet, coarse[..., 2].copy(), shadow_mm @ px_from_mm / SHADOW_STEP_PX, blocked)
+        numbers = slice(first_face, first_face + (len(body.rings) - 1) * segments)
+        meshes.append(_Mesh(placement, vertices_mm, vertices_px, image_from_plane, numbers, covered))
+        first_face = numbers.stop
+    return faces, meshes
 
-        count = (vertices.shape[0] - 1) * (vertices.shape[1] - 1)
-        meshes.append((placement, pose, vertices, pixels, feet_px[0], area, slice(total, total + count)))
-        total += count
 
-    light = cv2.GaussianBlur(
-        raster.light_left(blocked, shares * lighting.shadow), (0, 0), 0.5 + 2 * lighting.lamps[:, 4].mean()
-    )
+def _shadows(camera: Camera, meshes: list[_Mesh], lighting: Lighting) -> np.ndarray:
+    """The share of the light that reaches the plane at each pixel, as three channels."""
+    width, height = camera.image_size
+    blocked = np.zeros((math.ceil(height / SHADOW_STEP_PX), math.ceil(width / SHADOW_STEP_PX)), np.uint32)
+    shifts_mm, shares = lighting.shadow_rays()
+    for mesh in meshes:
+        placement = mesh.placement
+        body = placement.solid
+        segments = 12 if placement.lying else 24
+        coarse_mm = raster.sweep(body.shadow_rings, segments, body.gap_rad, placement.plane_from_body)
+        feet = (camera.project(coarse_mm * (1, 1, 0)) + 0.5) / SHADOW_STEP_PX - 0.5
+        shifts = shifts_mm @ mesh.image_from_plane[:, :2].T / SHADOW_STEP_PX
+        raster.cast_shadows(feet, coarse_mm[..., 2].copy(), shifts, blocked)
+    softness = 0.5 + 2 * lighting.lamps[:, 4].mean()
+    light = cv2.GaussianBlur(raster.light_left(blocked, shares), (0, 0), softness)
     light = cv2.resize(light, None, fx=SHADOW_STEP_PX, fy=SHADOW_STEP_PX)[:height, :width]
-    picture = cv2.multiply(cv2.LUT(ground, LINEAR_FROM_BYTE), cv2.cvtColor(light, cv2.COLOR_GRAY2BGR))
-
-    seen, colours, drawn = raster.count_faces(faces, total), np.empty((total, 6), np.float32), []
-    room = (lighting.lamps, lighting.patches, lighting.horizon, lighting.bounce)
-    for placement, pose, vertices, pixels, foot_px, area, rows in meshes:
-        x, y = min(max(int(foot_px[0]), 0), width - 1), min(max(int(foot_px[1]), 0), height - 1)
-        under = (np.array(cv2.mean(ground[max(y - 6, 0) : y + 6, max(x - 6, 0) : x + 6])[:3]) / 255) ** 2
-        finish = tuple(vars(placement.finish).values())
-        shade(
-            vertices,
-            placement.solid.rings,
-            seen[rows],
-            camera.position_mm,
-            finish,
-            room,
-            under,
-            colours[rows],
-        )
-        ends_mm = np.array([pose[:, 3], pose[:, 3] + pose[:, 2] * placement.solid.axis_mm])
-        visible = min(float(seen[rows].sum()) / max(area, 1), 1)
-        drawn.append(Drawn(placement, ends_mm, *_inside(pixels, width, height), visible))
-    raster.resolve(faces, colours, _stains(), picture)
-    return picture, drawn
+    return cv2.cvtColor(light, cv2.COLOR_GRAY2BGR)
 
 
-def _inside(pixels: np.ndarray, width: int, height: int) -> tuple[np.ndarray, bool]:
-    rings = np.vstack([pixels[:16], pixels[16:-8:7], pixels[-8:]])  # a thread's middle adds little
-    hull = cv2.convexHull(rings.reshape(-1, 2).astype(np.float32))[:, 0]
-    if hull.min() >= 0 and (hull.max(axis=0) <= (width, height)).all():
-        return hull, True
-    frame = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
-    area, cut = cv2.intersectConvexConvex(hull, frame)
-    return (cut.reshape(-1, 2) if area > 0 else hull[:0]), False
+def _colour_under(mesh: _Mesh, ground: np.ndarray) -> np.ndarray:
+    foot_px = mesh.image_from_plane @ (mesh.placement.x_mm, mesh.placement.y_mm, 1)
+    x = min(max(int(foot_px[0]), 0), ground.shape[1] - 1)
+    y = min(max(int(foot_px[1]), 0), ground.shape[0] - 1)
+    window = ground[max(y - 6, 0) : y + 6, max(x - 6, 0) : x + 6]
+    return (np.array(cv2.mean(window)[:3]) / 255) ** 2
+
+
+def _drawn(mesh: _Mesh, shown: int, camera: Camera) -> Drawn:
+    pose = mesh.placement.plane_from_body
+    ends_mm = np.array([pose[:, 3], pose[:, 3] + pose[:, 2] * mesh.placement.solid.axis_mm])
+    unhidden = shown / max(mesh.covered, 1)
+
+    rings_px = mesh.vertices_px
+    rings_px = np.vstack([rings_px[:24], rings_px[24:-8:7], rings_px[-8:]])  # a thread's middle adds little
+    hull_px = cv2.convexHull(rings_px.reshape(-1, 2).astype(np.float32))[:, 0]
+    width, height = camera.image_size
+    if hull_px.min() >= 0 and (hull_px.max(axis=0) <= (width, height)).all():
+        return Drawn(mesh.placement, ends_mm, hull_px, True, unhidden)
+    frame_px = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
+    area, inside_px = cv2.intersectConvexConvex(hull_px, frame_px)
+    if area <= 0:
+        return Drawn(mesh.placement, ends_mm, hull_px[:0], False, 0.0)
+    inside = min(area / cv2.contourArea(hull_px), 1)
+    return Drawn(mesh.placement, ends_mm, inside_px.reshape(-1, 2), False, unhidden * inside)
 
 
 @cache

@@ -17,17 +17,24 @@ class Sensor:
     sharpening: float = 0.0
     jpeg_quality: int | None = None
     colour_blur_px: int = 1  # noise reduction smears colour much further than brightness
+    halo_px: int = 3  # the width of what sharpening compares each pixel with
+    s_curve: float = 0.0  # from 0 to 1: the contrast that a phone adds to the middle greys
 
     @classmethod
     def random(cls, rng: np.random.Generator, harshness: float = 1.0) -> Self:
+        is_soft = rng.random() < 0.35 * harshness
+        is_noisy = rng.random() < 0.3
+        has_wide_halo = rng.random() < 0.4 * harshness
         return cls(
-            rng.lognormal(0.05, 0.35),
-            rng.uniform(0.3, 0.8) + harshness * rng.uniform(0, 1.8) * (rng.random() < 0.35 * harshness),
-            tuple(rng.normal(0, 2 * harshness, 2) * (rng.random() < 0.1)),
-            rng.uniform(0.5, 3) + harshness * rng.exponential(3) * (rng.random() < 0.3),
-            rng.uniform(0, 1.2) * (rng.random() < 0.35),
-            int(rng.uniform(85 - 50 * harshness, 98)) if rng.random() < 0.7 else None,
-            int(rng.choice([1, 1, 1, 3, 5, 7])),
+            exposure=rng.lognormal(0.05, 0.35),
+            blur_px=rng.uniform(0.3, 0.8) + harshness * rng.uniform(0, 1.8) * is_soft,
+            smear_px=tuple(rng.normal(0, 2 * harshness, 2) * (rng.random() < 0.1)),
+            noise=rng.uniform(0.5, 3) + harshness * rng.exponential(3) * is_noisy,
+            sharpening=rng.uniform(0, 1.2) * (rng.random() < 0.15 + 0.35 * harshness),
+            jpeg_quality=int(rng.uniform(85 - 50 * harshness, 98)) if rng.random() < 0.7 else None,
+            colour_blur_px=int(rng.choice([1, 1, 1, 3, 5, 7])),
+            halo_px=int(rng.choice([5, 5, 7, 11, 21])) if has_wide_halo else 3,
+            s_curve=rng.random() * (rng.random() < 0.4 * harshness),
         )
 
 
@@ -50,10 +57,13 @@ def develop(light: np.ndarray, sensor: Sensor, rng: np.random.Generator) -> np.n
         smeared = cv2.blur(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb), (sensor.colour_blur_px,) * 2)
         smeared[..., 0] = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
         picture = cv2.cvtColor(smeared, cv2.COLOR_YCrCb2BGR)
+    if sensor.s_curve:
+        greys = np.linspace(0, 1, 256)
+        curve = greys + sensor.s_curve * (greys * greys * (3 - 2 * greys) - greys)
+        picture = cv2.LUT(picture, np.rint(255 * curve).astype(np.uint8))
     if sensor.sharpening:
-        picture = cv2.addWeighted(
-            picture, 1 + sensor.sharpening, cv2.blur(picture, (3, 3)), -sensor.sharpening, 0
-        )
+        surround = cv2.blur(picture, (sensor.halo_px, sensor.halo_px))
+        picture = cv2.addWeighted(picture, 1 + sensor.sharpening, surround, -sensor.sharpening, 0)
     if sensor.jpeg_quality:
         stored = cv2.imencode(".jpg", picture, (cv2.IMWRITE_JPEG_QUALITY, sensor.jpeg_quality))[1]
         picture = np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR))

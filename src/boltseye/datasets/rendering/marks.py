@@ -1,0 +1,129 @@
+"""Marks on a surface that a detector could mistake for parts. Each is drawn in place."""
+
+import string
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+Generator = np.random.Generator
+
+
+def paint(rng: Generator) -> tuple[float, ...]:
+    brightness = rng.choice([rng.uniform(25, 80), rng.uniform(80, 190), rng.uniform(170, 245)])
+    tint = rng.uniform(0, 1, 3) * (rng.uniform(0.2, 1) if rng.random() < 0.45 else 0.1)
+    return tuple((brightness * (1 - tint + tint.min())).tolist())
+
+
+def random_ink(rng: Generator) -> tuple[float, ...]:
+    return (rng.uniform(0, 70),) * 3 if rng.random() < 0.55 else paint(rng)
+
+
+def _spot(ground: np.ndarray, rng: Generator) -> np.ndarray:
+    return rng.uniform(0, ground.shape[1::-1])
+
+
+def _stroke(ground: np.ndarray, points: np.ndarray, ink: tuple[float, ...], width_px: float) -> None:
+    cv2.polylines(ground, [(points * 8).astype(np.int32)], False, ink, max(int(width_px), 1), cv2.LINE_AA, 3)
+
+
+def _grid(ground: np.ndarray, rng: Generator) -> None:
+    step_px, turn, ink, width_px = (
+        rng.uniform(10, 80),
+        rng.uniform(0, np.pi),
+        random_ink(rng),
+        rng.uniform(1, 3.5),
+    )
+    reach_px = float(np.hypot(*ground.shape[:2]))
+    for angle in (turn, turn + np.pi / 2)[: rng.integers(1, 3)]:
+        along, across = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+        for offset_px in np.arange(-reach_px, reach_px, step_px):
+            _stroke(ground, across * offset_px + np.outer((-reach_px, reach_px), along), ink, width_px)
+
+
+def _print(ground: np.ndarray, rng: Generator) -> None:
+    ink, scale, letters = (
+        random_ink(rng),
+        rng.uniform(0.3, 1.8),
+        list(string.ascii_letters + string.digits + "  -=+oO0"),
+    )
+    for _ in range(rng.integers(1, 8)):
+        text = "".join(rng.choice(letters, rng.integers(1, 14)))
+        x, y = _spot(ground, rng).astype(int).tolist()
+        cv2.putText(
+            ground, text, (x - 40, y), int(rng.integers(5)), scale, ink, int(rng.integers(1, 3)), cv2.LINE_AA
+        )
+
+
+def scratches(ground: np.ndarray, rng: Generator) -> None:
+    ink, width_px = random_ink(rng), rng.choice([1, 1, 1, 2, 3, 5])
+    for _ in range(rng.integers(1, 10)):
+        angles = rng.uniform(0, 7) + rng.normal(0, rng.uniform(0, 0.3), 8).cumsum()
+        steps = rng.lognormal(1.8, 0.9) * np.column_stack([np.cos(angles), np.sin(angles)])
+        _stroke(ground, _spot(ground, rng) + steps.cumsum(axis=0), ink, width_px)
+
+
+def _holes(ground: np.ndarray, rng: Generator) -> None:
+    """Round holes or slots, scattered or in rows, each with a lit lip."""
+    ink, lip, width_px = random_ink(rng), paint(rng), rng.uniform(3, 22)
+    slot_px = rng.normal(0, 12, 2) * (rng.random() < 0.5)
+    step_px = 2 * width_px + np.abs(slot_px) + rng.uniform(5, 60)
+    spots = np.array([_spot(ground, rng) for _ in range(rng.integers(1, 9))])
+    if rng.random() < 0.4:
+        spots = spots[0] + np.mgrid[-3:4, -3:4].reshape(2, -1).T * step_px
+    lip_px = rng.normal(0, 1, 2)
+    for spot in spots:
+        for colour, shift_px in ((lip, lip_px), (ink, 0)):
+            _stroke(ground, np.array([spot, spot + slot_px]) + shift_px, colour, width_px)
+
+
+def specks(ground: np.ndarray, rng: Generator) -> None:
+    ink, reach_px = random_ink(rng), rng.lognormal(1.2, 0.7)
+    for _ in range(rng.integers(1, 20)):
+        corners = _spot(ground, rng) + rng.normal(0, reach_px, (6, 2)) * rng.uniform(0.3, 1.5, 2)
+        cv2.fillPoly(ground, [cv2.convexHull(corners.astype(np.int32))], ink, cv2.LINE_AA)
+
+
+def _blocks(ground: np.ndarray, rng: Generator) -> None:
+    """A printed marker or code: a square of black and white cells."""
+    cells = np.pad(rng.integers(2, size=(rng.integers(4, 8),) * 2), 1).astype(np.uint8)
+    side_px = int(rng.uniform(14, 90))
+    marker = cv2.resize(
+        255 * np.pad(cells, 1, constant_values=1), (side_px, side_px), interpolation=cv2.INTER_NEAREST
+    )
+    transform = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)
+    transform[:, 2] = _spot(ground, rng)
+    marker = cv2.cvtColor(marker, cv2.COLOR_GRAY2BGR)
+    cv2.warpAffine(marker, transform, ground.shape[1::-1], dst=ground, borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def _spanner(ground: np.ndarray, rng: Generator) -> None:
+    """A flat bar with a ring or a jaw at each end: the tool that looks most like a screw or a washer."""
+    half_px = rng.lognormal(1.7, 0.45)  # half the bar's width
+    turn_rad = rng.uniform(0, 2 * np.pi)
+    along = np.array([np.cos(turn_rad), np.sin(turn_rad)])
+    ends_px = _spot(ground, rng) + np.outer((-1, 1), along) * half_px * rng.uniform(6, 14)
+    mask = np.zeros(ground.shape[:2], np.uint8)
+    _stroke(mask, ends_px, (255,), 2 * half_px)
+    for end_px, outwards in zip(ends_px, (-along, along), strict=True):
+        head_px = half_px * rng.uniform(3.2, 5)
+        _stroke(mask, np.array([end_px, end_px]), (255,), head_px)
+        jaw_px = head_px * (outwards + rng.normal(0, 0.2, 2)) * (rng.random() < 0.6)
+        _stroke(mask, np.array([end_px, end_px + jaw_px]), (0,), head_px * rng.uniform(0.45, 0.7))
+    rounded = cv2.blur(mask, (3, 3)).astype(np.float32)
+    edge_light = rng.normal(0, 0.4) * (np.roll(rounded, 1, axis=rng.integers(2)) - rounded)
+    steel = (rng.uniform(40, 230) + edge_light).clip(0, 255).astype(np.uint8)
+    share = mask.astype(np.float32) / 255
+    ground[:] = cv2.blendLinear(cv2.cvtColor(steel, cv2.COLOR_GRAY2BGR), ground, share, 1 - share)
+
+
+MARKS: tuple[Callable[[np.ndarray, Generator], None], ...] = (
+    _grid,
+    _print,
+    scratches,
+    scratches,
+    _holes,
+    specks,
+    _blocks,
+    _spanner,
+)
