@@ -1,19 +1,25 @@
 import csv
 import os
 import pickle
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from benches import photograph, spread_out
 
-from boltseye import Pipeline, UserError
+from boltseye import Pipeline, Settings, UserError
 from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.datasets.samples import Label
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork, as_tensor
 from boltseye.images import write_image
 from boltseye.parts.kinds import KIND_BY_NAME, KINDS, Kind
-from boltseye.training.detector_data import SIDE_PX, _mirrored, cell_targets, lesson_of
+from boltseye.training.detector_data import SIDE_PX, DetectorData, _mirrored, cell_targets, example_of
+from boltseye.training.gauge_data import GaugeData
+from boltseye.training.losses import detector_losses, gauge_losses
+from boltseye.training.networks import GaugeNet, PlainDetectorNet
 from boltseye.training.recipe import Recipe
 from boltseye.training.weights import load_onnx, save_onnx
 
@@ -22,7 +28,7 @@ BLANK = np.zeros((SIDE_PX, SIDE_PX, 3), np.uint8)
 
 def answers_for(kind_name, **told):
     label = Label(kind_name, KIND_BY_NAME[kind_name], (100, 100, 40, 40), **told)
-    return cell_targets(lesson_of(BLANK, [label], KINDS, complete=False))[2]
+    return cell_targets(example_of(BLANK, [label], KINDS, complete=False))[2]
 
 
 def test_a_nut_labelled_from_any_corner_is_one_target():
@@ -47,10 +53,10 @@ def test_labels_follow_a_mirrored_picture():
     image[40:44, 148:152] = 255  # the tip
     label = Label("", KINDS[0], (0, 0, 1, 1), (110, 72, 100, 10, 36.87), 36.87)
     for seed in range(16):
-        lesson = _mirrored(lesson_of(image, [label], KINDS, complete=True), np.random.default_rng(seed))
-        x, y, _, _, angle_deg = lesson.outlines[0]
+        example = _mirrored(example_of(image, [label], KINDS, complete=True), np.random.default_rng(seed))
+        x, y, _, _, angle_deg = example.outlines[0]
         tip = y - 50 * np.sin(np.radians(angle_deg)), x + 50 * np.cos(np.radians(angle_deg))
-        assert np.argwhere(lesson.image[..., 1] > 128).mean(axis=0) + 0.5 == pytest.approx(
+        assert np.argwhere(example.image[..., 1] > 128).mean(axis=0) + 0.5 == pytest.approx(
             np.array(tip), abs=0.01
         )
 
@@ -85,11 +91,50 @@ def test_a_run_resumes_and_will_not_overwrite_another(tmp_path):
 
 
 def test_the_gauge_trains_from_the_command_line(boltseye, tmp_path):
-    boltseye("train", "--network", "gauge", "--steps", 2, "-o", tmp_path)
+    done = boltseye("train", "--network", "gauge", "--steps", 2, "-o", tmp_path)
+    assert "Step 2/2" in done.stdout
     before, after = (
         load_onnx(path, "gauge").mix[0].weight for path in (SHIPPED["gauge"], tmp_path / "gauge.onnx")
     )
     assert 0 < (after - before).abs().max() < 0.1
+
+
+def held_out_loss(net, batch):
+    batch = {name: torch.from_numpy(array) for name, array in batch.items()}
+    batch = {name: array.float() if array.is_floating_point() else array for name, array in batch.items()}
+    losses_of = gauge_losses if net.role == "gauge" else detector_losses
+    with torch.no_grad():  # in training mode, since so short a run leaves the statistics unsettled
+        outputs = net.train()(torch.from_numpy(as_tensor(batch["images"].numpy())))
+    return float(sum(losses_of(outputs, batch, net.kinds).values()))
+
+
+@pytest.mark.parametrize(("net", "size"), [(PlainDetectorNet, 4), (GaugeNet, 24)])
+def test_a_short_run_lowers_the_loss_on_examples_that_it_never_saw(tmp_path, net, size):
+    if net.role == "gauge":
+        data = GaugeData(SceneMaker(), SHIPPED["detector"], batch_size=96)
+    else:
+        data = DetectorData(KINDS, SceneMaker(), batch_size=12)
+    held_out = next(data(np.random.default_rng(99)))
+    torch.manual_seed(0)
+    before = held_out_loss(net(), held_out)
+    model = Recipe(net.role, from_scratch=True, steps=40, rate=0.004, batch=size).run(tmp_path)
+    assert held_out_loss(load_onnx(model, net.role), held_out) < 0.9 * before
+
+
+@pytest.mark.parametrize("role", ["detector", "gauge"])
+def test_a_run_of_version_1_goes_on_and_its_model_still_works(tmp_path, role):
+    """Release 0.1.0 wrote these runs. They began with kernels of zero, which an archive packs small."""
+    with zipfile.ZipFile(Path(__file__).parents[1] / "released" / "training-runs.zip") as archive:
+        archive.extractall(tmp_path)
+    option = {"model" if role == "detector" else "gauge": tmp_path / role}
+    image, _ = photograph(spread_out(0))
+    parts = Pipeline(**option, settings=Settings(min_score=0.2)).detect(image)
+    assert len(parts) > 0 if role == "gauge" else parts == []
+
+    model = Recipe(role, steps=3, batch=2).run(tmp_path / role)
+    with (tmp_path / role / "curves.csv").open() as file:
+        assert [row["step"] for row in csv.DictReader(file)] == ["2", "3"]
+    assert load_onnx(model, role).design == "plain"
 
 
 def test_a_pickle_that_would_run_code_is_refused(tmp_path):

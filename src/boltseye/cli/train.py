@@ -26,12 +26,14 @@ def command(
     parts: options.PartsFile = None,
     calibration: Annotated[Path | None, Option(help="Render through your own camera.")] = None,
     surfaces: Annotated[list[Path] | None, Option(help="Photos of your empty table, to render on.")] = None,
+    rooms: Annotated[Path | None, Option(help="A folder of .hdr light probes, for metal to mirror.")] = None,
     start: Annotated[
         Path | None, Option("--from", help="A model to go on from; else the shipped one.")
     ] = None,
     from_scratch: Annotated[bool, Option("--from-scratch", help="Start from random weights.")] = False,
     aimed_by: Annotated[Path | None, Option(help="For the gauge: the detector that it will follow.")] = None,
     steps: Annotated[int, Option(min=1, help="In all, counting those already done.")] = 1000,
+    batch: Annotated[int | None, Option(min=2, help="Pictures in a step: 16, or 128 for the gauge.")] = None,
     rate: Annotated[float, Option(help="The peak learning rate.")] = 1e-3,
     seed: Annotated[int, Option(min=0)] = 0,
     devices: Annotated[int, Option(min=1, help="How many GPUs to use, if there are any.")] = 1,
@@ -43,7 +45,7 @@ def command(
 
     recipe = Recipe(
         network, datasets or (), parse_classes(classes), photo_share, parts, calibration, surfaces or (),
-        start, from_scratch, aimed_by, steps, rate, seed,
+        start, from_scratch, aimed_by, steps, rate, seed, rooms, batch,
     )  # fmt: skip
     model = recipe.run(out, devices)
     print(

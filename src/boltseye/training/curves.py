@@ -38,12 +38,14 @@ class Curves(lightning.Callback):
         if not self.rows or not trainer.is_global_zero:
             return
         with (self.folder / "curves.csv").open("w", encoding="utf-8", newline="") as file:
-            table = csv.DictWriter(file, list(self.rows[0]))
+            table = csv.DictWriter(file, list(self.rows[-1]))
             table.writeheader()
             table.writerows(self.rows)
         figure = Figure((7, 4))
         axes = figure.add_subplot(xlabel="step", ylabel="loss")
-        for name in list(self.rows[0])[1:]:
-            axes.plot([row["step"] for row in self.rows], [row[name] for row in self.rows], label=name)
+        for name in list(self.rows[-1])[1:]:
+            axes.plot(
+                [row["step"] for row in self.rows], [row.get(name, np.nan) for row in self.rows], label=name
+            )
         axes.legend()
         figure.savefig(self.folder / "curves.png")

@@ -1,4 +1,4 @@
-"""The detector's lessons: rendered scenes and labelled photos, and what each grid cell should answer."""
+"""The detector's examples: rendered scenes and labelled photos, and what each grid cell should answer."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 
 from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.datasets.samples import Label, Sample
-from boltseye.detection.letterbox import GREY, Letterbox
+from boltseye.detection.letterbox import GREY, USUAL_SIDE_PX, Letterbox
 from boltseye.detection.model_format import CELL_PX, HARMONICS, SIZE_UNIT_PX
 from boltseye.detection.outlines import angle_of, axes_of, corners_of
 from boltseye.images import read_image
@@ -16,10 +16,11 @@ from boltseye.parts.kinds import Kind
 from boltseye.training.stream import Batch, Pool, recolour
 
 SIDE_PX = 320
+GOOD_WIDTHS_PX = (16, 60)
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Example:
     """A picture with its N labels as arrays. NaN marks what a label does not say."""
 
     image: np.ndarray
@@ -36,13 +37,13 @@ def allowed_kinds(kind: Kind, kinds: Sequence[Kind]) -> list[bool]:
     return [kind.covers(other) for other in kinds]
 
 
-def lesson_of(image: np.ndarray, labels: Sequence[Label], kinds: Sequence[Kind], complete: bool) -> Lesson:
+def example_of(image: np.ndarray, labels: Sequence[Label], kinds: Sequence[Kind], complete: bool) -> Example:
     """`complete` labels leave nothing out, so one without a heading says that the part has none."""
     boxes = np.array([label.box for label in labels], float).reshape(-1, 4)
     boxes[:, :2] += boxes[:, 2:] / 2
     poses = np.array([_pose(label, complete) for label in labels], float).reshape(-1, 6)
     allowed = np.array([allowed_kinds(label.kind, kinds) for label in labels], bool).reshape(-1, len(kinds))
-    return Lesson(
+    return Example(
         image, boxes, poses[:, :5], poses[:, 5], allowed, np.array([label.ignore for label in labels], bool)
     )
 
@@ -62,32 +63,32 @@ def _pose(label: Label, complete: bool) -> tuple[float, ...]:
     return *unknown, np.nan, np.nan
 
 
-def moved(lesson: Lesson, linear: np.ndarray, shift_px: np.ndarray, image: np.ndarray) -> Lesson:
+def moved(example: Example, linear: np.ndarray, shift_px: np.ndarray, image: np.ndarray) -> Example:
     """The labels after a turn, mirror and scaling."""
     scale = np.sqrt(abs(np.linalg.det(linear)))
-    boxes, outlines = lesson.boxes.copy(), lesson.outlines.copy()
+    boxes, outlines = example.boxes.copy(), example.outlines.copy()
     boxes[:, :2], outlines[:, :2] = boxes[:, :2] @ linear.T + shift_px, outlines[:, :2] @ linear.T + shift_px
     boxes[:, 2:] = boxes[:, 2:] @ np.abs(linear).T
     outlines[:, 2:4] *= scale
     outlines[:, 4] = angle_of(axes_of(outlines[:, 4])[:, 0] @ linear.T)
-    return replace(lesson, image=image, boxes=boxes, outlines=outlines)
+    return replace(example, image=image, boxes=boxes, outlines=outlines)
 
 
-def _mirrored(lesson: Lesson, rng: np.random.Generator) -> Lesson:
+def _mirrored(example: Example, rng: np.random.Generator) -> Example:
     """One of the eight ways to lay a square picture down."""
-    image, linear = lesson.image, np.eye(2)
+    image, linear = example.image, np.eye(2)
     if rng.random() < 0.5:
         image, linear = cv2.transpose(image), linear[::-1].copy()
     for axis in np.flatnonzero(rng.random(2) < 0.5):
         image = cv2.flip(image, 1 - int(axis))
         linear[axis] *= -1
-    return moved(lesson, linear, (1 - linear.sum(axis=1)) * SIDE_PX / 2, recolour(image, rng))
+    return moved(example, linear, (1 - linear.sum(axis=1)) * SIDE_PX / 2, recolour(image, rng))
 
 
-def _cut_from(photo: Lesson, rng: np.random.Generator) -> Lesson:
+def _cut_from(photo: Example, rng: np.random.Generator) -> Example:
     """A square from around one of the photo's parts, at a random scale."""
     size = np.array(photo.image.shape[1::-1])
-    scale, middle_px = rng.lognormal(-0.2, 0.25), rng.uniform(0, size)
+    scale, middle_px = rng.lognormal(-0.2, 0.3), rng.uniform(0, size)
     if len(photo.boxes) and rng.random() < 0.85:
         middle_px = (
             photo.boxes[rng.integers(len(photo.boxes)), :2] + rng.uniform(-0.3, 0.3, 2) * SIDE_PX / scale
@@ -100,33 +101,42 @@ def _cut_from(photo: Lesson, rng: np.random.Generator) -> Lesson:
     shift_px = SIDE_PX / 2 - linear @ middle_px
     transform = np.column_stack([linear, shift_px + (linear.sum(axis=1) - 1) / 2])
     image = cv2.warpAffine(photo.image, transform, (SIDE_PX, SIDE_PX), borderValue=GREY)
-    lesson = moved(photo, linear, shift_px, image)
+    example = moved(photo, linear, shift_px, image)
     if turning:
-        lesson.boxes[:, 2:] = np.ptp(corners_of(lesson.outlines), axis=1)
-    centres, sides = lesson.boxes[:, :2], lesson.boxes[:, 2:]
+        example.boxes[:, 2:] = np.ptp(corners_of(example.outlines), axis=1)
+    centres, sides = example.boxes[:, :2], example.boxes[:, 2:]
     inside = np.clip(centres + sides / 2, 0, SIDE_PX) - np.clip(centres - sides / 2, 0, SIDE_PX)
-    return replace(lesson, ignored=lesson.ignored | (inside.prod(axis=1) < 0.85 * sides.prod(axis=1)))
+    return replace(example, ignored=example.ignored | (inside.prod(axis=1) < 0.85 * sides.prod(axis=1)))
 
 
-def _photo_lesson(sample: Sample, kinds: Sequence[Kind]) -> Lesson:
-    """At the scale that `detect` would see it."""
-    image = read_image(sample.path)
-    size = Letterbox.fit(sample.size, None).scaled_size
-    scaled = cv2.resize(image, size, interpolation=cv2.INTER_AREA if size < sample.size else cv2.INTER_LINEAR)
-    linear = np.eye(2) * max(size) / max(sample.size)
-    return moved(lesson_of(image, sample.labels, kinds, complete=False), linear, np.zeros(2), scaled)
+def _side_for(sample: Sample) -> int:
+    """The longer side at which `detect` would see this photo: its parts decide that."""
+    widths_px = [min(label.outline[2:4] if label.outline else label.box[2:]) for label in sample.labels]
+    if not widths_px:
+        return USUAL_SIDE_PX
+    usual_width_px = max(np.median(widths_px), 1) * USUAL_SIDE_PX / max(sample.size)
+    zoom = np.clip(usual_width_px, *GOOD_WIDTHS_PX) / usual_width_px
+    return int(np.clip(USUAL_SIDE_PX * zoom, 64, 2 * max(*sample.size, SIDE_PX)))
 
 
-def cell_targets(lesson: Lesson) -> tuple[np.ndarray, np.ndarray, Batch]:
+def _resized(example: Example, side_px: int) -> Example:
+    height, width = example.image.shape[:2]
+    size = Letterbox.fit((width, height), None, side_px).scaled_size
+    method = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
+    image = cv2.resize(example.image, size, interpolation=method)
+    return moved(example, np.eye(2) * side_px / max(width, height), np.zeros(2), image)
+
+
+def cell_targets(example: Example) -> tuple[np.ndarray, np.ndarray, Batch]:
     """Each cell's wanted score and its weight, and the answers wanted of the cells near a part's middle."""
     steps_px = (np.arange(SIDE_PX // CELL_PX, dtype=np.float32) + 0.5) * CELL_PX
     cells_px = np.stack(np.meshgrid(steps_px, steps_px), axis=-1).reshape(-1, 2)
-    upright = np.column_stack([lesson.boxes, np.zeros(len(lesson.boxes))])
-    shapes = np.where(np.isnan(lesson.outlines[:, :1]), upright, lesson.outlines).astype(np.float32)
+    upright = np.column_stack([example.boxes, np.zeros(len(example.boxes))])
+    shapes = np.where(np.isnan(example.outlines[:, :1]), upright, example.outlines).astype(np.float32)
     apart_px = np.abs(axes_of(shapes[:, 4]) @ (cells_px.T - shapes[:, :2, None]))
     reach_px = np.clip(shapes[:, 2:4] * 0.23, 0.8 * CELL_PX, 6 * CELL_PX)
     distances = ((apart_px / reach_px[..., None]) ** 2).sum(axis=1)
-    distances[lesson.ignored] = np.inf
+    distances[example.ignored] = np.inf
     distances = np.vstack([distances, np.full(len(cells_px), 99)])  # a row for "no part"
 
     nearest = distances.min(axis=0)
@@ -134,13 +144,13 @@ def cell_targets(lesson: Lesson) -> tuple[np.ndarray, np.ndarray, Batch]:
     owners = distances[:, cells].argmin(axis=0)
     shares = np.bincount(owners)[owners] ** -0.55  # a large part has more cells, but is no more important
     scores, weights = np.zeros(len(cells_px), np.float32), np.where(nearest < 1.7, 0.15, 1).astype(np.float32)
-    weights[(apart_px < shapes[:, 2:4, None] / 2 + 3).all(axis=1)[lesson.ignored].any(axis=0)] = 0
+    weights[(apart_px < shapes[:, 2:4, None] / 2 + 3).all(axis=1)[example.ignored].any(axis=0)] = 0
     scores[cells], weights[cells] = 1 - 0.25 * (nearest[cells] - distances.min(axis=1)[owners]), 2.5 * shares
 
     boxes, outlines, periods_deg = (
-        lesson.boxes[owners],
-        lesson.outlines[owners],
-        lesson.periods_deg[owners, None],
+        example.boxes[owners],
+        example.outlines[owners],
+        example.periods_deg[owners, None],
     )
     turns = np.radians(outlines[:, 4:]) * HARMONICS
     told = (periods_deg * HARMONICS == 360) | ((periods_deg == 360) & (np.array(HARMONICS) == 2))
@@ -148,7 +158,7 @@ def cell_targets(lesson: Lesson) -> tuple[np.ndarray, np.ndarray, Batch]:
     return scores, weights, {
         "cell": cells,
         "share": shares,
-        "kind": lesson.kinds[owners],
+        "kind": example.kinds[owners],
         "offset": (np.hstack([outlines[:, :2], boxes[:, :2]]) - np.tile(cells_px[cells], 2)) / CELL_PX,
         "size": np.log(np.maximum(np.hstack([outlines[:, 2:4], boxes[:, 2:]]), 2) / SIZE_UNIT_PX),
         "heading": np.stack([lengths * np.cos(turns), lengths * np.sin(turns)], axis=-1),
@@ -164,36 +174,45 @@ class DetectorData:
     batch_size: int = 16
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
-        tidy = replace(self.scenes, variety=0.65, most_parts=14)
-        crossing = replace(
-            tidy, shank_px=(8, 17), heaped_share=1.3, empty_share=0, favourites=("wood_screw",) * 9
-        )
-        makers = self.scenes, self.scenes, tidy, crossing
+        makers, shares = zip(*self._makers(), strict=True)
 
-        def rendered() -> Lesson:
-            scene = makers[rng.integers(len(makers))].scene(rng)
-            lesson = lesson_of(scene.image, scene.labels(), self.kinds, complete=True)
-            if scene.image.shape[:2] == (SIDE_PX, SIDE_PX):
-                return lesson
-            size = Letterbox.fit(scene.camera.image_size, None).scaled_size
-            scaled = cv2.resize(scene.image, size, interpolation=cv2.INTER_AREA)
-            return moved(lesson, np.eye(2) * size[0] / scene.image.shape[1], np.zeros(2), scaled)
+        def rendered() -> Example:
+            scene = makers[rng.choice(len(makers), p=shares)].scene(rng)
+            example = example_of(scene.image, scene.labels(), self.kinds, complete=True)
+            return _resized(example, USUAL_SIDE_PX if self.scenes.camera else SIDE_PX)
 
-        scenes = Pool(rendered, 3000, 6, rng)
-        photos = Pool(
-            lambda: _photo_lesson(self.photos[int(rng.integers(len(self.photos)))], self.kinds), 300, 6, rng
-        )
+        def photographed() -> Example:
+            sample = self.photos[int(rng.integers(len(self.photos)))]
+            example = example_of(read_image(sample.path), sample.labels, self.kinds, complete=False)
+            return _resized(example, _side_for(sample))
+
+        # A larger batch means a faster machine, on which rendering is the slow part.
+        scenes = Pool(rendered, 3000, 6 if self.batch_size <= 16 else 12, rng)
+        photos = Pool(photographed, 300, 6, rng)
         while True:
-            lessons = [
-                (photos if rng.random() < self.photo_share else scenes).draw() for _ in range(self.batch_size)
-            ]
-            lessons = [x if x.image.shape[:2] == (SIDE_PX, SIDE_PX) else _cut_from(x, rng) for x in lessons]
-            lessons = [_mirrored(lesson, rng) for lesson in lessons]
-            scores, weights, answers = zip(*map(cell_targets, lessons), strict=True)
-            for index, answer in enumerate(answers):
-                answer["cell"] += index * len(scores[0])
-            yield {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]} | {
-                "images": np.stack([lesson.image for lesson in lessons]),
-                "score": np.concatenate(scores),
-                "score_weight": np.concatenate(weights),
-            }
+            is_photo = rng.random(self.batch_size) < self.photo_share
+            examples = [photos.draw() if it else scenes.draw() for it in is_photo]
+            examples = [x if x.image.shape[:2] == (SIDE_PX, SIDE_PX) else _cut_from(x, rng) for x in examples]
+            yield _batch([_mirrored(example, rng) for example in examples])
+
+    def _makers(self) -> list[tuple[SceneMaker, float]]:
+        """Each sort of scene, and its share."""
+        anything = self.scenes
+        tidy = replace(anything, variety=0.6, most_parts=14)
+        crossing = replace(tidy, shank_px=(5, 15), heaped_share=1.3, empty_share=0, shares={"wood_screw": 18})
+        enlarged = replace(
+            anything, size=(176, 176), shank_px=(3.8, 10), most_parts=14
+        )  # as a small photo is
+        close_up = replace(anything, shank_px=(24, 56))
+        return [(anything, 0.47), (tidy, 0.18), (crossing, 0.14), (enlarged, 0.15), (close_up, 0.06)]
+
+
+def _batch(examples: list[Example]) -> Batch:
+    scores, weights, answers = zip(*map(cell_targets, examples), strict=True)
+    for index, answer in enumerate(answers):
+        answer["cell"] += index * len(scores[0])
+    batch = {name: np.concatenate([answer[name] for answer in answers]) for name in answers[0]}
+    batch["images"] = np.stack([example.image for example in examples])
+    batch["score"] = np.concatenate(scores)
+    batch["score_weight"] = np.concatenate(weights)
+    return batch

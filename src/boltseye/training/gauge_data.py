@@ -1,4 +1,4 @@
-"""The gauge's lessons: crops aimed as carelessly as a detector aims them, and the truth about each."""
+"""The gauge's examples: crops aimed as carelessly as a detector aims them, and the truth about each."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,16 +12,21 @@ from numpy.typing import ArrayLike
 from boltseye.datasets.rendering.renderer import Drawn
 from boltseye.datasets.rendering.scenes import RenderedScene, SceneMaker, image_heading_deg
 from boltseye.datasets.samples import Sample
-from boltseye.detection.model_format import POINT_UNIT_PX, SCREW_REACH_PX, SIZE_UNIT_PX
+from boltseye.detection.model_format import GAUGE_OUTPUTS, POINT_UNIT_PX, SCREW_REACH_PX, SIZE_UNIT_PX
 from boltseye.detection.network import OnnxNetwork
 from boltseye.detection.outlines import Outline, angle_of, axes_of, outline_of
 from boltseye.detection.yolo import YoloDetector
 from boltseye.images import read_image
-from boltseye.measuring.crops import Aims, cut_crops, level, mark_view, views_at
+from boltseye.measuring.crops import PART_WIDTH_PX, Aims, cut_crops, level, mark_view, views_at
 from boltseye.metrology.camera import Camera
 from boltseye.parts.kinds import KINDS
 from boltseye.training.detector_data import allowed_kinds
 from boltseye.training.stream import Batch, Pool, recolour
+
+MIN_VISIBLE = 0.45  # of a part that is aimed at
+MIN_VISIBLE_TO_MEASURE = 0.7
+FINEST_SPLIT_PX = 0.9  # in the picture and in the crop
+NARROWEST_INSERT_NUT_PX = 15
 
 
 @dataclass(frozen=True)
@@ -34,42 +39,84 @@ class Subject:
     stretch: ArrayLike = ((1.0, 0.0), (0.0, 1.0))
     post: ArrayLike = (math.nan,) * 2
     upended: float = math.nan
+    stacked: float = math.nan
     lying: bool = False
     ends_px: ArrayLike = ((math.nan,) * 2,) * 2
     corner_px: ArrayLike = (math.nan,) * 2  # a direction
+    lean: ArrayLike = (math.nan,) * 2  # a flat part's axis as it is seen, over its true length
     period_deg: int = 0
     sizes_px: ArrayLike = (math.nan,) * 5  # width, diameter, height, and the two resting heights
+    details: ArrayLike = (math.nan,) * GAUGE_OUTPUTS["detail"]
 
 
 def _squared(outline: Outline) -> Outline:
     return *outline[:2], max(outline[2:4]), max(outline[2:4]), 0.0
 
 
-def _subject(part: Drawn, image: np.ndarray, camera: Camera) -> Subject:
-    placement, spec = part.placement, part.placement.spec
+def _kinds_shown(part: Drawn, width_px: float) -> list[bool]:
+    """A split or an insert that cannot be seen must not be guessed from the proportions: either is right."""
+    assert part.placement.spec
+    kind = part.placement.spec.kind
+    split_px = part.placement.solid.gap_rad * 0.4 * min(width_px, PART_WIDTH_PX)
+    is_hidden = (kind.split and split_px < FINEST_SPLIT_PX) or (
+        kind.collar and width_px < NARROWEST_INSERT_NUT_PX
+    )
+    lookalikes = [(other.family, other.sides) == (kind.family, kind.sides) for other in KINDS]
+    return lookalikes if is_hidden else allowed_kinds(kind, KINDS)
+
+
+def _details(part: Drawn) -> list[float]:
+    """Each is scaled to vary by about one."""
+    threaded_share, pitch_per_diameter, *head = part.placement.solid.details
+    blue, green, red = np.log(part.placement.finish.colour)
+    return [
+        2 * threaded_share,
+        math.log(pitch_per_diameter) + 1.4,
+        *head,
+        0.4 * green,
+        red - blue,
+        red - green,
+    ]
+
+
+def _outline(part: Drawn, heading_deg: float | None, camera: Camera, rng: np.random.Generator) -> Outline:
+    """As a detector would give it. It may take a standing screw, seen from the side, for a lying one."""
+    kind = part.placement.spec and part.placement.spec.kind
+    if kind and kind.lies_down and heading_deg is not None:
+        return outline_of(part.hull_px, heading_deg)
+    if kind and kind.lies_down and rng.random() < 0.5:
+        leaning = outline_of(part.hull_px, float(angle_of(np.diff(camera.project(part.ends_mm), axis=0))[0]))
+        if leaning[2] > 1.15 * leaning[3]:
+            return leaning
+    return _squared(outline_of(part.hull_px, 0.0))
+
+
+def _subject(part: Drawn, image: np.ndarray, camera: Camera, rng: np.random.Generator) -> Subject:
+    placement = part.placement
+    spec = placement.spec
     assert spec
     heading_deg = image_heading_deg(part, camera)
-    lying = spec.kind.family == "screw" and heading_deg is not None
-    outline = (
-        outline_of(part.hull_px, heading_deg or 0.0) if lying else _squared(outline_of(part.hull_px, 0.0))
-    )
+    lying = spec.kind.lies_down and heading_deg is not None
+    outline = _outline(part, heading_deg, camera, rng)
     (stretch,), (post,) = views_at(camera, np.array([outline[:2]]))
-    subject = Subject(
-        image, outline, allowed_kinds(spec.kind, KINDS), stretch, post, placement.upended, lying
-    )
-    if part.visible < 0.55:
+    kinds = _kinds_shown(part, outline[3])
+    subject = Subject(image, outline, kinds, stretch, post, placement.upended, placement.stacked, lying)
+    if part.visible < MIN_VISIBLE_TO_MEASURE:
         return subject
     middle_mm = part.ends_mm.mean(axis=0)
     seen_mm = np.array([part.ends_mm[0] if lying else middle_mm, middle_mm, middle_mm, middle_mm, middle_mm])
     seen_mm = seen_mm @ camera.rotation.T + camera.translation_mm
     px_per_mm = camera.matrix[0, 0] * np.linalg.norm(seen_mm, axis=1) ** 0.5 / seen_mm[:, 2] ** 1.5
     rest_mm = part.ends_mm[:, 2] - placement.lift_mm if not placement.lean_deg else (np.nan, np.nan)
+    lean = np.diff(camera.project(part.ends_mm), axis=0)[0] / (placement.solid.axis_mm * px_per_mm[1])
     return replace(
         subject,
+        lean=subject.lean if lying or placement.upended else lean,
         ends_px=camera.project([middle_mm, middle_mm] if placement.upended else part.ends_mm) + 0.5,
         corner_px=subject.corner_px if lying or heading_deg is None else axes_of(heading_deg)[0],
         period_deg=spec.kind.period_deg or 0,
         sizes_px=px_per_mm * (spec.width_mm, spec.diameter_mm, spec.height_mm, *rest_mm),
+        details=_details(part),
     )
 
 
@@ -103,7 +150,7 @@ class GaugeData:
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
         rendered = self._rendered(rng)
-        scenes = Pool(lambda: next(rendered), 40_000, 10, rng)
+        scenes = Pool(lambda: next(rendered), 40_000, 10 if self.batch_size <= 128 else 16, rng)
         photographed = list(self._photographed()) if self.photo_share else []
         while True:
             real = rng.random(self.batch_size) < self.photo_share * bool(photographed)
@@ -111,25 +158,29 @@ class GaugeData:
             yield _batch(subjects, rng)
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
-        """Mostly what a good rig sees, since that is where precision can be learnt; the rest is anything."""
-        close_up = replace(self.scenes, size=(384, 384), shank_px=(15, 30), variety=0.4, empty_share=0)
-        close_up = replace(close_up, favourites=("hex_bolt", "lock_nut"))
+        """What a good rig sees, where precision can be learnt; and anything, where robustness can."""
+        shares = {"lock_nut": 1.0, "square_nut": 0.7, "wood_screw": 1.2, "spring_washer": 0.8}
+        rig = replace(
+            self.scenes, size=(416, 416), shank_px=(15, 32), variety=0.25, empty_share=0, shares=shares
+        )
+        close_up = replace(self.scenes, size=(416, 416), shank_px=(11, 30), empty_share=0)
+        far = replace(self.scenes, shank_px=(4, 13), empty_share=0)
         empty = replace(self.scenes, empty_share=1)
-        makers = close_up, replace(close_up, surfaces=()), self.scenes, empty
+        makers = rig, replace(rig, surfaces=()), close_up, far, empty
         while True:
-            maker = makers[rng.choice(4, p=(0.23, 0.33, 0.22, 0.22))]
+            maker = makers[rng.choice(5, p=(0.13, 0.19, 0.26, 0.17, 0.25))]
             scene = maker.scene(rng)
-            for part in scene.parts:
-                if part.visible > 0.4 and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
-                    yield _cut_out(_subject(part, scene.image, scene.camera))
-            mined = maker is empty or maker is self.scenes
-            for outline in self._false_alarms(scene)[:4] if mined else self._other_things(scene, rng)[:1]:
+            for part in scene.parts[:20]:
+                if part.visible > MIN_VISIBLE and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
+                    yield _cut_out(_subject(part, scene.image, scene.camera, rng))
+            is_mined = maker is empty or (maker.variety == self.scenes.variety and rng.random() < 0.5)
+            for outline in self._false_alarms(scene)[:5] if is_mined else self._other_things(scene, rng)[:1]:
                 post = views_at(scene.camera, np.array([outline[:2]]))[1][0]
                 yield _cut_out(Subject(scene.image, outline, post=post))
 
     def _false_alarms(self, scene: RenderedScene) -> list[Outline]:
-        found = self.detector.detect(scene.image, 0.15, 0.4)
-        wrong = _overlaps(found.boxes, _taken(scene)).max(axis=1) < 0.2
+        found = self.detector.detect(scene.image, 0.12, 0.4)
+        wrong = _overlaps(found.boxes, _taken(scene)).max(axis=1) < 0.15
         return [tuple(outline) for outline in found.outlines[wrong].tolist()]
 
     def _other_things(self, scene: RenderedScene, rng: np.random.Generator) -> list[Outline]:
@@ -149,7 +200,9 @@ class GaugeData:
         return things
 
     def _photographed(self) -> Iterator[Subject]:
-        """The labels tell only the kind or the family, and the detector supplies the aim."""
+        """The detector supplies the aim. A label that gives only a family teaches only "it is a part":
+        from a few benches that each hold one family, the gauge would learn to name the bench.
+        """
         for sample in self.photos:
             labels = [label for label in sample.labels if label.kind.family and not label.ignore]
             image = read_image(sample.path)
@@ -159,7 +212,8 @@ class GaugeData:
                 for label, row in zip(labels, overlaps, strict=True):
                     if row.max() > 0.45:
                         outline = tuple(found.outlines[row.argmax()].tolist())
-                        yield _cut_out(Subject(image, outline, allowed_kinds(label.kind, KINDS)))
+                        kinds = [label.kind.is_bare_family or label.kind == kind for kind in KINDS]
+                        yield _cut_out(Subject(image, outline, kinds))
 
 
 def _cut_out(subject: Subject) -> Subject:
@@ -191,6 +245,14 @@ def _careless(outlines: np.ndarray, lying: np.ndarray, rng: np.random.Generator)
     ])  # fmt: skip
 
 
+def _squashes(leans: np.ndarray, aims: Aims) -> np.ndarray:
+    scales = np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None]
+    x, y = ((leans[:, None] @ np.linalg.inv(aims.axes_px))[:, 0] * scales).T
+    lost = 1 - np.sqrt(np.maximum(1 - x * x - y * y, 0))
+    twice_rad = 2 * np.arctan2(y, x)
+    return np.column_stack([lost * np.cos(twice_rad), lost * np.sin(twice_rad)])
+
+
 def _batch(subjects: list[Subject], rng: np.random.Generator) -> Batch:
     def column(name: str) -> np.ndarray:
         return np.array([getattr(subject, name) for subject in subjects])
@@ -218,6 +280,9 @@ def _batch(subjects: list[Subject], rng: np.random.Generator) -> Batch:
         "images": mark_view(level(crops), aims, posts),
         "lying": lying,
         "state": np.column_stack([kinds.any(axis=1), column("upended"), (head_left + 1) / 2]),
+        "stacked": column("stacked")[:, None].astype(float),
+        "squash": _squashes(column("lean"), aims),
+        "detail": column("details"),
         "kind": kinds,
         "middle": ends.mean(axis=1) / POINT_UNIT_PX,
         "reach": np.where(lying[:, None], to_right_end, reach) / POINT_UNIT_PX,

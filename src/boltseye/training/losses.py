@@ -43,6 +43,9 @@ def detector_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -
 def gauge_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> Tensors:
     outputs = {name: output.flatten(1) for name, output in outputs.items()}
     state = binary_cross_entropy_with_logits(outputs["state"], batch["state"].nan_to_num(), reduction="none")
+    stacked = binary_cross_entropy_with_logits(
+        outputs["stacked"], batch["stacked"].nan_to_num(), reduction="none"
+    )
     is_part = batch["kind"].any(dim=1)
 
     errors = {
@@ -64,11 +67,14 @@ def gauge_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> T
     estimates = (misses * weights * known).mean(0)
     return {
         "state": (state * ~batch["state"].isnan()).mean(0) @ state.new_tensor([1.5, 0.7, 1]),
-        "kind": _kind_loss(outputs["kind"][is_part], batch["kind"][is_part], kinds).sum() / len(is_part),
+        "kind": (_kind_loss(outputs["kind"], batch["kind"], kinds) * is_part).mean(),
         "middle": estimates[0],
         "reach": estimates[1:3].sum(),
         "corner": estimates[3],
         "size": estimates[4:].sum() + 2 * errors["rest"].abs().mean(),
+        "stacked": 0.7 * (stacked * ~batch["stacked"].isnan()).mean(),
+        "squash": _error(outputs["squash"], batch["squash"]).abs().mean(),
+        "detail": 0.5 * _error(outputs["detail"], batch["detail"]).abs().mean(),
         "spread": 0.1 * ((misses.detach() * (-spreads).exp() + spreads) * known).mean(0).sum(),
     }
 

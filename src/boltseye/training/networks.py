@@ -1,10 +1,11 @@
-"""The two networks. Plain convolutions, ReLU and nearest upsampling only: all that an NPU does well."""
+"""The two networks. Convolutions, ReLU and nearest upsampling only: all that an NPU does well."""
 
 import torch
 from torch import Tensor, nn
 
-from boltseye.detection.model_format import DETECTOR_OUTPUTS, GAUGE_OUTPUTS
+from boltseye.detection.model_format import DETECTOR_OUTPUTS, GAUGE_FEATURES, GAUGE_OUTPUTS
 from boltseye.parts.kinds import KINDS, Kind
+from boltseye.training.backbone import MobileNetV4
 
 
 def conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
@@ -43,14 +44,41 @@ class Heads(nn.ModuleDict):
 
 
 class DetectorNet(nn.Module):
-    """A one-stage, anchor-free YOLO: strides 8, 16 and 32 merged into one head at stride 8."""
+    """A one-stage, anchor-free YOLO: features at strides 8, 16 and 32, merged into one head at stride 8."""
 
     role = "detector"
+    design: str  # its name in a model's metadata
     head_rate = 0.4  # of the learning rate
 
     def __init__(self, kinds: tuple[Kind, ...] = KINDS) -> None:
         super().__init__()
         self.kinds = kinds
+        self.build_backbone()
+        self.up16 = nn.Sequential(Residual(96), conv(96, 64, 1))
+        self.up8 = nn.Sequential(conv(64, 64), conv(64, 96, 1))
+        self.double_size = nn.Upsample(scale_factor=2)
+        self.heads = Heads(96, DETECTOR_OUTPUTS, len(kinds))
+        nn.init.constant_(self.heads["score"].get_parameter("bias"), -3)  # most cells hold nothing
+
+    def build_backbone(self) -> None:
+        raise NotImplementedError
+
+    def features(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """64 channels at stride 8, and 96 at strides 16 and 32."""
+        raise NotImplementedError
+
+    def forward(self, images: Tensor) -> dict[str, Tensor]:
+        at8, at16, at32 = self.features(images)
+        at16 = self.up16(at16 + self.double_size(at32))
+        return self.heads(self.up8(at8 + self.double_size(at16)))
+
+
+class PlainDetectorNet(DetectorNet):
+    """The faster one, and the one that learns well from random weights."""
+
+    design = "plain"
+
+    def build_backbone(self) -> None:
         self.down8 = nn.Sequential(conv(3, 32, 4, 4), conv(32, 32), conv(32, 64, stride=2), Residual(64))
         self.down16 = nn.Sequential(conv(64, 96, stride=2), Residual(96), Residual(96))
         self.down32 = nn.Sequential(
@@ -61,23 +89,34 @@ class DetectorNet(nn.Module):
             Residual(128, 2),
             conv(128, 96, 1),
         )
-        self.up16 = nn.Sequential(Residual(96), conv(96, 64, 1))
-        self.up8 = nn.Sequential(conv(64, 64), conv(64, 96, 1))
-        self.double_size = nn.Upsample(scale_factor=2)
-        self.heads = Heads(96, DETECTOR_OUTPUTS, len(kinds))
-        nn.init.constant_(self.heads["score"].get_parameter("bias"), -3)  # most cells hold nothing
 
-    def forward(self, images: Tensor) -> dict[str, Tensor]:
+    def features(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         at8 = self.down8(images)
         at16 = self.down16(at8)
-        at16 = self.up16(at16 + self.double_size(self.down32(at16)))
-        return self.heads(self.up8(at8 + self.double_size(at16)))
+        return at8, at16, self.down32(at16)
+
+
+class PretrainedDetectorNet(DetectorNet):
+    """The shipped one, which does better on real photos."""
+
+    design = "mobilenetv4"
+
+    def build_backbone(self) -> None:
+        self.backbone = MobileNetV4()
+        self.from8 = conv(64, 64, 1)
+        self.from16 = conv(96, 96, 1)
+        self.from32 = conv(128, 96, 1)
+
+    def features(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        at8, at16, at32 = self.backbone(images)
+        return self.from8(at8), self.from16(at16), self.from32(at32)
 
 
 class GaugeNet(nn.Module):
     """The second look: one crop in, one part's pose and dimensions out."""
 
     role = "gauge"
+    design = "plain"
     head_rate = 0.08  # larger steps would shake its answers by more than the precision wanted of them
 
     def __init__(self, kinds: tuple[Kind, ...] = KINDS) -> None:
@@ -95,7 +134,8 @@ class GaugeNet(nn.Module):
 
     def forward(self, crops: Tensor) -> dict[str, Tensor]:
         features = self.body(crops)
-        return self.heads(features + self.mix(features))
+        features = features + self.mix(features)
+        return self.heads(features) | {GAUGE_FEATURES: features}
 
 
 Net = DetectorNet | GaugeNet

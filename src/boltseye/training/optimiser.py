@@ -3,7 +3,8 @@
 Muon replaces each update by the nearest orthogonal matrix, so rare directions learn as fast as common ones.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -15,11 +16,8 @@ MOMENTUM = 0.93
 class Muon(torch.optim.AdamW):
     """Orthogonalised momentum for the kernels, and AdamW for the rest."""
 
-    def __init__(self, kernels: Iterable[Tensor], others: Iterable[Tensor], lr: float, decay: float) -> None:
-        groups = [
-            {"params": list(kernels), "weight_decay": decay},
-            {"params": list(others), "weight_decay": 0.0},
-        ]
+    def __init__(self, groups: list[dict[str, Any]], lr: float) -> None:
+        """The first group holds the kernels."""
         super().__init__(groups, lr, betas=(0.9, 0.99))
 
     @torch.no_grad()
@@ -53,6 +51,7 @@ def _orthogonalised(matrix: Tensor) -> Tensor:
     return x.float()
 
 
+@cache
 def fast_bfloat16() -> bool:
     """Without instructions for it, bfloat16 is many times slower than float32."""
     if torch.cuda.is_available():

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 
 from boltseye.datasets.reading import read_dataset
+from boltseye.datasets.rendering.rooms import read_rooms
 from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.datasets.rendering.surfaces import read_surfaces
 from boltseye.datasets.samples import Sample
@@ -41,6 +42,8 @@ class Recipe:
     steps: int = 1000
     rate: float = 1e-3
     seed: int = 0
+    rooms: Path | None = None  # a folder of light probes
+    batch: int | None = None  # pictures or crops in a step
 
     def run(self, folder: Path, devices: int = 1) -> Path:
         """Train into `folder`, or go on with the run that is there. Returns the model's path."""
@@ -53,19 +56,22 @@ class Recipe:
         scenes = SceneMaker(
             catalogue=Catalogue.load(self.parts) if self.parts else Catalogue.standard(),
             surfaces=read_surfaces(self.surfaces),
+            rooms=read_rooms(self.rooms) if self.rooms else (),
             camera=Calibration.load(self.calibration).camera if self.calibration else None,
         )
         torch.manual_seed(self.seed)
         new_kinds = new_kinds if self.network == "detector" else ()
         if self.from_scratch:
-            net = NETS[self.network](KINDS + new_kinds)
+            net = NETS[self.network]["plain"](KINDS + new_kinds)
         else:
             net = load_onnx(self.start or SHIPPED[self.network], self.network, new_kinds)
         self._claim(folder, net.kinds)
+        if (folder / CHECKPOINT).exists():  # the run keeps its own design, whatever is shipped today
+            net = load_onnx(folder / f"{self.network}.onnx", self.network)
         if self.network == "detector":
-            data: Batches = DetectorData(net.kinds, scenes, photos, share)
+            data: Batches = DetectorData(net.kinds, scenes, photos, share, self.batch or 16)
         else:
-            data = GaugeData(scenes, self.aimed_by or SHIPPED["detector"], photos, share)
+            data = GaugeData(scenes, self.aimed_by or SHIPPED["detector"], photos, share, self.batch or 128)
         return train(net, data, folder, self.steps, self.rate, self.seed, devices)
 
     def _photos(self) -> tuple[list[Sample], tuple[Kind, ...]]:

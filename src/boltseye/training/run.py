@@ -4,6 +4,7 @@ import logging
 import pickle
 import warnings
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import cv2
 import lightning
 import numpy as np
 import torch
-from lightning.pytorch.callbacks import ModelCheckpoint, RichProgressBar
+from lightning.pytorch.callbacks import ModelCheckpoint
 from torch import Tensor
 
 from boltseye.errors import UserError
@@ -19,11 +20,14 @@ from boltseye.training.curves import Curves
 from boltseye.training.losses import Tensors, detector_losses, gauge_losses
 from boltseye.training.networks import Net
 from boltseye.training.optimiser import Muon, fast_bfloat16
+from boltseye.training.progress import StepBar
 from boltseye.training.stream import Batches
 from boltseye.training.weights import save_onnx
 
 CHECKPOINT = "checkpoint.ckpt"
-SAVE_EVERY_STEPS = 200
+SAVE_EVERY = timedelta(minutes=1)
+MOST_WORKERS = 16
+PRETRAINED_RATE = 0.12  # of the learning rate; faster, and the backbone forgets what real photos look like
 FIXED_STATISTICS_SHARE = 0.6  # after this, a batch's own statistics would only jitter the gauge's answers
 COOLING_SHARE = 0.6  # the learning rate is steady, then falls to nothing over this share of the steps
 
@@ -34,44 +38,65 @@ class Learner(lightning.LightningModule):
     ) -> None:
         super().__init__()
         self.net = net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.batches, self.steps, self.rate, self.seed, self.model_path = (
-            batches,
-            steps,
-            rate,
-            seed,
-            model_path,
-        )
+        self.batches = batches
+        self.steps = steps
+        self.rate = rate
+        self.seed = seed
+        self.model_path = model_path
+
+    @property
+    def progress(self) -> float:
+        return self.global_step / self.steps
 
     def train_dataloader(self) -> torch.utils.data.DataLoader:
         stream = _Stream(self.batches, (self.seed, self.global_step, self.global_rank))
         workers = torch.get_num_threads() // self.trainer.num_devices if self.device.type == "cuda" else 0
-        return torch.utils.data.DataLoader(stream, batch_size=None, num_workers=min(workers, 8))
+        return torch.utils.data.DataLoader(stream, batch_size=None, num_workers=min(workers, MOST_WORKERS))
 
     def training_step(self, batch: Tensors, _: int) -> Tensor:
-        if self.net.role == "gauge" and self.global_step > FIXED_STATISTICS_SHARE * self.steps:
+        if self.net.role == "gauge" and self.progress > FIXED_STATISTICS_SHARE:
             for module in self.net.modules():
                 module.training = not isinstance(module, torch.nn.BatchNorm2d)
         images = batch["images"].permute(0, 3, 1, 2)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=fast_bfloat16()):
             outputs = self.net(images.to(torch.bfloat16 if fast_bfloat16() else torch.float32) / 255)
-        losses = (gauge_losses if self.net.role == "gauge" else detector_losses)(
-            outputs, batch, self.net.kinds
-        )
-        self.latest = {name: loss.item() for name, loss in losses.items()}
-        self.log("loss", sum(self.latest.values()), prog_bar=True, logger=False, batch_size=len(images))
-        return torch.stack(list(losses.values())).sum()
+        losses_of = gauge_losses if self.net.role == "gauge" else detector_losses
+        losses = losses_of(outputs, batch, self.net.kinds)
+        values = torch.stack(list(losses.values()))
+        self.latest = dict(zip(losses, values.tolist(), strict=True))
+        return values.sum()
 
     def configure_optimizers(self) -> Any:
-        kernels = {name: p for name, p in self.net.named_parameters() if p.ndim == 4 and "heads" not in name}
-        others = [p for name, p in self.net.named_parameters() if name not in kernels]
-        return Muon(kernels.values(), others, self.rate, decay=0.06)
+        kernels, others, pretrained = [], [], []
+        for name, parameter in self.net.named_parameters():
+            if name.startswith("backbone"):
+                pretrained.append(parameter)
+            elif parameter.ndim == 4 and not name.startswith("heads"):
+                kernels.append(parameter)
+            else:
+                others.append(parameter)
+        groups = [{"params": kernels, "weight_decay": 0.06}, {"params": others, "weight_decay": 0.0}]
+        if pretrained:
+            groups.append({"params": pretrained, "weight_decay": 0.0})
+        return Muon(groups, self.rate)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         warming = (self.global_step + 1) / min(100, self.steps / 10)
-        cooling = (self.steps - self.global_step) / (COOLING_SHARE * self.steps)
-        kernels, others = optimizer.param_groups
-        kernels["lr"] = self.rate * min(warming, cooling, 1)
-        others["lr"] = kernels["lr"] * self.net.head_rate
+        cooling = (1 - self.progress) / COOLING_SHARE
+        rate = self.rate * min(warming, cooling, 1)
+        for group, share in zip(
+            optimizer.param_groups, (1, self.net.head_rate, PRETRAINED_RATE), strict=False
+        ):
+            group["lr"] = rate * share
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """A gauge's run of version 1 lacks the last heads. They join it untrained."""
+        fresh = {
+            name: value for name, value in self.state_dict().items() if name not in checkpoint["state_dict"]
+        }
+        checkpoint["state_dict"].update(fresh)
+        numbers = checkpoint["optimizer_states"][0]["param_groups"][-1]["params"]
+        numbers += range(numbers[-1] + 1, numbers[-1] + 1 + len(fresh))
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         if self.trainer.is_global_zero:
@@ -104,13 +129,14 @@ def train(
     warnings.filterwarnings("ignore", module="lightning")
     checkpoint, model_path = folder / CHECKPOINT, folder / f"{net.role}.onnx"
     saver = ModelCheckpoint(
-        folder, checkpoint.stem, every_n_train_steps=SAVE_EVERY_STEPS, enable_version_counter=False
+        folder, checkpoint.stem, train_time_interval=SAVE_EVERY, enable_version_counter=False
     )
     trainer = lightning.Trainer(
         max_steps=steps,
         devices=devices,
         logger=False,
-        callbacks=[Curves(folder), saver, RichProgressBar()],
+        callbacks=[Curves(folder), saver, StepBar()],
+        enable_progress_bar=False,
         enable_model_summary=False,
         use_distributed_sampler=False,
     )

@@ -36,12 +36,18 @@ Batches = Callable[[np.random.Generator], Iterator[Batch]]
 
 
 def recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Another white balance, saturation, contrast and black level."""
-    saturation = rng.uniform(0.6, 1.5) * (rng.random() > 0.04)
-    gains = rng.lognormal(0, 0.15) * rng.lognormal(0, 0.04, 3)
-    if rng.random() < 0.3:  # a hazy lens
+    """Another white balance, saturation, contrast, black level and gamma."""
+    saturation = rng.uniform(0.5, 1.5) * (rng.random() > 0.06)
+    cast_sigma = 0.16 if rng.random() < 0.15 else 0.04
+    gains = rng.lognormal(0, 0.15) * rng.lognormal(0, cast_sigma, 3)
+    if rng.random() < 0.25:  # a hazy lens
         gains *= rng.uniform(0.35, 0.9)
     mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * gains[:, None]
-    return cv2.transform(
-        image, np.column_stack([mixing, np.full(3, rng.normal(0, 10) + 110 * (1 - gains.mean()))])
-    )
+    if rng.random() < 0.1:
+        mixing = rng.permutation(mixing)
+    black_level = rng.normal(0, 10) + 110 * (1 - gains.mean())
+    image = cv2.transform(image, np.column_stack([mixing, np.full(3, black_level)]))
+    if rng.random() < 0.6:
+        return image
+    curve = 255 * np.linspace(0, 1, 256) ** rng.lognormal(0, 0.3)
+    return cv2.LUT(image, np.rint(curve).astype(np.uint8))

@@ -17,26 +17,36 @@ from boltseye.errors import UserError
 from boltseye.files import write_atomically
 from boltseye.measuring.crops import CROP_SIZE
 from boltseye.parts.kinds import Kind
-from boltseye.training.networks import DetectorNet, GaugeNet, Net
+from boltseye.training.networks import GaugeNet, Net, PlainDetectorNet, PretrainedDetectorNet
 
-NETS: dict[str, type[Net]] = {"detector": DetectorNet, "gauge": GaugeNet}
+NETS: dict[str, dict[str, type[Net]]] = {
+    "detector": {net.design: net for net in (PlainDetectorNet, PretrainedDetectorNet)},
+    "gauge": {GaugeNet.design: GaugeNet},
+}
+HEADS_SINCE_VERSION_2 = (
+    "heads.stacked",
+    "heads.squash",
+    "heads.detail",
+)  # they start fresh when a file lacks them
 
 
 def save_onnx(net: Net, path: Path, notes: dict[str, str] | None = None) -> None:
     copy = type(net)(net.kinds).eval()
     copy.load_state_dict(net.state_dict())
     size, free = (CROP_SIZE, {0: "crops"}) if net.role == "gauge" else ((64, 64), {2: "height", 3: "width"})
-    outputs, data = list(copy.heads), io.BytesIO()
+    example = torch.zeros(1, 3, *size[::-1])
+    outputs = list(copy(example))
+    data = io.BytesIO()
     axes = {"images": free} | {
         name: {axis: f"output_{side}" for axis, side in free.items()} for name in outputs
     }
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            copy, (torch.zeros(1, 3, *size[::-1]),), data, input_names=["images"], output_names=outputs,  # type: ignore[arg-type]
+            copy, (example,), data, input_names=["images"], output_names=outputs,  # type: ignore[arg-type]
             dynamic_axes=axes, opset_version=17, do_constant_folding=False, dynamo=False,
         )  # fmt: skip
     model = onnx.load_from_string(data.getvalue())
-    onnx.helper.set_model_props(model, describe(net.role, net.kinds) | (notes or {}))
+    onnx.helper.set_model_props(model, describe(net.role, net.kinds) | {"design": net.design} | (notes or {}))
     write_atomically(path, model.SerializeToString())
 
 
@@ -48,9 +58,13 @@ def load_onnx(path: Path, role: str, more_kinds: tuple[Kind, ...] = ()) -> Net:
         raise UserError(
             f"{path}: not an ONNX model; training starts from a .onnx file that boltseye wrote"
         ) from None
-    kinds = read_kinds(str(path), {entry.key: entry.value for entry in model.metadata_props}, role)
+    metadata = {entry.key: entry.value for entry in model.metadata_props}
+    kinds = read_kinds(str(path), metadata, role)
+    design = metadata.get("design", "plain")
+    if design not in NETS[role]:
+        raise UserError(f'{path}: a "{design}" {role} is not known; upgrade boltseye')
     names = {kind.name for kind in kinds}
-    net = NETS[role](kinds + tuple(kind for kind in more_kinds if kind.name not in names))
+    net = NETS[role][design](kinds + tuple(kind for kind in more_kinds if kind.name not in names))
     stored = {tensor.name: tensor for tensor in model.graph.initializer if not tensor.external_data}
     # The exporter stores equal tensors once, and names the others through Identity nodes.
     stored |= {
@@ -59,7 +73,8 @@ def load_onnx(path: Path, role: str, more_kinds: tuple[Kind, ...] = ()) -> Net:
         if n.op_type == "Identity" and n.input[0] in stored
     }
     for name, tensor in net.state_dict().items():
-        if name.endswith("num_batches_tracked"):
+        is_new = name.startswith(HEADS_SINCE_VERSION_2) and name not in stored
+        if is_new or name.endswith("num_batches_tracked"):
             continue
         target = tensor[: len(kinds)] if name.startswith("heads.kind") else tensor
         if name not in stored or tuple(stored[name].dims) != target.shape:
