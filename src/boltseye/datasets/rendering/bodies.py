@@ -73,11 +73,11 @@ def _collar(spec: Spec, flats_mm: float, from_mm: float, dark: float, rng: Gener
     """A lock nut's round top, rolled over its nylon insert."""
     bore_mm = spec.diameter_mm / 2
     top_mm = spec.height_mm
-    collar_mm = flats_mm * rng.uniform(0.84, 0.99)
-    lip_mm = bore_mm + (collar_mm - bore_mm) * rng.uniform(0.4, 0.75)
+    collar_mm = flats_mm * rng.uniform(0.8, 0.99)
+    lip_mm = bore_mm + (collar_mm - bore_mm) * rng.uniform(0.35, 0.85)
     round_down_mm = (top_mm - from_mm) * rng.uniform(0.15, 0.8)
     round_in_mm = min(round_down_mm, 0.8 * (collar_mm - lip_mm))
-    insert_mm = top_mm * rng.uniform(0.88, 0.98)
+    insert_mm = top_mm * rng.uniform(0.88, 1.0)
     hole_mm = bore_mm * rng.uniform(0.97, 1.1)
     return [
         Ring(from_mm, collar_mm),
