@@ -93,7 +93,7 @@ class Lighting:
             lamps[shares.argmax(), :3] = towards_eye if towards_eye[2] > 0.8 else (0, 0, 1)
             lamps[:, 3] *= rng.uniform(0.6, 0.97) / shares.sum()
         if rooms and rng.random() < 0.5:
-            room = rooms[rng.integers(len(rooms))]
+            room = rooms[int(rng.integers(len(rooms)))]
             lamps[:, 3] *= rng.uniform(0.2, 1)  # the room has lamps of its own
         else:
             contrasts = rng.choice([-1, -1, -0.8, 1, 2.5], 5) * rng.random() ** 0.6

@@ -64,7 +64,7 @@ def random_surface(
 def light_box(size: tuple[int, int], rng: Generator) -> np.ndarray:
     """A glowing sheet: brightest in the middle, and a little dusty."""
     colour = rng.uniform(150, 255) * rng.lognormal(0, 0.04, 3)
-    ground = np.full((size[1], size[0], 3), colour.clip(0, 255), np.uint8)
+    ground: np.ndarray = np.full((size[1], size[0], 3), colour.clip(0, 255), np.uint8)
     while rng.random() < 0.5:
         marked = ground.copy()
         (specks if rng.random() < 0.7 else scratches)(marked, rng)
@@ -74,8 +74,8 @@ def light_box(size: tuple[int, int], rng: Generator) -> np.ndarray:
 
 
 def _unevenly_lit(ground: np.ndarray, rng: Generator) -> np.ndarray:
-    gains = rng.normal(128, rng.uniform(0, 14), (3, 3)).clip(0, 255).astype(np.uint8)
-    gains = cv2.resize(gains, ground.shape[1::-1])
+    corners = rng.normal(128, rng.uniform(0, 14), (3, 3)).clip(0, 255).astype(np.uint8)
+    gains = cv2.resize(corners, ground.shape[1::-1])
     return cv2.multiply(ground, cv2.cvtColor(gains, cv2.COLOR_GRAY2BGR), scale=1 / 128)
 
 
