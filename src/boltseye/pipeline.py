@@ -32,7 +32,7 @@ File = str | PathLike[str]
 class Settings:
     min_score: float = 0.5
     max_overlap: float = 0.4  # intersection over union, above which two outlines are one part
-    input_px: int = 640  # the longer side that the detector sees, unless the model fixes it
+    input_px: int = 0  # the longer side that the detector sees; 0 follows the size of the parts
     gripper_radius_mm: float = 3.0  # the room that a part needs on every side to be pickable
     readout_ms: float = 0.0  # of a rolling shutter, from the top row to the bottom; it matters on a belt
     threads: int = 0  # for each network; 0 is one for each core
@@ -43,7 +43,7 @@ class Settings:
         limits = {
             "min_score": (0, 1),
             "max_overlap": (0, 1),
-            "input_px": (64, 4096),
+            "input_px": (64 if self.input_px else 0, 4096),
             "gripper_radius_mm": (0, 100),
             "obstruction_mm": (0, 1000),
             "own_class_height_mm": (0, 50),

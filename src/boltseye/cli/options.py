@@ -24,4 +24,6 @@ MinScore = Annotated[float, Option("--score", min=0, max=1, help="Report parts t
 MaxOverlap = Annotated[
     float, Option("--overlap", min=0, max=1, help="Outlines that overlap more are one part.")
 ]
-InputPx = Annotated[int, Option("--input-size", help="The longer side that the detector sees, in pixels.")]
+InputPx = Annotated[
+    int, Option("--input-size", help="The longer side that the detector sees; 0 follows the parts' size.")
+]

@@ -26,7 +26,7 @@ def simpler_poses(
     middles_px = np.array([part.outline[:2] for part in parts])
     headings_deg = np.array([part.image_heading_deg for part in parts], float)
     if not second_look:
-        rough = pipeline.detector.detect(image, parts[-1].score / 2, pipeline.settings.max_overlap)
+        rough = pipeline.detector.search(image, parts[-1].score / 2, pipeline.settings.max_overlap)
         rows = KDTree(rough.outlines[:, :2]).query(middles_px)[1]
         middles_px, headings_deg = rough.outlines[rows, :2], rough.headings_deg[rows]
 

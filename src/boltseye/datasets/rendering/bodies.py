@@ -1,6 +1,7 @@
 """A part's solid for the renderer, with the details that no standard fixes drawn at random."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ THREAD_DEPTH = 0.54  # in pitches
 
 def make_body(spec: Spec, rng: Generator, variety: float = 0.0) -> Body:
     """`variety` from 0 to 1 admits parts beyond the standard: flanges, plain shanks, other heads, wear."""
+    spec = replace(spec, pitch_mm=spec.pitch_mm or spec.thread_mm / 6)  # a parts file need not give it
     build = {"screw": screw_body, "nut": _nut_body, "washer": _washer_body}[str(spec.kind.family)]
     return build(spec, rng, variety)
 
@@ -61,12 +63,11 @@ def _nut_outside(sides: int, flats_mm: float, top_mm: float, rng: Generator, var
     face_mm = min(flats_mm * rng.uniform(0.84, 1.06), 0.99 * corner_mm) if chamfered else 0.99 * corner_mm
     chamfer_mm = min((corner_mm - face_mm) * rng.uniform(0.4, 0.9), 0.3 * top_mm)
     low_face_mm = max(face_mm, flats_mm) if sides == 6 else corner_mm
-    points = [(0, low_face_mm), (chamfer_mm, corner_mm), (top_mm - chamfer_mm, corner_mm), (top_mm, face_mm)]
-    rings = [Ring(z_mm, radius_mm, sides, flats_mm) for z_mm, radius_mm in points]
-    if face_mm < flats_mm:  # the chamfer is a cone, and cuts far less from a flat's middle than from a corner
-        dip_mm = chamfer_mm * (flats_mm - face_mm) / (corner_mm - face_mm)
-        rings.insert(-1, Ring(top_mm - dip_mm, flats_mm))
-    return rings
+    # The chamfer is a cone, which meets each flat in an arc.
+    cone_mm = np.linspace(corner_mm, max(face_mm, flats_mm), 4).tolist() + [face_mm] * (face_mm < flats_mm)
+    points = [(0.0, low_face_mm), (chamfer_mm, corner_mm)]
+    points += [(top_mm - chamfer_mm * (r_mm - face_mm) / (corner_mm - face_mm), r_mm) for r_mm in cone_mm]
+    return [Ring(z_mm, radius_mm, sides, flats_mm) for z_mm, radius_mm in points]
 
 
 def _collar(spec: Spec, flats_mm: float, from_mm: float, dark: float, rng: Generator) -> list[Ring]:
@@ -97,7 +98,7 @@ def _washer_body(spec: Spec, rng: Generator, variety: float) -> Body:
     thick_mm = spec.height_mm
     ring_mm = outer_mm - bore_mm
     edge_mm = min(thick_mm, ring_mm) * rng.uniform(0.02, 0.3)
-    crown_mm = min(ring_mm * rng.uniform(0, 0.03 + 0.05 * variety), 0.5 * thick_mm)
+    crown_mm = min(ring_mm * rng.random() ** 2 * (0.03 + 0.05 * variety), 0.5 * thick_mm)
     section = [
         Ring(0, bore_mm),
         Ring(0, outer_mm, openness=0.9),

@@ -77,5 +77,5 @@ def thread_rings(
 
 def tarnished(rings: list[Ring], variety: float, rng: np.random.Generator) -> list[Ring]:
     """Tools and wear leave bright and dark bands, which must not be taken for an insert or a chamfer."""
-    gains = rng.lognormal(0, variety * rng.uniform(0, 0.45), len(rings))
+    gains = rng.lognormal(0, variety * 0.45 * rng.random() ** 1.5, len(rings))
     return [ring._replace(openness=ring.openness * gain) for ring, gain in zip(rings, gains, strict=True)]

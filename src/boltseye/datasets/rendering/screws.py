@@ -11,7 +11,7 @@ import numpy as np
 from boltseye.datasets.rendering.rings import RADIUS, Body, Details, Ring, Z, tarnished, thread_rings
 from boltseye.parts.catalogue import Spec
 from boltseye.parts.kinds import Head
-from boltseye.parts.shape import Profile, head_profile, tip_profile
+from boltseye.parts.shape import DOME_ANGLES_RAD, Profile, head_profile, tip_profile
 
 Generator = np.random.Generator
 WIDEST_PLAIN_HEAD = {"cap": 2.0, "hex": 1.95}  # in diameters; a wider one has a flange
@@ -104,6 +104,7 @@ def _flanged_head(spec: Spec, head: Head, rng: Generator, variety: float) -> lis
 
 def _with_drive(rings: list[Ring], head: Head, spec: Spec, rng: Generator) -> list[Ring]:
     """Close the head's top with a socket, a star, a cross or a slot. A hex head has at most a dent."""
+    rings = list(rings)
     top_mm = rings[0].radius_mm
     if head == "hex":
         dent_mm = rng.uniform(0.02, 0.1) * spec.diameter_mm * (rng.random() < 0.4)
@@ -111,7 +112,7 @@ def _with_drive(rings: list[Ring], head: Head, spec: Spec, rng: Generator) -> li
 
     depth_mm = spec.height_mm * rng.uniform(0.5, 0.75)
     dark = rng.uniform(0.15, 0.8)
-    widest_mm = max(ring.radius_mm for ring in rings[:5])
+    widest_mm = max(ring.radius_mm for ring in rings[: len(DOME_ANGLES_RAD)])
     drive = rng.choice(
         ["socket", "star", "cross", "slot"],
         p=(0.93, 0.07, 0, 0) if head == "cap" else (0.27, 0.1, 0.51, 0.12),
@@ -121,13 +122,18 @@ def _with_drive(rings: list[Ring], head: Head, spec: Spec, rng: Generator) -> li
         reach_mm = 1.155 * flats_mm
         recess = [Ring(depth_mm, reach_mm, 6, flats_mm, dark), Ring(0, reach_mm, 6, flats_mm)]
     else:
-        lobes, reach, waist = {"star": (6, 0.5, 0.7), "cross": (4, 0.58, 0.33), "slot": (2, 0.8, 0.16)}[drive]
+        lobes, reach, waist = {"star": (6, 0.5, 0.7), "cross": (4, 0.52, 0.33), "slot": (2, 0.72, 0.18)}[
+            drive
+        ]
         reach_mm = widest_mm * reach * rng.uniform(0.8, 1.15)
         narrowing = 0.4 if drive == "cross" else 1.0
         bottom = Ring(depth_mm, narrowing * reach_mm, -lobes, narrowing * waist * reach_mm, dark)
         recess = [bottom, Ring(0, reach_mm, -lobes, waist * reach_mm)]
-    dome = [ring for ring in rings[:-2] if ring.radius_mm > reach_mm]
-    return [Ring(depth_mm, 0, openness=0.7 * dark), *recess, *dome, *rings[-2:]]
+    if reach_mm > top_mm:  # a dome's flat top widens to hold the drive
+        for row, ring in enumerate(rings[:-1]):
+            share = max((widest_mm - ring.radius_mm) / (widest_mm - top_mm), 0)
+            rings[row] = ring._replace(radius_mm=ring.radius_mm + share * (reach_mm - top_mm))
+    return [Ring(depth_mm, 0, openness=0.7 * dark), *recess, *rings]
 
 
 def _shank(
