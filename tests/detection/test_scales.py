@@ -38,12 +38,15 @@ def one_part(name, mm_per_px):
 
 
 def field_of_nuts(columns, rows, cell_px, width_px):
-    """One rendered nut, repeated."""
+    """One nut in each cell of a grid, placed a little at random."""
+    rng = np.random.default_rng(0)
     camera = Camera.from_scale((cell_px, cell_px), 10 / width_px)
-    x_mm, y_mm = camera.to_plane((cell_px / 2, cell_px / 2))
-    return np.tile(
-        photograph([Placement(find("hex_nut", "M6"), x_mm, y_mm, 10)], camera)[0], (rows, columns, 1)
+    spots_mm = camera.to_plane(cell_px / 2 + rng.uniform(-0.4, 0.4, (9, 2)) * (cell_px - 1.2 * width_px))
+    nut = find("hex_nut", "M6")
+    cells = np.array(
+        [photograph([Placement(nut, *spot, rng.uniform(0, 60))], camera)[0] for spot in spots_mm]
     )
+    return np.vstack([np.hstack(cells[rng.integers(9, size=columns)]) for _ in range(rows)])
 
 
 def test_every_point_has_one_owner_and_room_around_it():
@@ -85,7 +88,7 @@ def test_small_parts_in_a_large_picture_are_each_found_once(input_size):
 
 
 def test_there_is_no_cap_on_the_count():
-    found = pipeline_with().detector.search(field_of_nuts(80, 50, 24, 16), 0.5, 0.4)
+    found = pipeline_with().detector.search(field_of_nuts(80, 50, 32, 18), 0.5, 0.4)
     assert len(found) == 4000
 
 

@@ -3,12 +3,12 @@
 The picture is shown to it at several levels, each twice the size of the one below:
 
     level   longer side   looked at
-     +2        2560       if level +1 finds small parts, or no level finds any
+     +2        2560       if level +1 finds small or crowded parts, or no level finds any
      +1        1280       likewise after level 0; always, for a very large photo
       0         640       always
      -1         320       if a part is too large for level 0 and small for level -2
      -2         160       always: it costs a sixteenth of level 0
-     -3          80       if a part is too large even for level -2
+     -3          80       always
 
 A stream keeps to the levels that found its parts, and searches again only now and then.
 """
@@ -22,11 +22,15 @@ from boltseye.detection.yolo import YoloDetector
 
 # Widths of parts, in the pixels of the level that sees them.
 SMALL_PX = 14  # a narrower part is better seen one level up
+CROWD_PX = 24  # in a crowd, so is one narrower than this
 LARGE_PX = 56  # a wider one may be taken from a lower level
 TOO_LARGE_PX = 72  # a wider one has to be
 LONG_SCREW = 7  # a screw longer than so many widths counts as wider, or its ends would be out of reach
 
-SURE_SCORE = 0.55  # only such detections steer the search
+FAINT_SCORE = 0.3
+SURE_SCORE = 0.55
+CLEAR_SCORE = 0.7
+FEWEST_IN_CROWD = 8
 SMALL_SHARE = 0.2  # of the parts: so many must be small, to be worth four times the work
 COARSE_LEVEL = -2
 LOWEST_LEVEL = -3
@@ -63,9 +67,26 @@ class Levels:
         found = self.at(level)
         return _widths_px(found)[found.scores > SURE_SCORE] * self.zoom(level)
 
-    def has_small_parts(self, level: int, small_px: float = SMALL_PX) -> bool:
-        is_small = self.sure_widths_px(level) < small_px
+    def has_small_parts(self, level: int) -> bool:
+        is_small = self.sure_widths_px(level) < SMALL_PX
         return bool(is_small.sum() > SMALL_SHARE * len(is_small))
+
+    def has_faint_crowd(self, level: int) -> bool:
+        """Packed closely, even parts that are not small begin to look like a pattern."""
+        found = self.at(level)
+        is_faint = (found.scores < CLEAR_SCORE) & (_widths_px(found) * self.zoom(level) < CROWD_PX)
+        return bool(is_faint.sum() > max(SMALL_SHARE * len(found), FEWEST_IN_CROWD))
+
+    def needs_finer(self, level: int) -> bool:
+        return self.has_small_parts(level) or self.has_faint_crowd(level)
+
+    def is_better(self, level: int) -> bool:
+        """Than the level below. Enlarged, small parts become clear, while a surface's specks stay faint."""
+        found = self.at(level)
+        scores = found.scores[
+            (found.scores > SURE_SCORE) & (_widths_px(found) * self.zoom(level) < 2 * CROWD_PX)
+        ]
+        return bool((scores > CLEAR_SCORE).sum() > len(scores) / 2)
 
     def has_too_large_parts(self, level: int) -> bool:
         return bool((self.sure_widths_px(level) > TOO_LARGE_PX).any())
@@ -84,7 +105,7 @@ class Levels:
         return found[found.scores >= self._min_score]
 
     def _detect(self, level: int) -> Detections:
-        min_score = min(self._min_score, SURE_SCORE)
+        min_score = min(self._min_score, FAINT_SCORE)
         if level > 0:
             return self._yolo.detect_in_tiles(self._image, self.zoom(level), min_score, self._max_overlap)
         if self._reduced is None:  # shrinking a large photo takes longer than the network does
@@ -140,20 +161,18 @@ class ScaleSearch:
         if self._frames_since_search < self._patience_frames:
             return False
         finest = self._stream_levels[0]
-        if self._may_look_at(levels, finest + 1) and levels.has_small_parts(finest):
+        if self._may_look_at(levels, finest + 1) and levels.needs_finer(finest):
             return True
         return levels.has_too_large_parts(self._stream_levels[-1])
 
     def _choose(self, levels: Levels) -> list[int]:
         """The levels that are worth merging, from fine to coarse."""
         finest = self._finest(levels)
-        coarser = [*range(finest - 1, -1, -1), COARSE_LEVEL]
+        coarser = [*range(finest - 1, -1, -1), COARSE_LEVEL, LOWEST_LEVEL]
         coarse_widths_px = levels.sure_widths_px(COARSE_LEVEL)
         is_between = (coarse_widths_px > LARGE_PX / 4) & (coarse_widths_px < LARGE_PX / 2)
         if is_between.any() or levels.has_too_large_parts(0):
-            coarser.insert(-1, -1)
-        if levels.has_too_large_parts(COARSE_LEVEL):
-            coarser.append(LOWEST_LEVEL)
+            coarser.insert(-2, -1)
 
         chosen = [finest]
         for level in coarser:
@@ -164,15 +183,15 @@ class ScaleSearch:
     def _finest(self, levels: Levels) -> int:
         finest = 0
         level = 0
-        is_empty = not len(levels.sure_widths_px(COARSE_LEVEL))
+        is_empty = not any(len(levels.sure_widths_px(coarse)) for coarse in (COARSE_LEVEL, LOWEST_LEVEL))
         while self._may_look_at(levels, level + 1):
             is_empty = is_empty and not len(levels.sure_widths_px(level))
             is_blind = is_empty and levels.zoom(level) < BLIND_ZOOM
             is_scouting = level == 0 and levels.zoom(level) < SCOUT_ZOOM
-            if not (is_blind or is_scouting or levels.has_small_parts(level)):
+            if not (is_blind or is_scouting or levels.needs_finer(level)):
                 break
             level += 1
-            if levels.has_small_parts(level, 2 * SMALL_PX):  # too small for the level below
+            if levels.is_better(level):
                 finest = level
         return finest
 

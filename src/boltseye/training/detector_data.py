@@ -204,7 +204,9 @@ class DetectorData:
             anything, size=(176, 176), shank_px=(3.8, 10), most_parts=14
         )  # as a small photo is
         close_up = replace(anything, shank_px=(24, 56))
-        return [(anything, 0.47), (tidy, 0.18), (crossing, 0.14), (enlarged, 0.15), (close_up, 0.06)]
+        packed = replace(tidy, shank_px=(5, 12), most_parts=130, empty_share=0)
+        shares = 0.45, 0.17, 0.13, 0.15, 0.06, 0.04
+        return list(zip((anything, tidy, crossing, enlarged, close_up, packed), shares, strict=True))
 
 
 def _batch(examples: list[Example]) -> Batch:
