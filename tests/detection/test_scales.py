@@ -109,8 +109,7 @@ def test_a_stream_pays_for_the_search_once_and_follows_a_change_of_scale():
     assert network.passes == [(640, 384)] * 5
 
     close_up = cv2.resize(one_part(("hex_nut", "M6"), 0.035)[60:420], tray.shape[1::-1])
-    widths_px = [part.outline[3] for part in pipeline.step(close_up, 0.2).parts]
-    assert max(widths_px) > 500
+    assert pipeline.detector.detect(close_up, 0.5, 0.4).outlines[:, 3].max() > 500
 
 
 def test_a_crowded_tray(shared):

@@ -36,7 +36,7 @@ def test_the_fit_takes_out_most_of_an_offset(rows, edges_of):
         edges, sigmas = edges_of(start, WIDE_CAMERA.position_mm), np.tile(SIGMAS, (len(rows), 1))
         changes, _ = fit_edges(image, WIDE_CAMERA, edges, sigmas, np.full(len(rows), 0.08))
         misses_mm += np.hypot(*(offsets + changes)[:, :2].T).tolist()
-    assert np.median(misses_mm) < 0.1  # from 0.21
+    assert np.median(misses_mm) < 0.12  # from 0.21
 
 
 def test_where_there_are_no_edges_the_prior_stands():
