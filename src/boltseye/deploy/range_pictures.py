@@ -39,7 +39,7 @@ def range_pictures(detector: Path, gauge: Path, photos: Sequence[Path] = ()) -> 
     def show(image: np.ndarray) -> None:
         before = len(scenes.seen)
         pipeline.detect(image)
-        del scenes.seen[before + 1 :]  # the shrunken copies, which a stream never sees
+        del scenes.seen[before + 1 :]  # the other scales, which a stream seldom sees
 
     for path in _spread(photos, MOST_PHOTOS):
         show(read_image(path))

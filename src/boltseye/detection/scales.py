@@ -8,7 +8,7 @@ The picture is shown to it at several levels, each twice the size of the one bel
       0         640       always
      -1         320       if a part is too large for level 0 and small for level -2
      -2         160       always: it costs a sixteenth of level 0
-     -3          80       always
+     -3          80       if a part is too large for level -2, or none has been found
 
 A stream keeps to the levels that found its parts, and searches again only now and then.
 """
@@ -66,6 +66,9 @@ class Levels:
     def sure_widths_px(self, level: int) -> np.ndarray:
         found = self.at(level)
         return _widths_px(found)[found.scores > SURE_SCORE] * self.zoom(level)
+
+    def has_parts(self, *levels: int) -> bool:
+        return any((self.at(level).scores > SURE_SCORE).any() for level in levels)
 
     def has_small_parts(self, level: int) -> bool:
         is_small = self.sure_widths_px(level) < SMALL_PX
@@ -156,7 +159,7 @@ class ScaleSearch:
     def _is_search_due(self, levels: Levels) -> bool:
         if self._frames_since_search >= SEARCH_EVERY_FRAMES:
             return True
-        if self._had_parts and not any(len(levels.sure_widths_px(level)) for level in self._stream_levels):
+        if self._had_parts and not levels.has_parts(*self._stream_levels):
             return True
         if self._frames_since_search < self._patience_frames:
             return False
@@ -168,11 +171,13 @@ class ScaleSearch:
     def _choose(self, levels: Levels) -> list[int]:
         """The levels that are worth merging, from fine to coarse."""
         finest = self._finest(levels)
-        coarser = [*range(finest - 1, -1, -1), COARSE_LEVEL, LOWEST_LEVEL]
+        coarser = [*range(finest - 1, -1, -1), COARSE_LEVEL]
         coarse_widths_px = levels.sure_widths_px(COARSE_LEVEL)
         is_between = (coarse_widths_px > LARGE_PX / 4) & (coarse_widths_px < LARGE_PX / 2)
         if is_between.any() or levels.has_too_large_parts(0):
-            coarser.insert(-2, -1)
+            coarser.insert(-1, -1)
+        if levels.has_too_large_parts(COARSE_LEVEL) or not levels.has_parts(0, COARSE_LEVEL):
+            coarser.append(LOWEST_LEVEL)
 
         chosen = [finest]
         for level in coarser:
@@ -183,10 +188,10 @@ class ScaleSearch:
     def _finest(self, levels: Levels) -> int:
         finest = 0
         level = 0
-        is_empty = not any(len(levels.sure_widths_px(coarse)) for coarse in (COARSE_LEVEL, LOWEST_LEVEL))
         while self._may_look_at(levels, level + 1):
-            is_empty = is_empty and not len(levels.sure_widths_px(level))
-            is_blind = is_empty and levels.zoom(level) < BLIND_ZOOM
+            is_blind = levels.zoom(level) < BLIND_ZOOM and not levels.has_parts(
+                *range(level + 1), COARSE_LEVEL
+            )
             is_scouting = level == 0 and levels.zoom(level) < SCOUT_ZOOM
             if not (is_blind or is_scouting or levels.needs_finer(level)):
                 break
