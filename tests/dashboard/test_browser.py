@@ -168,6 +168,9 @@ def test_a_stall_a_cut_line_and_an_emergency_stop_each_show_until_they_are_over(
     assert page.locator("#stop").bounding_box() == stop_box
     page.click("#stop")
     page.wait_for_selector("#message:has-text('confirmed the Stop')")
+    bench.sorter.hold()
+    page.click("#recover")
+    page.wait_for_selector("#alerts p", state="detached")
 
     bench.end()
     page.wait_for_selector("body.offline #alerts:has-text('out of date')")

@@ -7,6 +7,7 @@ import { $, fill, named, reveal, svg } from "./page.js";
 const LETTER_PX = 13;
 const FINGER_PX = 28;
 const LEAST_WIDTH_FOR_NAMES_PX = 700;
+const CROSSHAIR = "M-14 0h9M5 0h9M0-14v9M0 5v9M9 0a9 9 0 1 0 0 .01";
 
 export const sizeOf = (part) => (part.size ?? "") + (part.length_mm ? `×${part.length_mm}` : "");
 export const nameOf = (part) => part.label ?? named(part.kind);
@@ -70,8 +71,8 @@ function crosshair([x, y], px, state, number, side) {
   return svg(
     "g",
     { class: `mark ${state}`, transform: `translate(${x} ${y}) scale(${px})` },
-    svg("circle", { r: 9 }),
-    svg("path", { d: "M-14 0h10M4 0h10M0-14v10M0 4v10" }),
+    svg("path", { d: CROSSHAIR, class: "halo" }),
+    svg("path", { d: CROSSHAIR }),
     svg("text", { y: 7 + 24 * side, "font-size": 20 }, number),
   );
 }

@@ -16,18 +16,20 @@ export function partWords(part) {
 export function showLive(state, view) {
   list("#counters", [...state.link.counters, ["failed_frames", state.misses]]);
   reveal({ "#quick-start": state.frame_of_reference === "pixels" && !state.setup.guide });
-  showChosen(chosenPart(view), state.stale);
+  const lacksFrame = state.link.head_mm && state.frame_of_reference !== "machine"; // a notice says so
+  const nothingPickable = state.stale || lacksFrame;
+  showChosen(chosenPart(view), nothingPickable);
   showNames(state.names);
   if (!view) return;
   showStages(view.stage_ms);
-  showParts(view.parts, Boolean(view.field_mm), state.stale);
+  showParts(view.parts, Boolean(view.field_mm), nothingPickable);
   drawMap(view, state.link.head_mm);
 }
 
-function showChosen(part, stale) {
+function showChosen(part, nothingPickable) {
   reveal({ "#naming": part });
   fill("#chosen-part", part ? `#${part.id} ${nameOf(part)} ${sizeOf(part)}` : t("Tap a part to choose it."));
-  fill("#chosen-why", part && !stale ? t(part.why_not || "It is pickable.") : "");
+  fill("#chosen-why", part && !nothingPickable ? t(part.why_not || "It is pickable.") : "");
 }
 
 function showNames({ counts, problems }) {
@@ -43,11 +45,11 @@ function showNames({ counts, problems }) {
 function showStages(stage_ms) {
   const max = Math.max(...stage_ms.map(([, ms]) => ms));
   const row = ([name, value]) =>
-    html("div", {}, named(name), html("meter", { max, value }), html("output", {}, fixed(value, 1)));
+    html("div", {}, named(name), html("meter", { max, value }), html("output", {}, `${fixed(value, 1)} ms`));
   fill("#stages", ...stage_ms.map(row));
 }
 
-function showParts(parts, in_mm, stale) {
+function showParts(parts, in_mm, nothingPickable) {
   const body = $("#parts tbody");
   while (body.rows.length > parts.length) body.deleteRow(-1);
   // Cells outlive their figures, or a tap would be lost whenever a frame comes.
@@ -57,7 +59,7 @@ function showParts(parts, in_mm, stale) {
       ...(in_mm ? [part.x_mm, part.y_mm] : part.outline.slice(0, 2)).map((value) => fixed(value, in_mm ? 2 : 1)),
       fixed(in_mm ? part.heading_deg : part.image_heading_deg, 1),
       fixed(part.score, 2),
-      part.pickable && !stale ? "✓" : "",
+      part.pickable && !nothingPickable ? "✓" : "",
     ];
     const row = body.rows[index];
     row.classList.toggle("chosen", part.id !== null && part.id === choice.part);
@@ -73,6 +75,8 @@ function showParts(parts, in_mm, stale) {
   };
   fill("#counts", html("b", {}, t("Parts: {}", parts.length)), ...["screw", "nut", "washer"].map(badge));
 }
+
+$("#diagnostics").open = matchMedia("(min-width: 901px)").matches; // on a phone, the table lies below it
 
 $("#naming").onsubmit = (event) => {
   event.preventDefault();

@@ -7,6 +7,7 @@ import { act, press } from "./requests.js";
 
 const STEPS = ["focus", "calibrate", "teach", "check", "done"];
 const WILL_MOVE = "The machine will move. Is it clear?";
+const UNCONFIRMED = "If the board did not lie flat, every distance will be wrong. Use it without confirming that?";
 
 let reached = null; // the program's step
 let shown = null; // the one on view, which the user may change
@@ -56,13 +57,14 @@ function showCalibrating({ guide, calibration }) {
   list("#in-use", calibration ? [
     ["Calibrated with", t(calibration.from_sheet ? "The sheet" : "A board")],
     ["Lens above the plane (check with a ruler)", mm(calibration.height_mm, 1)],
-    ["Expected error", mm(calibration.sigma_mm * Math.SQRT2, 3)],
+    ["Expected error, if it lay flat", mm(calibration.sigma_mm * Math.SQRT2, 3)],
   ] : []);
   if (!guide) return;
   fill("#hint", guide.hint);
   fill("#trouble", guide.trouble);
   $("#again").classList.toggle("go", !guide.flat);
   $("#use").classList.toggle("go", guide.flat);
+  $("#use").dataset.confirm = guide.flat ? "" : UNCONFIRMED;
   const figures = solution ? [
     ["The board lay flat", t(guide.flat ? "Confirmed" : "Not confirmed")],
     ["Lens above the plane (check with a ruler)", mm(solution.height_mm, 1)],
