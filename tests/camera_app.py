@@ -26,7 +26,7 @@ from boltseye.files import write_atomically
 STAND_IN = Path(__file__).with_name("maix_stand_in")
 SLOTS = {"Start": 0, "Stop": 1, "Photo": 2, "Calibrate": 3, "Browser": 4, "Doctor": 5}
 SLOTS |= {"Finish": 2, "Use": 5, "Cancel": 3, "Back": 4, "Bench": 2}
-SLOTS |= {"Sheet": 0, "Board": 3, "-0.1": 2, "+0.5": 3, "Begin": 5}
+SLOTS |= {"Sheet": 0, "Board": 3, "-0.1": 2, "+0.5": 3, "Begin": 5, "Home": 2, "Yes": 3}
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 

@@ -152,6 +152,10 @@ def test_all_that_the_page_and_the_screen_say_has_its_chinese():
             "C:\\a {0}.jpg: the file is cut short; copy or download it again.",
             "C:\\a {0}.jpg：文件不完整，请重新复制或下载。",
         ),
+        (
+            "FAIL UART: 3 wrong bytes came in; check the baud rate and the ground wire",
+            "失败 UART：收到 3 个错误字节，请检查波特率和地线",
+        ),
         ("my own words", "my own words"),
     ],
 )

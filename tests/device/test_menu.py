@@ -13,6 +13,7 @@ from boltseye.lettering import chinese_font
 from boltseye.link.wire import State
 from boltseye.live.frames import Frame
 from boltseye.metrology.calibration import Calibration
+from boltseye.simulation.controller import Switch
 
 
 def spot(label):
@@ -89,11 +90,25 @@ def test_one_tap_on_the_sheet_gives_millimetres_and_a_second_starts_nothing(tmp_
     assert controls.loop.line.port.sorter.state == State.UNHOMED
 
 
+def test_a_fault_is_cleared_from_the_screen_after_a_question(tmp_path):
+    controls = connected_controls(tmp_path)
+    line = controls.loop.line
+    line.port.sorter.hold(Switch.EMERGENCY_STOP)
+    assert line.serve_until(lambda: line.session.status.fault, 30)
+    line.port.sorter.hold()
+    finger = Finger(controls)
+    finger.tap("Home", "Home")
+    assert line.port.sorter.state == State.FAULT
+    finger.tap("Yes")
+    assert line.port.sorter.state == State.HOMING
+
+
 @pytest.mark.skipif(not chinese_font(16), reason="needs a Chinese font")
 def test_the_screen_writes_chinese_and_wraps_it(tmp_path):
     finger = Finger(connected_controls(tmp_path), "zh")
     finger.tap("Calibrate")
     body = finger.screens[-1][screen.BODY]
     assert (body == screen.text_page(METHODS, "zh")).all() and (body != screen.text_page(METHODS)).any()
+    assert screen.text_page(["第一行\n第二行"]).max() > 200
     inked_rows = np.flatnonzero(body.max(axis=(1, 2)) > 200)
     assert (np.diff(inked_rows) > 1).sum() + 1 == 4 and body[:, -4:].max() < 50

@@ -27,7 +27,7 @@ DEFAULTS = RigOptions()
 
 FILE_NAMES = ("demo.gif", "demo.png", "demo.json")
 SUMMARY_MARK = b'"parts_per_minute": '
-OPENING_S = 1.0
+OPENING_S = 3.0  # the latest moment that the page opens on
 UNWATCHED_S = 30  # with no page open for so long, the demo plays by itself
 
 
@@ -136,8 +136,9 @@ def _show(moment: Moment, playback: Playback, viewer: Viewer) -> None:
     viewer.follow(moment.station.pipeline)  # a camera that restarts has a new one
     playback.keep_pace(moment.scene.time_s)
     viewer.show(moment.image, moment.scene, moment.station.session)
-    # The first pause comes when the tracker has found the parts, so that the page opens on them.
-    if playback.begun or moment.scene.parts or moment.scene.time_s > OPENING_S:
+    # The first pause comes when the tracker has settled and the STM32 answers: the page opens on that.
+    settled = moment.station.session.connected and any(part.pickable for part in moment.scene.parts)
+    if playback.begun or settled or moment.scene.time_s > OPENING_S:
         playback.wait_until_playing(UNWATCHED_S)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from boltseye.device import screen
 from boltseye.errors import UserError
-from boltseye.link.messages import Start
+from boltseye.link.messages import Home, Start
 from boltseye.live.controls import Controls, StopOutcome
 from boltseye.live.guide import Guide
 from boltseye.live.language import translate
@@ -35,6 +35,7 @@ class Page(Enum):
     PICTURE = auto()
     METHOD = auto()  # of calibrating
     THICKNESS = auto()
+    HOME = auto()
     ADDRESS = auto()
     REPORT = auto()
 
@@ -100,6 +101,8 @@ class Menu:
                 thinner = "-0.1", lambda: self._change_thickness(-0.1)
                 thicker = "+0.5", lambda: self._change_thickness(0.5)
                 return [None, stop, thinner, thicker, back, ("Begin", self._begin)]
+            case Page.HOME:
+                return [None, stop, None, ("Yes", self._home), back, None]
             case Page.ADDRESS:
                 return [None, stop, ("Next", self._show_next_address), None, back, None]
             case Page.REPORT:
@@ -116,10 +119,11 @@ class Menu:
                 browser,
                 ("Use", setup.use) if solved else None,
             ]
+        status = controls.session.status if controls.session else None
         return [
             ("Start", lambda: controls.command(Start())) if controls.loop.pipeline.calibration else sheet,
             stop,
-            ("Photo", self._take_photo),
+            ("Home", self._ask_home) if status and status.fault else ("Photo", self._take_photo),
             ("Calibrate", setup.resume if setup.unfinished else self._ask_method),
             browser,
             ("Doctor", self._show_doctor),
@@ -150,6 +154,13 @@ class Menu:
         outcome = self._controls.stop()
         if outcome is not StopOutcome.QUEUED or self._page is not Page.PICTURE:  # there it is an alert
             self._say(outcome)
+
+    def _ask_home(self) -> None:
+        self._open(Page.HOME, self._text_page(["The machine will move. Is it clear?"]))
+
+    def _home(self) -> None:
+        self._close_page()
+        self._controls.command(Home())
 
     def _take_photo(self) -> None:
         self._controls.take_photo()

@@ -131,7 +131,7 @@ def _part_caption(part: Part, language: str) -> str:
 @lru_cache(128)
 def _wrapped(line: str, scale: float) -> tuple[str, ...]:
     rows = [""]
-    for piece in UNBROKEN.findall(line):
+    for piece in UNBROKEN.findall(re.sub(r"\s", " ", line)):  # Pillow cannot measure a line end
         if rows[-1] and _width_px((rows[-1] + piece).rstrip(), scale) > WIDTH - 2 * MARGIN_PX:
             rows.append("")
         rows[-1] += piece

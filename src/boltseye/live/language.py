@@ -27,9 +27,10 @@ def chinese() -> dict[str, str]:
 
 @cache
 def _patterns() -> list[tuple[re.Pattern[str], str]]:
-    """The longest first. A message matches also as a sentence, with a capital and a full stop."""
+    """A message matches also as a sentence, with a capital and a full stop."""
     patterns = []
-    for english in sorted(chinese(), key=len, reverse=True):
+    # The longest first, but one that starts with a value last: it would swallow another's opening words.
+    for english in sorted(chinese(), key=lambda key: (key.startswith("{}"), -len(key))):
         pieces = map(re.escape, english.removesuffix(".").split("{}"))
         patterns.append((re.compile("(.*?)".join(pieces) + r"\.?", re.IGNORECASE), chinese()[english]))
     return patterns

@@ -51,6 +51,7 @@ function showStatus() {
   fill("#frame-of-reference", t(FRAMES[state.frame_of_reference]));
   const rate = t("{} frames/s, {} s old", fixed(state.frames_per_s, 1), fixed(age_s, 1));
   fill("#rate", stale || !view ? t("No picture") : age_s === null ? t("Still picture") : rate);
+  reveal({ "#badges": !state.playback?.result.length });
   reveal({ "#rate": !state.playback, "#age": stale, "#recover": link.state.startsWith("fault") });
   $("#rate").className = stale ? "badge bad" : "badge";
   fill("#age", age_s === null ? t("No picture") : t("This picture is {} s old.", fixed(age_s, 0)));
