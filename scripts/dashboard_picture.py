@@ -1,6 +1,7 @@
 """Makes docs/images/dashboard.png: the dashboard on the rendered reference picture. Needs chromium."""
 
 import shutil
+import threading
 import time
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from playwright.sync_api import sync_playwright
 from boltseye import Calibration, Pipeline, read_image
 from boltseye.dashboard import Dashboard
 from boltseye.diagnostics import reference
+from boltseye.link.messages import Home
 from boltseye.link.session import Session
 from boltseye.live.controls import Controls
 from boltseye.live.frames import Frame
@@ -26,7 +28,8 @@ class SorterPort:
     baud, lost_writes, reopenings = 115200, 0, 0
 
     def __init__(self):
-        self._sorter, self._start_s = Controller(), time.perf_counter()
+        self._sorter = Controller()
+        self._start_s = time.perf_counter()
         self.write = self._sorter.write
 
     def read(self):
@@ -34,13 +37,26 @@ class SorterPort:
         return self._sorter.read()
 
 
-image = read_image(reference.PICTURE)
-loop = Loop(Pipeline(Calibration(reference.CAMERA)), Line(SorterPort(), Session()))
-for _ in loop.run(Frame(image, time.perf_counter(), "rendered scene") for _ in range(30)):
-    pass
-with Dashboard(Controls(loop, Store(Path("boltseye-data")))) as dashboard, sync_playwright() as driver:
-    browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1360, "height": 900}, locale="en-GB")
-    page.goto(dashboard.url)
-    page.wait_for_selector("#map .part")
-    page.screenshot(path=PICTURE)
+def frames():
+    image = read_image(reference.PICTURE)
+    while not done.wait(0.03):
+        yield Frame(image, time.perf_counter())
+
+
+done = threading.Event()
+loop = Loop(Pipeline(Calibration(reference.CAMERA, touched=True)), Line(SorterPort(), Session()))
+controls = Controls(loop, Store(Path("boltseye-data")))
+threading.Thread(target=lambda: all(loop.run(frames()))).start()
+try:
+    with Dashboard(controls) as dashboard, sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1360, "height": 900}, locale="en-GB")
+        page.goto(dashboard.url)
+        page.wait_for_selector("#link-state:has-text('unhomed')")
+        controls.command(Home())
+        page.wait_for_selector("#link-state:has-text('ready')")
+        page.click("#parts tbody tr")
+        page.wait_for_selector("#overlay .chosen")
+        page.screenshot(path=PICTURE)
+finally:
+    done.set()

@@ -5,7 +5,7 @@ import pytest
 import sheet_photos
 from camera_app import SLOTS
 from live_parts import blank_frame, connected_controls
-from metrology.board_photos import exact_views, mounted
+from metrology.board_photos import exact_view, exact_views, mounted
 
 from boltseye.device import screen
 from boltseye.device.menu import METHODS, Menu
@@ -74,6 +74,9 @@ def test_calibrating_by_touch_asks_for_the_boards_thickness_and_allows_for_it(tm
     finger.tap(*["+0.5"] * 6, "-0.1", "Begin")
     controls.setup.guide.views, controls.setup.guide.steady = exact_views(mounted())
     controls.loop.publish(blank_frame(still=True), None)
+    finger.tap("Finish", "Use")
+    assert controls.setup.under_way  # one view does not show that the board lay flat
+    controls.setup.guide.steady = exact_view(mounted(roll_deg=93), np.random.default_rng(0))
     finger.tap("Finish", "Use")
     height_mm = Calibration.load(controls.store.calibration).camera.position_mm[2]
     assert height_mm == pytest.approx(mounted().position_mm[2] + 2.9, abs=0.5)

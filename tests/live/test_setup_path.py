@@ -50,7 +50,7 @@ def calibrate(controls):
     setup.guide.views, setup.guide.steady = exact_views(mounted())
     controls.loop.publish(blank_frame(still=True), None)
     setup.finish()
-    setup.use()
+    setup.use(vouched_flat=True)
 
 
 def test_a_taught_frame_is_only_replaced_by_a_taught_frame_even_across_a_restart(tmp_path):

@@ -39,7 +39,7 @@ def make_actions(controls: Controls, playback: Playback | None) -> dict[str, Act
         "retake": lambda _: setup.retake_plane(),
         "correct": lambda fields: setup.correct(*_board(fields)),
         "finish": lambda _: setup.finish(),
-        "use": lambda _: setup.use(),
+        "use": lambda fields: setup.use(fields.get("vouched_flat") is True),
         "cancel": lambda _: setup.cancel(),
         "state-board": lambda fields: setup.state_board(*_board(fields)),
         "record": lambda fields: setup.record(_whole(fields, "mark"), _typed_mm(fields)),

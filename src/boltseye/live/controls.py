@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from boltseye.errors import UserError
-from boltseye.link.messages import Command, Stop
+from boltseye.link.messages import Command, Home, Start, Stop
 from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live.line import HALT_S, Line
@@ -115,6 +115,8 @@ class Controls:
             self._apply(knob, value)
 
     def command(self, command: Command) -> None:
+        if isinstance(command, Start | Home):
+            self.setup.target = None  # the tip leaves it, and how far it goes is no error
         self._require_line().order(command)
 
     def stop(self) -> StopOutcome:

@@ -150,12 +150,15 @@ class SetupPath:
             self._loop.current()  # a dead camera's last view says nothing of where the board lies
             guide.finish()
 
-    def use(self) -> None:
+    def use(self, vouched_flat: bool = False) -> None:
+        """Unless the user vouches for it, a second view must have confirmed that the board lay flat."""
         with self._lock:
-            solution = self._require_guide().solution
-            if not solution:
+            guide = self._require_guide()
+            if not guide.solution:
                 raise UserError("finish a calibration first")
-            self._offer(solution.calibration)
+            if not (guide.flat or vouched_flat):
+                raise UserError(guide.hint)
+            self._offer(guide.solution.calibration)
             self._start_teaching_afresh()
 
     def cancel(self) -> None:

@@ -27,6 +27,7 @@ function show() {
     $("#picture").src = view.picture;
     fill("#name", view.name);
   }
+  document.body.classList.remove("loading");
   document.body.classList.toggle("watching", state.watching);
   reveal({ "#start": !state.watching || state.playback, "#stop": !state.watching || state.playback });
   $("#start").dataset.confirm = state.playback ? "" : "The machine will move. Is it clear?";

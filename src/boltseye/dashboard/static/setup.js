@@ -65,6 +65,7 @@ function showCalibrating({ guide, calibration }) {
   $("#again").classList.toggle("go", !guide.flat);
   $("#use").classList.toggle("go", guide.flat);
   $("#use").dataset.confirm = guide.flat ? "" : UNCONFIRMED;
+  $("#use").dataset.fields = JSON.stringify({ vouched_flat: !guide.flat });
   const figures = solution ? [
     ["The board lay flat", t(guide.flat ? "Confirmed" : "Not confirmed")],
     ["Lens above the plane (check with a ruler)", mm(solution.height_mm, 1)],
