@@ -15,6 +15,9 @@ from boltseye.detection.opening import open_detector
 from boltseye.detection.suppression import suppress
 from boltseye.errors import UserError
 from boltseye.images import as_bgr
+from boltseye.learning.examples import Example, Learned
+from boltseye.learning.labeller import Labeller
+from boltseye.learning.problems import problems_of
 from boltseye.measuring.measure import Measurer
 from boltseye.measuring.printed import without_print
 from boltseye.metrology.calibration import Calibration
@@ -22,6 +25,7 @@ from boltseye.orientation import as_stored, displayed_from_stored, orientation_o
 from boltseye.parts.catalogue import Catalogue
 from boltseye.results import Parts, Picture, load_picture
 from boltseye.scene import Part, Scene
+from boltseye.text_files import naming
 from boltseye.tracking.stream import Stream
 from boltseye.tracking.surroundings import with_clearance
 
@@ -67,6 +71,7 @@ class Pipeline:
         model: Network | File | None = None,
         gauge: Network | File | None = None,
         catalogue: Catalogue | File | None = None,
+        learned: Learned | File | None = None,
         settings: Settings | None = None,
     ) -> None:
         self.settings = settings or Settings()
@@ -80,8 +85,30 @@ class Pipeline:
         self._measurer = Measurer.of(
             self.networks[1], self.catalogue, self.calibration, self.detector.provisional
         )
-        self.labels: tuple[str, ...] = ()  # every label that its parts can carry
+        self._labeller = Labeller(self._measurer.gauge)
+        self._measurer.labeller = self._labeller
         self._stream = Stream(self._measurer, self.catalogue)
+        if isinstance(learned, str | PathLike):
+            from_file = Learned.load(Path(learned))
+            with naming(Path(learned)):
+                self.learned = from_file
+        elif learned:
+            self.learned = learned
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Every label that its parts can carry: the model's, and those that were learnt."""
+        from_model = [kind.users_name for kind in self.detector.kinds if kind.users_name]
+        return tuple(dict.fromkeys([*from_model, *self.learned.counts]))
+
+    @property
+    def learned(self) -> Learned:
+        return self._labeller.learned
+
+    @learned.setter
+    def learned(self, learned: Learned) -> None:
+        self._labeller.use(learned)
+        self.drop_tracks()  # they would keep their old labels for seconds
 
     def detect(self, image: Picture, calibration: Calibration | None = None) -> Parts:
         """Every part in a still picture, best first. It is a file, or an 8-bit BGR array as OpenCV has them.
@@ -143,6 +170,20 @@ class Pipeline:
         stage_ms = {stage: 1000 * spent_s for stage, spent_s in stages_s.items()}
         return replace(scene, parts=parts, stage_ms=stage_ms)
 
+    def learn(self, name: str, image: Picture, part: Part) -> None:
+        """Take a part that was found in this picture as one more example of `name`."""
+        self.learned = self.learned.with_examples([self.example_of(name, image, part)])
+
+    def forget(self, name: str) -> None:
+        self.learned = self.learned.without(name)
+
+    def example_of(self, name: str, image: Picture, part: Part) -> Example:
+        return self._labeller.example_of(name, as_bgr(load_picture(image)), part)
+
+    def learning_problems(self) -> list[str]:
+        """Sentences about names that need more examples, or that cannot be told apart."""
+        return problems_of(self.learned)
+
     def reset(self) -> None:
         """Start afresh, with the picture as it is now. Track ids are not used again."""
         self._stream.reset()
@@ -158,6 +199,7 @@ class Pipeline:
         other = Pipeline(
             calibration, model=detector, gauge=gauge, catalogue=self.catalogue, settings=self.settings
         )
+        other.learned = self.learned
         other._stream.ids = self._stream.ids
         return other
 

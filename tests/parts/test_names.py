@@ -2,7 +2,7 @@ import pytest
 
 from boltseye.errors import UserError
 from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME
-from boltseye.parts.names import heading_ends, kinds_for, known_kind, meaning_of
+from boltseye.parts.names import heading_ends, kinds_for, known_kind, meaning_of, stock_kinds
 
 NAMES = {
     "screw": ["BOLT", "Long screw", "螺丝", "M3螺栓", "screw_m3x10", "Screws", "ｓｃｒｅｗ", "screw type A"],
@@ -42,3 +42,34 @@ def test_an_impossible_symmetry_is_refused():
 def test_keypoint_names_outrank_their_order():
     assert heading_ends(["Tip", "middle", "HEAD"]) == [2, 0]
     assert heading_ends(["a", "b", "c"]) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("good nut", "nut"), ("nut_bad", "nut"), ("M3x10螺丝", "screw"), ("M3x10 black", "screw"),
+        ("黑色M3x10", "screw"), ("#8-32x5/8", "screw"), ("M6", "fastener"), ("brass hex nut", "hex_nut"),
+    ],
+)  # fmt: skip
+def test_a_name_that_says_more_than_its_kind_is_kept_as_a_label(name, kind):
+    kinds = kinds_for([name, name.upper()])
+    assert (kinds[name].name, kinds[name].users_name) == (kind, name) and len(set(kinds.values())) == 1
+    assert kinds_for(kinds, {name: meaning_of(kind) for name, kind in kinds.items()}) == kinds
+
+
+def test_which_names_are_plain_and_which_are_new_kinds():
+    def labels(*names):
+        return [(kind.name, kind.label) for kind in kinds_for(names).values()]
+
+    assert labels("Bolt", "bolts", "螺母", "HEX_NUT") == [
+        (k, None) for k in ("screw", "screw", "nut", "hex_nut")
+    ]
+    assert labels("bolt", "螺丝") == [("screw", "bolt"), ("screw", "螺丝")]
+    assert labels("M3x10 standoff", "1", "type 2") == [(k, None) for k in ("M3x10 standoff", "1", "type 2")]
+    assert kinds_for(["A"], {"a": "fastener"})["A"].label == "A"
+    assert [kind.users_name for kind in stock_kinds(["Bolt", "nut", "hex_nut", "clip"])] == [
+        "Bolt",
+        "nut",
+        None,
+        "clip",
+    ]

@@ -29,6 +29,7 @@ def command(
     model: options.ModelFile = None,
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
+    learned: options.LearnedFile = None,
     score: options.MinScore = options.DEFAULTS.min_score,
     overlap: options.MaxOverlap = options.DEFAULTS.max_overlap,
     input_px: options.InputPx = options.DEFAULTS.input_px,
@@ -40,7 +41,9 @@ def command(
     if csv:
         require_replaceable(csv, CSV_MARK)
     settings = Settings(score, overlap, input_px)
-    pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
+    pipeline = Pipeline(
+        calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
+    )
     photos = Photos(paths, draw, "count")
     # A photo that is named twice, or an earlier drawing of it, would double the totals.
     photos.files = list({file.resolve(): file for file in photos.files if not is_drawing(file)}.values())

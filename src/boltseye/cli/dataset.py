@@ -22,6 +22,7 @@ from boltseye.datasets.writing import WRITERS, write_dataset
 from boltseye.errors import UserError
 from boltseye.files import require_new
 from boltseye.images import find_images
+from boltseye.link.labels import printable
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import FIRST_CUSTOM_ID
@@ -54,6 +55,7 @@ def check(
             "labels": dataset.counts(),
             "problems": [asdict(problem) | {"text": str(problem)} for problem in dataset.problems],
             "kinds": {name: kind.name for name, kind in dataset.kind_by_name.items()},
+            "kept_names": [kind.users_name for kind in dataset.kinds if kind.users_name],
             "splits": _splits(dataset),
         }
         print(json.dumps(report, default=str))
@@ -167,7 +169,9 @@ def _describe(dataset: Dataset) -> None:
     for name, kind in dataset.kind_by_name.items():
         symmetry = f"repeats every {kind.period_deg} degrees" if kind.period_deg else "no heading"
         meaning = kind.name if kind.id < FIRST_CUSTOM_ID else f"new class, {symmetry}"
-        print(f"{counts[name]:7}  {name}" + f"  ({meaning})" * (meaning != name))
+        if kind.label:
+            meaning = f"a label; measured as {kind.name}"
+        print(f"{counts[name]:7}  {printable(name)}" + f"  ({meaning})" * (meaning != name))
 
 
 def _listed(problems: Sequence[Problem]) -> list[str]:

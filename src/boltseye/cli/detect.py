@@ -28,6 +28,7 @@ def command(
     model: options.ModelFile = None,
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
+    learned: options.LearnedFile = None,
     score: options.MinScore = options.DEFAULTS.min_score,
     overlap: options.MaxOverlap = options.DEFAULTS.max_overlap,
     input_px: options.InputPx = options.DEFAULTS.input_px,
@@ -36,7 +37,9 @@ def command(
 ) -> None:
     """Find the parts in pictures or videos. The printed sheet or a calibration gives mm and sizes."""
     settings = Settings(score, overlap, input_px)
-    pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
+    pipeline = Pipeline(
+        calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
+    )
     photos = Photos(paths, draw, "detect")
     videos = [file for file in photos.files if is_video(file)]
     photos.files = [file for file in photos.files if not is_video(file)]

@@ -18,6 +18,7 @@ from boltseye.datasets.reading import parse_classes, read_dataset
 from boltseye.datasets.samples import Dataset, Sample
 from boltseye.errors import UserError
 from boltseye.files import new_folder, require_new
+from boltseye.parts.kinds import ANY_FASTENER
 from boltseye.parts.names import fold
 from boltseye.pipeline import Pipeline, Settings
 
@@ -35,6 +36,7 @@ def command(
     models: Annotated[list[Path] | None, Option("--model", help=f"A detector as ONNX. {TWICE}")] = None,
     gauges: Annotated[list[Path] | None, Option("--gauge", help=f"A second-look network. {TWICE}")] = None,
     parts: options.PartsFile = None,
+    learned: options.LearnedFile = None,
     iou: Annotated[float, Option(min=0.05, max=1, help="The overlap with a label that a part needs.")] = 0.5,
     by_family: Annotated[bool, Option("--by-family", help="Ask only for screw, nut or washer.")] = False,
     score: options.MinScore = options.DEFAULTS.min_score,
@@ -56,11 +58,12 @@ def command(
     entrants = _entrants(models or [SHIPPED], gauges or [SHIPPED])
     settings = Settings(score, overlap, input_px)
     pipelines = [
-        Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
+        Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings)
         for model, gauge in entrants
     ]
     dataset = read_dataset(path, parse_classes(classes)).whole()
     samples = choose_split(dataset, split)
+    names_of_all = set.intersection(*(set(map(fold, pipeline.labels)) for pipeline in pipelines))
     warnings = _warnings(dataset, samples, pipelines)
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
@@ -69,13 +72,13 @@ def command(
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Scoring", total=len(samples) * len(pipelines))
         evaluations = [
-            evaluate(pipeline, dataset, samples, iou, by_family, lambda: progress.advance(task))
+            evaluate(pipeline, dataset, samples, iou, by_family, names_of_all, lambda: progress.advance(task))
             for pipeline in pipelines
         ]
     names = tuple(entrant.name for entrant in entrants)
     result: Evaluation | Comparison = Comparison(names, *evaluations) if len(names) == 2 else evaluations[0]
 
-    files = [file for file in (*itertools.chain(*entrants), calibration, parts) if file]
+    files = [file for file in (*itertools.chain(*entrants), calibration, parts, learned) if file]
     facts = {
         "splits": ", ".join(sorted({sample.split or "none" for sample in samples})),
         "pictures and labels (SHA-256)": provenance.digest_samples(samples, dataset.root),
@@ -128,10 +131,18 @@ def _warnings(dataset: Dataset, samples: list[Sample], pipelines: list[Pipeline]
     labels = [label for sample in samples for label in sample.labels if not label.ignore]
     for number, pipeline in enumerate(pipelines):
         known = {fold(name or "") for kind in pipeline.detector.kinds for name in (kind.name, kind.family)}
-        unknown = sorted({x.name for x in labels if fold(x.kind.family or x.kind.name) not in known})
+        known.add(ANY_FASTENER.name)
+        own = set(map(fold, pipeline.labels))
+        lacking = [label for label in labels if fold(label.name) not in own]
+        unknown = sorted({x.name for x in lacking if fold(x.kind.family or x.kind.name) not in known})
+        unnamed = sorted({x.name for x in lacking if x.kind.label} - set(unknown))
         model = "the model" if len(pipelines) == 1 else f"model {'AB'[number]}"
         if unknown:
             warnings.append(f"{model} has no class for {', '.join(unknown[:9])}; see --class NAME=KIND")
+        if unnamed:
+            warnings.append(
+                f"{model} lacks labels such as {', '.join(unnamed[:3])}, so only their kinds count"
+            )
     if not pipelines[0].calibration and any(label.x_mm is not None for label in labels):
         warnings.append("the labels have millimetres; give --calibration to score position and size")
     if len(samples) < FEW_PICTURES:

@@ -12,8 +12,8 @@ from boltseye.errors import UserError
 
 # Each is a module of this package with `command`: a function, or a Typer of subcommands.
 COMMANDS = (
-    "demo", "detect", "sheet", "count", "run", "monitor", "board", "calibrate", "teach", "dataset",
-    "train", "eval", "export", "bundle", "firmware", "study", "bench", "doctor",
+    "demo", "detect", "sheet", "count", "run", "monitor", "board", "calibrate", "teach", "learn",
+    "dataset", "train", "eval", "export", "bundle", "firmware", "study", "bench", "doctor",
 )  # fmt: skip
 
 

@@ -19,6 +19,9 @@ ModelFile = Annotated[
 ]
 GaugeFile = Annotated[Path | None, Option("--gauge", help="A second-look network that you trained.")]
 PartsFile = Annotated[Path | None, Option("--parts", help="A TOML list of the parts that you stock.")]
+LearnedFile = Annotated[
+    Path | None, Option("--learned", help="From `boltseye learn`; gives your own labels.")
+]
 BinsFile = Annotated[Path | None, Option("--bins", help="A TOML table of which parts go to which bin.")]
 MinScore = Annotated[float, Option("--score", min=0, max=1, help="Report parts that score at least this.")]
 MaxOverlap = Annotated[

@@ -60,5 +60,6 @@ def label_photo(path: Path, pipeline: Pipeline) -> Sample:
 
 
 def _label(part: Part) -> Label:
-    label = Label(part.kind.name, part.kind, part.box, part.outline, part.image_heading_deg, score=part.score)
+    name = part.label or part.kind.name
+    label = Label(name, part.kind, part.box, part.outline, part.image_heading_deg, score=part.score)
     return replace(label, polygon=shapes.outline_in_box(label))

@@ -15,8 +15,8 @@ from boltseye.datasets.samples import Dataset, Label, Sample
 from boltseye.datasets.source import Picture, Source
 from boltseye.datasets.splits import Index, read_index
 from boltseye.errors import UserError
-from boltseye.parts.kinds import Kind
-from boltseye.parts.names import fold, kinds_for, known_kind
+from boltseye.parts.kinds import FIRST_CUSTOM_ID, Kind
+from boltseye.parts.names import fold, kinds_for
 
 
 def read_dataset(path: Path | str, classes: Mapping[str, str] | None = None) -> Dataset:
@@ -146,11 +146,19 @@ def _kinds(source: Source, labels: list[Label], classes: Mapping[str, str]) -> d
     directed = {label.name for label in labels if label.heading_deg is not None}
     kinds = kinds_for(source.names, stated, directed)
     for name in dict.fromkeys(label.name for label in labels):
-        if fold(name) not in stated and not known_kind(name):
+        if fold(name) not in stated and kinds[name].id >= FIRST_CUSTOM_ID:
             symmetry = "a heading" if kinds[name].period_deg else "no heading"
             source.warn(
-                source.root, f'{name} is a new class, with {symmetry}; to change that: --class "{name}=180"'
+                source.root,
+                f'{name} is a new class, with {symmetry}; to change that: --class "{name}=180", '
+                f'or "{name}=fastener" to have it measured',
             )
+    outlined = {label.name for label in labels if label.outline}
+    for name in dict.fromkeys(label.name for label in labels):
+        kind = kinds[name]
+        is_taught = name in directed or (kind.period_deg == 180 and name in outlined)
+        if kind.id >= FIRST_CUSTOM_ID and kind.period_deg and not is_taught:
+            source.warn(source.root, f"no label of {name} has a heading, so a model trained on it gives none")
     for name in (name for name in classes if fold(name) not in map(fold, kinds)):
         source.warn(source.root, f"--class {name}: no class has that name")
     return kinds

@@ -21,7 +21,7 @@ from boltseye.link.bin_table import load_bins
 from boltseye.link.modes import Mode
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import Kind
-from boltseye.parts.names import kinds_for
+from boltseye.parts.names import stock_kinds
 from boltseye.pipeline import Pipeline
 
 APP_ID = "boltseye"
@@ -162,7 +162,7 @@ def _converted_kinds(path: Path) -> tuple[Kind, ...]:
     metadata = Mud.load(path).extra
     if is_ours(metadata):
         return read_kinds(str(path), metadata, "detector")
-    return tuple(dict.fromkeys(kinds_for(map(str.strip, metadata.get("labels", "").split(","))).values()))
+    return tuple(dict.fromkeys(stock_kinds([name.strip() for name in metadata.get("labels", "").split(",")])))
 
 
 def _calibration_file(path: Path) -> bytes:

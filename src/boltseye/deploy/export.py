@@ -12,12 +12,12 @@ import onnx
 
 from boltseye.deploy import pulsar2
 from boltseye.deploy.npu_checks import check_operators, check_ranges
-from boltseye.deploy.plain_onnx import Size, picture_input, plain
+from boltseye.deploy.plain_onnx import Size, load_to_convert, picture_input, plain
 from boltseye.deploy.range_pictures import INPUT_SIZE, range_pictures
 from boltseye.deploy.stock_cut import cut_at_heads
 from boltseye.detection.model_format import SHIPPED, describe, is_ours, read_kinds
 from boltseye.detection.mud import Mud
-from boltseye.detection.network import OnnxNetwork
+from boltseye.detection.network import ORIGIN, OnnxNetwork
 from boltseye.detection.stock import refuse_checkpoint
 from boltseye.errors import UserError
 from boltseye.measuring.crops import CROP_SIZE
@@ -58,7 +58,7 @@ def write_plain(models: Models, folder: Path, size: Size | None = None) -> dict[
     sizes = {"detector": own_size or size or INPUT_SIZE, "gauge": CROP_SIZE}
     for role, path in models.items():
         try:
-            model = plain(onnx.load_from_string(path.read_bytes()), sizes[role])
+            model = plain(load_to_convert(path), sizes[role])
         except Exception as error:  # onnxruntime's errors share no other base class
             raise UserError("{}: cannot be fixed at {}x{} ({})".format(path, *sizes[role], error)) from None
         onnx.save(model, folder / f"{role}.onnx")
@@ -88,7 +88,7 @@ def write_kit(
             pulsar2.configuration_path(folder, role, build).write_bytes(text.encode())
         metadata = network.metadata
         if is_ours(metadata):  # less any notes: the camera's INI parser should meet only plain words
-            metadata = describe(role, read_kinds(network.name, metadata, role))
+            metadata = describe(role, read_kinds(network.name, metadata, role)) | {ORIGIN: metadata[ORIGIN]}
         Mud.for_network(f"{role}_npu.axmodel", f"{role}_vnpu.axmodel", metadata).save(
             path.with_suffix(".mud")
         )

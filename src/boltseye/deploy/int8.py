@@ -15,7 +15,7 @@ import numpy as np
 import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantType, quantize_static
 
-from boltseye.deploy.plain_onnx import opset_of, picture_input, plain
+from boltseye.deploy.plain_onnx import load_to_convert, opset_of, picture_input, plain
 from boltseye.deploy.range_pictures import range_pictures
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import as_tensor
@@ -36,7 +36,7 @@ def write_stand_ins(
     for role, source in {"detector": detector, "gauge": gauge}.items():
         write_atomically(
             paths[role],
-            quantise(onnx.load_from_string(source.read_bytes()), pictures[role]).SerializeToString(),
+            quantise(load_to_convert(source), pictures[role]).SerializeToString(),
         )
     return paths
 

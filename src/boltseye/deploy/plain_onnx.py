@@ -1,12 +1,24 @@
 """ONNX as other runtimes like it: batch normalisation and constants folded, every shape a number."""
 
+import hashlib
 import tempfile
 from pathlib import Path
 
 import onnx
 import onnxruntime
 
+from boltseye.detection.network import ORIGIN
+
 Size = tuple[int, int]  # width, height
+
+
+def load_to_convert(path: Path) -> onnx.ModelProto:
+    """With a note of which file it was, so that what was learnt with a gauge fits its conversions too."""
+    data = path.read_bytes()
+    model = onnx.load_from_string(data)
+    if all(entry.key != ORIGIN for entry in model.metadata_props):
+        model.metadata_props.add(key=ORIGIN, value=hashlib.sha256(data).hexdigest())
+    return model
 
 
 def plain(model: onnx.ModelProto, size: Size | None = None) -> onnx.ModelProto:

@@ -28,6 +28,10 @@ class Detections:
     def __len__(self) -> int:
         return len(self.scores)
 
+    @property
+    def likeliest_kinds(self) -> list[Kind]:
+        return [self.kinds[index] for index in self.kind_probabilities.argmax(axis=1).tolist()]
+
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
 

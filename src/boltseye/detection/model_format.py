@@ -4,15 +4,24 @@ Each quantity has its own output tensor, so that int8 conversion gives each its 
 """
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from boltseye.errors import UserError
 from boltseye.files import check_version
-from boltseye.parts.kinds import FAMILIES, FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
+from boltseye.parts.kinds import (
+    CLASS_KIND_BY_NAME,
+    FAMILIES,
+    FIRST_CUSTOM_ID,
+    KIND_BY_NAME,
+    PERIODS_DEG,
+    Kind,
+)
 from boltseye.text_files import naming
 
-FORMAT_VERSION = 2  # version 1 has no pretrained backbone, and its gauge lacks the outputs after `spread`
+# Version 1 has no pretrained backbone and no labelled fasteners. Its gauge lacks the outputs after `spread`.
+FORMAT_VERSION = 2
 SHIPPED = {role: Path(__file__).parents[1] / "models" / f"{role}.onnx" for role in ("detector", "gauge")}
 
 CELL_PX = 8
@@ -49,7 +58,8 @@ def describe(role: str, kinds: tuple[Kind, ...]) -> dict[str, str]:
     return {
         "boltseye_role": role,
         "boltseye_version": str(FORMAT_VERSION),
-        "labels": ",".join(quote(kind.name) for kind in kinds),
+        "labels": ",".join(quote(kind.class_name) for kind in kinds),
+        "kinds": ",".join(kind.name if kind.id < FIRST_CUSTOM_ID else "none" for kind in kinds),
         "families": ",".join(kind.family or "none" for kind in kinds),
         "periods_deg": ",".join(str(kind.period_deg or 0) for kind in kinds),
     }
@@ -65,15 +75,26 @@ def read_kinds(name: str, metadata: dict[str, str], role: str) -> tuple[Kind, ..
         raise UserError(f"{name}: not a boltseye {role} model")
     with naming(name):
         check_version(metadata.get("boltseye_version"), FORMAT_VERSION, "model")
-    names, families, periods = (
-        [unquote(item.strip()) for item in metadata.get(key, "").split(",")]
-        for key in ("labels", "families", "periods_deg")
-    )
-    if not len(names) == len(families) == len(periods) or not set(periods) <= {"0", *map(str, PERIODS_DEG)}:
+
+    def listed(key: str) -> list[str]:
+        return [unquote(item.strip()) for item in metadata.get(key, "").split(",")]
+
+    names = listed("labels")
+    families = listed("families")
+    periods = listed("periods_deg")
+    ours = list(map(CLASS_KIND_BY_NAME.get, listed("kinds")))
+    if "kinds" not in metadata:
+        ours = list(map(KIND_BY_NAME.get, names))
+    is_complete = len(names) == len(families) == len(periods) == len(ours)
+    if not is_complete or not set(periods) <= {"0", *map(str, PERIODS_DEG)}:
         raise UserError(f"{name}: its class names and symmetries are damaged")
+
     ids = itertools.count(FIRST_CUSTOM_ID)
-    return tuple(
-        KIND_BY_NAME.get(label)
-        or Kind(next(ids), label, family if family in FAMILIES else None, int(period) or None)
-        for label, family, period in zip(names, families, periods, strict=True)
-    )
+    kinds = []
+    for class_name, kind, family, period in zip(names, ours, families, periods, strict=True):
+        if kind is None:
+            kind = Kind(next(ids), class_name, family if family in FAMILIES else None, int(period) or None)
+        elif class_name != kind.name:
+            kind = replace(kind, label=class_name)
+        kinds.append(kind)
+    return tuple(kinds)

@@ -1,5 +1,6 @@
 """Running a neural network, whatever does the arithmetic."""
 
+import hashlib
 import os
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or importing it starts re
 import onnxruntime
 
 INPUT_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16}
+ORIGIN = "boltseye_origin"  # in a converted model's metadata: the fingerprint of the file that it came from
 
 
 class Network(Protocol):
@@ -79,6 +81,19 @@ class OnnxNetwork:
             name: output.astype(np.float32, copy=False)
             for name, output in zip(self.output_shapes, outputs, strict=True)
         }
+
+
+def fingerprint_of(network: Network) -> str:
+    """The SHA-256 of its file."""
+    try:
+        return hashlib.sha256(Path(network.name).read_bytes()).hexdigest()
+    except OSError:
+        return network.name
+
+
+def origin_of(network: Network) -> str:
+    """The same for a trained model and for all that `export` makes of it."""
+    return network.metadata.get(ORIGIN) or fingerprint_of(network)
 
 
 def export_advice(checkpoint: Path | str) -> str:

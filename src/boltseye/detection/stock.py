@@ -15,7 +15,7 @@ from boltseye.detection.stock_metadata import Description
 from boltseye.detection.suppression import suppress
 from boltseye.errors import UserError
 from boltseye.parts.kinds import FAMILIES
-from boltseye.parts.names import heading_ends, kinds_for
+from boltseye.parts.names import heading_ends, stock_kinds
 
 PROBE_SIZE = (640, 384)  # for a model that takes any size
 MAX_CANDIDATES = 5000  # the best so many go on to suppression; a part gives about ten
@@ -60,8 +60,7 @@ class StockDetector:
             ) from None
 
         names = self._description.names or tuple(str(number) for number in range(self._head.class_count))
-        kind_by_name = kinds_for(names, directed=names if self._head.task == "pose" else ())
-        own_kinds = [kind_by_name[name] for name in names]
+        own_kinds = stock_kinds(names, directed=self._head.task == "pose")
         self.kinds = tuple(dict.fromkeys(own_kinds))
         self._kind_of_class = np.array([self.kinds.index(kind) for kind in own_kinds])
         self._periods_deg = np.array([kind.period_deg or np.nan for kind in own_kinds])

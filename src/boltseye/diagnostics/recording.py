@@ -1,7 +1,6 @@
 """Recording a run: a folder of lossless frames, and a log with a line of JSON for each event."""
 
 import contextlib
-import hashlib
 import json
 import shutil
 import threading
@@ -13,7 +12,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from boltseye.detection.network import Network
+from boltseye.detection.network import fingerprint_of
 from boltseye.errors import UserError
 from boltseye.live.store import MIN_FREE_BYTES
 from boltseye.pipeline import Pipeline
@@ -105,11 +104,4 @@ def records(scene: Scene) -> list[dict[str, Any]]:
 
 
 def fingerprints(pipeline: Pipeline) -> list[str]:
-    return list(map(_fingerprint, pipeline.networks))
-
-
-def _fingerprint(network: Network) -> str:
-    try:
-        return hashlib.sha256(Path(network.name).read_bytes()).hexdigest()
-    except OSError:
-        return network.name
+    return list(map(fingerprint_of, pipeline.networks))

@@ -17,7 +17,7 @@ from boltseye.lab import plots
 from boltseye.lab.gallery import gallery
 from boltseye.lab.intervals import Estimate, bootstrap
 from boltseye.lab.label_frame import in_frame_of
-from boltseye.lab.matching import MATCH_IOU, PictureOutcome, coarse_families
+from boltseye.lab.matching import MATCH_IOU, PictureOutcome, classes_for
 from boltseye.lab.metrics import METRICS, Outcomes, ratio
 from boltseye.lab.provenance import name_in
 from boltseye.lab.report import Cell, Report, Section, Table, write_csv
@@ -63,10 +63,16 @@ def evaluate(
     samples: Sequence[Sample],
     min_iou: float = MATCH_IOU,
     by_family: bool = False,
+    labels: Collection[str] | None = None,
     on_picture: Callable[[], None] = lambda: None,
 ) -> "Evaluation":
-    """>>> evaluate(Pipeline(), dataset, dataset.samples).estimates["recall"]"""
-    families = FAMILIES if by_family else coarse_families({label.kind for label in dataset.labels})
+    """A class is scored by its name if that is among `labels`, by default the pipeline's, and else by kind.
+
+    >>> evaluate(Pipeline(), dataset, dataset.samples).estimates["recall"]
+    """
+    families, named = classes_for(dataset.labels, pipeline.labels if labels is None else labels)
+    if by_family:
+        families, named = FAMILIES, ()
     min_score = pipeline.settings.min_score
     outcomes = []
     for sample in in_frame_of(pipeline.calibration, samples):
@@ -74,7 +80,9 @@ def evaluate(
         with naming(sample.path):
             parts = candidates(pipeline, image)
         name = name_in(sample.path, dataset.root)
-        outcomes.append(PictureOutcome(name, sample.labels, parts, min_score, families, min_iou=min_iou))
+        outcomes.append(
+            PictureOutcome(name, sample.labels, parts, min_score, families, min_iou=min_iou, named=named)
+        )
         on_picture()
     return Evaluation(dataset.root, Outcomes(outcomes))
 
@@ -95,9 +103,9 @@ class Evaluation:
         """Class names, and counts by labelled class and found class. The last of each is "nothing"."""
         cases = []
         for one in self.outcomes:
-            cases += [(one.class_of(pair.label.kind), one.class_of(pair.part.kind)) for pair in one.pairs]
-            cases += [(one.class_of(label.kind), NOTHING) for label in one.missed]
-            cases += [(NOTHING, one.class_of(part.kind)) for part in one.false_alarms]
+            cases += [(one.class_of(pair.label), one.class_of(pair.part)) for pair in one.pairs]
+            cases += [(one.class_of(label), NOTHING) for label in one.missed]
+            cases += [(NOTHING, one.class_of(part)) for part in one.false_alarms]
         names = [*sorted({name for case in cases for name in case} - {NOTHING}), NOTHING]
         counts = np.zeros((len(names), len(names)), int)
         for labelled, found in cases:

@@ -50,7 +50,7 @@ def _cases(outcome: PictureOutcome) -> Iterator[Case]:
     for pair in outcome.pairs:
         label, part = pair[:2]
         if not outcome.agrees(pair):
-            yield Case("Wrong class", part.score, f"{label.name} as {part.kind.name}", label, part)
+            yield Case("Wrong class", part.score, f"{label.name} as {part.label or part.kind}", label, part)
         if label.size and part.size and not pair.right_size:
             length = f"x{label.length_mm:g}" if label.length_mm else ""
             yield Case("Wrong size", part.score, f"{label.size}{length} as {size_of(part)}", label, part)

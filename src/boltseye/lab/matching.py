@@ -12,7 +12,7 @@ from boltseye.datasets.samples import Label
 from boltseye.detection.outlines import Outline
 from boltseye.detection.suppression import overlap
 from boltseye.lab.precision import Ranking, rank
-from boltseye.parts.kinds import Kind, heading_difference_deg
+from boltseye.parts.kinds import ANY_FASTENER, Kind, heading_difference_deg
 from boltseye.parts.names import fold
 from boltseye.scene import Part
 
@@ -48,12 +48,19 @@ class PictureOutcome:
     families: tuple[str, ...] = ()  # those that are scored whole, because labels give no finer kind
     cpu_ms: float = math.nan  # that `detect` took
     min_iou: float = MATCH_IOU  # of the upright boxes, for a part to be found; mAP has its own
+    named: tuple[str, ...] = ()  # folded: the user's names that both the labels and the model have
 
-    def class_of(self, kind: Kind) -> str:
+    def class_of(self, thing: Label | Part) -> str:
+        name = fold(thing.name if isinstance(thing, Label) else thing.label or "")
+        if name in self.named:
+            return name
+        kind = thing.kind
+        if ANY_FASTENER.name in self.families and ANY_FASTENER.covers(kind):
+            return ANY_FASTENER.name
         return kind.family if kind.family and kind.family in self.families else fold(kind.name)
 
     def agrees(self, pair: Pair) -> bool:
-        return self.class_of(pair.label.kind) == self.class_of(pair.part.kind)
+        return self.class_of(pair.label) == self.class_of(pair.part)
 
     @cached_property
     def wanted(self) -> list[Label]:
@@ -100,9 +107,9 @@ class PictureOutcome:
     def _rows(self) -> dict[int, int]:
         """For each label that was found, its part. Better parts choose first, and prefer their own class."""
         rows: dict[int, int] = {}
-        classes = [self.class_of(label.kind) for label in self.labels]
+        classes = [self.class_of(label) for label in self.labels]
         for row, part in enumerate(self.candidates):
-            own, overlaps = self.class_of(part.kind), self._overlaps[row]
+            own, overlaps = self.class_of(part), self._overlaps[row]
             near = np.flatnonzero(overlaps >= self.min_iou).tolist() if part.score >= self.min_score else []
             if free := [at for at in near if at not in rows and not self.labels[at].ignore]:
                 rows[max((classes[at] == own, overlaps[at], at) for at in free)[2]] = row
@@ -111,14 +118,21 @@ class PictureOutcome:
     def _rank(self, overlaps: np.ndarray) -> Ranking:
         return rank(
             overlaps,
-            [(self.class_of(part.kind), part.score) for part in self.candidates],
-            [(self.class_of(label.kind), label.ignore) for label in self.labels],
+            [(self.class_of(part), part.score) for part in self.candidates],
+            [(self.class_of(label), label.ignore) for label in self.labels],
         )
 
 
 def coarse_families(kinds: Collection[Kind]) -> tuple[str, ...]:
     """Where a label says only "nut", a lock nut is right too; so then all nuts are one class."""
-    return tuple(sorted({kind.name for kind in kinds if kind.name == kind.family}))
+    return tuple(sorted({kind.name for kind in kinds if kind.name in (kind.family, ANY_FASTENER.name)}))
+
+
+def classes_for(labels: Sequence[Label], names: Collection[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """`families` and `named`, for a model that gives these `names` as labels."""
+    named = set(map(fold, names)) & {fold(label.name) for label in labels}
+    families = coarse_families({label.kind for label in labels if fold(label.name) not in named})
+    return families, tuple(sorted(named))
 
 
 def _pair(label: Label, part: Part) -> Pair:

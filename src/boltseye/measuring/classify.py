@@ -16,7 +16,7 @@ from boltseye.measuring.sizing import MAX_MISFIT, NO_MATCH, Candidates, Match, S
 from boltseye.measuring.split import split_log_odds
 from boltseye.measuring.thread_systems import ThreadSystems
 from boltseye.parts.catalogue import Catalogue
-from boltseye.parts.kinds import FAMILY_KINDS, KIND_BY_NAME, Kind
+from boltseye.parts.kinds import ANY_FASTENER, FAMILY_KINDS, KIND_BY_NAME, Kind
 
 DETECTOR_WEIGHT = 0.5  # in choosing the kind, against the gauge's one
 MIN_DETECTOR_CHANCE = 1e-4  # so that the detector alone rules out no kind
@@ -62,17 +62,16 @@ class Classifier:
 
     def knows(self, kind: Kind) -> bool:
         """Whether the gauge can say anything about a part that a detector calls so."""
-        return kind.name in self._known_names
+        return kind.name in self._known_names or kind.id == ANY_FASTENER.id
 
     def guess(self, image: np.ndarray, detections: Detections, readings: Readings) -> Guesses:
         """Both networks' opinions together, and a look for a washer's split."""
         covering = self._covered_by(detections.kinds)
-        if self._provisional:
-            detector_chances = detections.kind_probabilities @ covering + MIN_DETECTOR_CHANCE
-            log_kinds = readings.log_kinds + DETECTOR_WEIGHT * np.log(detector_chances)
-        else:
-            allowed = covering[detections.kind_probabilities.argmax(axis=1)]
-            log_kinds = np.where(allowed, readings.log_kinds, -np.inf)
+        detector_chances = detections.kind_probabilities @ covering + MIN_DETECTOR_CHANCE
+        weighed = readings.log_kinds + DETECTOR_WEIGHT * np.log(detector_chances)
+        allowed = covering[detections.kind_probabilities.argmax(axis=1)]
+        confined = np.where(allowed, readings.log_kinds, -np.inf)
+        log_kinds = np.where(self._are_provisional(detections)[:, None], weighed, confined)
 
         # Choose the family first: five unsure kinds of screw outweigh one unsure washer.
         chances = np.exp(log_kinds - log_kinds.max(axis=1, keepdims=True))
@@ -126,7 +125,7 @@ class Classifier:
             false_alarm = 1 - scores * readings.is_part
             has_size = np.array([match.proven for match in matches])
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
-            scores = 1 - false_alarm
+            scores = np.where(self._are_provisional(detections), 1 - false_alarm, scores)
         return Verdicts(kinds, shapes, matches, scores, has_heading, has_height)
 
     def least_detection_score(self, min_score: float) -> float:
@@ -154,6 +153,10 @@ class Classifier:
             {index: candidates.match(bonus) for index, candidates in by_kind.items()}
             for by_kind, bonus in zip(weighed, bonuses, strict=True)
         ]
+
+    def _are_provisional(self, detections: Detections) -> np.ndarray:
+        """A labelled class was trained on the user's own photos, and a "bad nut" may look like no nut."""
+        return np.array([self._provisional and not kind.label for kind in detections.likeliest_kinds], bool)
 
     def _covered_by(self, detector_kinds: tuple[Kind, ...]) -> np.ndarray:
         """(detector's kinds, gauge's kinds): whether the one may be the other, as a "nut" a lock nut."""

@@ -139,6 +139,10 @@ class Gauge:
             readings = readings.with_rows(rows, readings[rows].averaged(again))
         return readings
 
+    def look(self, image: np.ndarray, outlines: np.ndarray) -> Readings:
+        """One look at each outline, as it is aimed, without a calibration."""
+        return self._look(image, outlines, None)
+
     def outlines(self, readings: Readings, lying: np.ndarray | None = None) -> np.ndarray:
         """Oriented boxes as the readings have them. `lying` says which parts are screws on their side."""
         if lying is None:

@@ -9,6 +9,7 @@ Each step only reads the results of the steps before it. Without a calibration, 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
@@ -47,6 +48,7 @@ class Measurer:
     classifier: Classifier
     calibration: Calibration | None
     systems: ThreadSystems = field(default_factory=ThreadSystems)
+    labeller: Callable[[np.ndarray, list[Part]], list[Part]] | None = None  # adds the labels that were learnt
 
     @classmethod
     def of(
@@ -60,17 +62,18 @@ class Measurer:
         return cls(gauge, Classifier(gauge.kinds, catalogue, provisional), calibration)
 
     def under(self, calibration: Calibration | None) -> Self:
-        return type(self)(self.gauge, self.classifier, calibration)
+        return type(self)(self.gauge, self.classifier, calibration, labeller=self.labeller)
 
     def measure(self, image: np.ndarray, detections: Detections) -> list[Part]:
         """One part for each detection. A false alarm comes back with a low score."""
-        kinds = [detections.kinds[index] for index in detections.kind_probabilities.argmax(axis=1)]
+        kinds = detections.likeliest_kinds
         known = np.array([self.classifier.knows(kind) for kind in kinds], bool)
         gauged = iter(self._gauged(image, detections[known]) if known.any() else ())
-        return [
+        parts = [
             next(gauged) if known[row] else self._as_detected(image, detections, row, kind)
             for row, kind in enumerate(kinds)
         ]
+        return self.labeller(image, parts) if self.labeller else parts
 
     def least_detection_score(self, min_score: float) -> float:
         """Below this, no second look can bring a detection up to `min_score`."""
@@ -103,6 +106,7 @@ class Measurer:
         boxes = np.where(whole[:, None], boxes, detections.boxes)
         outlines = np.where(whole[:, None], self.gauge.outlines(readings, guesses.lying), detections.outlines)
         image_headings_deg = _image_headings_deg(readings, verdicts, guesses.lying)
+        labels = [kind.users_name for kind in detections.likeliest_kinds]
         parts = []
         for row, match in enumerate(verdicts.matches):
             part = Part(
@@ -112,6 +116,7 @@ class Measurer:
                 outline=tuple(outlines[row].tolist()),
                 image_heading_deg=_within_period(image_headings_deg.item(row), verdicts.kinds[row]),
                 whole=whole.item(row),
+                label=labels[row],
                 size=match.spec.size if match.spec else None,
                 length_mm=match.spec.length_mm if match.spec else None,
                 measured_width_mm=dimensions[row].width_mm,
@@ -135,6 +140,7 @@ class Measurer:
             outline=outline,
             image_heading_deg=heading_deg,
             whole=bool(whole_in(detections.boxes[row], (image.shape[1], image.shape[0]))),
+            label=kind.users_name,
             **pose._asdict(),
         )
 

@@ -18,7 +18,8 @@ Head = Literal["cap", "hex", "pan", "countersunk"]
 class Kind:
     """A class of part. Code asks for a kind's traits, and never reads them from its name.
 
-    It equals its name, and prints as that: `part.kind == "hex_nut"`.
+    It equals its name, and prints as that: `part.kind == "hex_nut"`. In a dataset or a detector, a class may
+    be one of our kinds with a user's label. A `Part` keeps the two apart.
     """
 
     id: int  # on the wire; 0 is "unknown"
@@ -26,8 +27,10 @@ class Kind:
     family: str | None  # None for a user's class that is no fastener of ours
     period_deg: int | None  # None where a heading does not exist
 
-    # The traits follow from the four fields above.
     _: KW_ONLY
+    label: str | None = None  # such as "good nut"
+
+    # The traits follow from the name.
     sides: int = 0  # flats round a nut or a head; 0 if it is round
     head: Head | None = None  # a screw's
     pointed: bool = False  # a screw that ends in a point
@@ -50,7 +53,17 @@ class Kind:
         return format(self.name, spec)
 
     def __repr__(self) -> str:
-        return f"Kind({self.name!r})"
+        return f"Kind({self.name!r}, label={self.label!r})" if self.label else f"Kind({self.name!r})"
+
+    @property
+    def class_name(self) -> str:
+        """What a dataset or a detector calls it."""
+        return self.label or self.name
+
+    @property
+    def users_name(self) -> str | None:
+        """The label that its parts carry."""
+        return self.name if self.id >= FIRST_CUSTOM_ID else self.label
 
     @property
     def lies_down(self) -> bool:
@@ -74,6 +87,8 @@ class Kind:
 
     def covers(self, other: "Kind") -> bool:
         """Whether a part labelled as this may be that: "nut" covers "lock_nut"."""
+        if self.id == ANY_FASTENER.id:
+            return other.id < FIRST_CUSTOM_ID
         return self.name == other.name or self.name == other.family
 
 
@@ -97,6 +112,16 @@ FAMILY_KINDS = (
     Kind(18, "washer", "washer", None),
 )
 KIND_BY_NAME = {kind.name: kind for kind in KINDS + FAMILY_KINDS}
+# For a class such as "M6", which does not tell even the family. The gauge does, so no part has this kind.
+ANY_FASTENER = Kind(19, "fastener", None, 360)
+CLASS_KIND_BY_NAME = KIND_BY_NAME | {ANY_FASTENER.name: ANY_FASTENER}
+
+
+def common_kind(one: Kind, other: Kind) -> Kind:
+    """The narrowest that covers two of ours: parts with one label may have been given several kinds."""
+    if one.name == other.name:
+        return one
+    return KIND_BY_NAME[one.family] if one.family and one.family == other.family else ANY_FASTENER
 
 
 def heading_difference_deg(a_deg: ArrayLike, b_deg: ArrayLike, period_deg: ArrayLike) -> np.ndarray:

@@ -1,11 +1,22 @@
-"""From the class names that people choose ("Long screw", "M3螺母", "HexBolt") to kinds."""
+"""From the class names that people choose ("Long screw", "M3螺母", "HexBolt") to kinds and labels."""
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from boltseye.errors import UserError
-from boltseye.parts.kinds import FAMILIES, FIRST_CUSTOM_ID, KIND_BY_NAME, PERIODS_DEG, Kind
+from boltseye.parts.kinds import (
+    ANY_FASTENER,
+    CLASS_KIND_BY_NAME,
+    FAMILIES,
+    FIRST_CUSTOM_ID,
+    KIND_BY_NAME,
+    PERIODS_DEG,
+    Kind,
+)
+from boltseye.parts.sizes import parse_size
 
 # fmt: off
 SYNONYMS = {
@@ -36,7 +47,9 @@ WORDS_BY_KIND = {
 # What may follow the noun. Anything else, as in "screw hole" or "螺丝刀", names another thing.
 TRAILING_WORDS = {
     "mm", "cm", "inch", "type", "size", "long", "short", "medium", "small", "big", "large", "black", "white",
-    "silver", "steel", "brass", "good", "ok", "大", "中", "小", "长", "短", "号",
+    "silver", "steel", "brass", "stainless", "zinc", "plated", "oxide", "nylon", "gold", "yellow", "blue",
+    "grey", "gray", "shiny", "dark", "good", "ok", "bad", "ng", "defect", "defective", "damaged", "broken",
+    "bent", "rusty", "worn", "scratched", "old", "new", *"大中小长短号黑白银金黄蓝色铜钢不锈镀锌好坏良品合格",
 }.union(*WORDS_BY_KIND.values())
 OTHER_THINGS = {"no", "not", "non", "missing", "without", "wing", "eye", "cage"}
 HEAD_WORDS = ("head", "头", "centre", "center", "中心")
@@ -50,6 +63,7 @@ KIND_WORDS = {*FAMILY_BY_NOUN, "head", "cap", "machine", "self", *"头圆柱十�
     *WORDS_BY_KIND.values()
 )
 WORD_EDGE = re.compile(r"(?<![a-z0-9])|(?![a-z0-9])", re.IGNORECASE)
+MAX_SIZED_NAME = 100  # letters
 SYMMETRIES: dict[str, int | None] = {**{str(period): period for period in PERIODS_DEG}, "none": None}
 
 
@@ -66,13 +80,32 @@ def known_kind(name: str) -> Kind | None:
     nouns = [index for index, word in enumerate(words) if word in FAMILY_BY_NOUN]
     if not nouns or OTHER_THINGS.intersection(words):
         return None
-    if not all(word in TRAILING_WORDS or re.fullmatch("[a-z]", word) for word in words[nouns[-1] + 1 :]):
+    if not _only_describe(words[nouns[-1] + 1 :]):
         return None
     family = FAMILY_BY_NOUN[words[nouns[-1]]]
     for kind_name, marks in WORDS_BY_KIND.items():
         if KIND_BY_NAME[kind_name].family == family and marks.intersection(words):
             return KIND_BY_NAME[kind_name]
     return KIND_BY_NAME[family]
+
+
+def sized_kind(name: str) -> Kind | None:
+    """For a name that is a size and no noun: "M3x10 black" is a screw, and "M6" any fastener."""
+    if len(name) > MAX_SIZED_NAME:
+        return None
+    for rest, size in names_and_sizes(name):
+        try:
+            _, length_mm = parse_size(size)
+        except ValueError:
+            continue
+        if not _only_describe(_english_words(rest)):
+            return None
+        return KIND_BY_NAME["screw"] if length_mm else ANY_FASTENER
+    return None
+
+
+def _only_describe(words: list[str]) -> bool:
+    return all(word in TRAILING_WORDS or re.fullmatch("[a-z]", word) for word in words)
 
 
 def plain_kind(name: str) -> Kind | None:
@@ -114,7 +147,10 @@ def meaning_of(kind: Kind) -> str:
 def kinds_for(
     names: Iterable[str], stated: Mapping[str, str] | None = None, directed: Iterable[str] = ()
 ) -> dict[str, Kind]:
-    """A kind for each name. Names that are not ours become new classes, numbered in order.
+    """A class for each name.
+
+    A fastener's name that says more than its kind is kept as a label. Names of other things become new
+    kinds, numbered in order.
 
     `stated` says what a name is: one of our kinds, or a new class's symmetry ("180", "none").
     Unstated, a new class repeats every 360 degrees if it is in `directed`, and else has no heading.
@@ -125,7 +161,7 @@ def kinds_for(
     kinds = {}
     for name in names:
         key = fold(name)
-        known = known_kind(name)
+        known = known_kind(name) or sized_kind(name)
         meaning = meanings.get(key)
         if meaning is None and known:
             kinds[name] = known
@@ -135,14 +171,43 @@ def kinds_for(
             kinds[name] = new.setdefault(key, Kind(FIRST_CUSTOM_ID + len(new), name, family, period_deg))
         else:
             kinds[name] = _stated_kind(name, meaning)
+    return _labelled(kinds)
+
+
+def _labelled(kinds: dict[str, Kind]) -> dict[str, Kind]:
+    """A plain name such as "bolt" needs no label, unless another, such as "screw", has the same kind."""
+    plain_names = [name for name in kinds if plain_kind(name) and kinds[name].id < FIRST_CUSTOM_ID]
+    wordings = defaultdict(set)
+    for name in plain_names:
+        wordings[kinds[name]].add(frozenset(_english_words(name)))
+    unlabelled = {name for name in plain_names if len(wordings[kinds[name]]) == 1}
+
+    first_spellings: dict[str, str] = {}
+    labelled = dict(kinds)
+    for name, kind in kinds.items():
+        if kind.id < FIRST_CUSTOM_ID and name not in unlabelled and fold(name) != kind.name:
+            labelled[name] = replace(kind, label=first_spellings.setdefault(fold(name), name))
+    return labelled
+
+
+def stock_kinds(names: Sequence[str], directed: bool = False) -> list[Kind]:
+    """For the classes of a YOLO that was trained elsewhere. Every name but our ten is a label."""
+    kind_by_name = kinds_for(names, directed=names if directed else ())
+    first_spellings: dict[str, str] = {}
+    kinds = []
+    for name in names:
+        kind = kind_by_name[name]
+        if not kind.users_name and (kind.is_bare_family or name != kind.name):
+            kind = replace(kind, label=first_spellings.setdefault(fold(name), name))
+        kinds.append(kind)
     return kinds
 
 
 def _stated_kind(name: str, meaning: str) -> Kind:
-    kind = known_kind(meaning)
+    kind = CLASS_KIND_BY_NAME.get(meaning) or known_kind(meaning)
     if not kind:
         raise UserError(
-            f"class {name}={meaning}: say a kind (such as hex_nut), a family ({', '.join(FAMILIES)}) "
-            f"or a new class's symmetry in degrees ({', '.join(SYMMETRIES)})"
+            f"class {name}={meaning}: say a kind (such as hex_nut), a family ({', '.join(FAMILIES)}), "
+            f"fastener, or a new class's symmetry in degrees ({', '.join(SYMMETRIES)})"
         )
     return kind

@@ -13,6 +13,7 @@ from boltseye.detection.model_format import CELL_PX, HARMONICS, SIZE_UNIT_PX
 from boltseye.detection.outlines import angle_of, axes_of, corners_of
 from boltseye.images import read_image
 from boltseye.parts.kinds import Kind
+from boltseye.parts.names import fold
 from boltseye.training.stream import Batch, Pool, recolour
 
 SIDE_PX = 320
@@ -33,8 +34,18 @@ class Example:
     ignored: np.ndarray  # (N,)
 
 
-def allowed_kinds(kind: Kind, kinds: Sequence[Kind]) -> list[bool]:
-    return [kind.covers(other) for other in kinds]
+def allowed_kinds(kind: Kind, kinds: Sequence[Kind], rendered: bool = False) -> list[bool]:
+    """Which of a network's classes are right for a part of this class.
+
+    Nobody has said whether a rendered nut is a "good nut", so it may be.
+    """
+    if kind.users_name:
+        own = [fold(other.class_name) == fold(kind.users_name) for other in kinds]
+        if any(own):
+            return own
+    if rendered:
+        return [other.covers(kind) if other.label else kind.covers(other) for other in kinds]
+    return [kind.covers(other) and not other.label for other in kinds]
 
 
 def example_of(image: np.ndarray, labels: Sequence[Label], kinds: Sequence[Kind], complete: bool) -> Example:
@@ -42,10 +53,16 @@ def example_of(image: np.ndarray, labels: Sequence[Label], kinds: Sequence[Kind]
     boxes = np.array([label.box for label in labels], float).reshape(-1, 4)
     boxes[:, :2] += boxes[:, 2:] / 2
     poses = np.array([_pose(label, complete) for label in labels], float).reshape(-1, 6)
-    allowed = np.array([allowed_kinds(label.kind, kinds) for label in labels], bool).reshape(-1, len(kinds))
+    allowed = np.array([allowed_kinds(label.kind, kinds, rendered=complete) for label in labels], bool)
+    allowed = allowed.reshape(-1, len(kinds))
     return Example(
         image, boxes, poses[:, :5], poses[:, 5], allowed, np.array([label.ignore for label in labels], bool)
     )
+
+
+def teaches_heading(label: Label) -> bool:
+    """An oriented box does so only for a class whose two ends are alike."""
+    return not label.ignore and _pose(label, complete=False)[-1] == label.kind.period_deg
 
 
 def _pose(label: Label, complete: bool) -> tuple[float, ...]:

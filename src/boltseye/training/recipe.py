@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -11,20 +11,34 @@ from boltseye.datasets.reading import read_dataset
 from boltseye.datasets.rendering.rooms import read_rooms
 from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.datasets.rendering.surfaces import read_surfaces
-from boltseye.datasets.samples import Sample
+from boltseye.datasets.samples import Label, Sample
 from boltseye.detection.model_format import SHIPPED
 from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
-from boltseye.parts.kinds import FIRST_CUSTOM_ID, KINDS, Kind
-from boltseye.training.detector_data import DetectorData
+from boltseye.parts.kinds import KINDS, Kind
+from boltseye.parts.names import fold
+from boltseye.training.detector_data import DetectorData, teaches_heading
 from boltseye.training.gauge_data import GaugeData
 from boltseye.training.run import CHECKPOINT, train
 from boltseye.training.stream import Batches
 from boltseye.training.weights import NETS, load_onnx
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # a run of version 1 has no labelled fasteners: it took a "good nut" for any nut
+
+
+def own_classes(labels: Sequence[Label]) -> tuple[Kind, ...]:
+    """The user's. A new kind gets a heading only if some label teaches one, or it would invent them."""
+    classes: dict[str, Kind] = {}
+    for label in labels:
+        if label.kind.users_name:
+            classes.setdefault(fold(label.kind.users_name), label.kind)
+    directed = {fold(label.kind.class_name) for label in labels if teaches_heading(label)}
+    return tuple(
+        kind if kind.label or name in directed else replace(kind, period_deg=None)
+        for name, kind in classes.items()
+    )
 
 
 @dataclass(frozen=True)
@@ -82,16 +96,21 @@ class Recipe:
             if not (training := [sample for sample in samples if sample.split in (None, "train")]):
                 raise UserError(f"{path}: has only validation and test pictures; nothing to train on")
             photos += training
-        kinds = {label.kind.name: label.kind for photo in photos for label in photo.labels}
-        return photos, tuple(kind for kind in kinds.values() if kind.id >= FIRST_CUSTOM_ID)
+        return photos, own_classes([label for photo in photos for label in photo.labels])
 
     def _claim(self, folder: Path, kinds: tuple[Kind, ...]) -> None:
         """Record the recipe, unless the folder holds something that this run would destroy."""
-        record, names = folder / "recipe.json", [kind.name for kind in kinds]
+        record = folder / "recipe.json"
+        names = [kind.class_name for kind in kinds]
+        version = FORMAT_VERSION
         if (folder / CHECKPOINT).exists() and record.exists():
             try:
                 before = json.loads(record.read_text(encoding="utf-8-sig"))
-                check_version(before["version"], FORMAT_VERSION, "training run")
+                version = check_version(before["version"], FORMAT_VERSION, "training run")
+                if version == 1:
+                    names = [
+                        kind.class_name for kind in kinds if not kind.label or kind.label in before["kinds"]
+                    ]
                 same = before["network"] == self.network and before["kinds"] == names
             except (ValueError, KeyError, TypeError):
                 raise UserError(f"{record}: damaged; start a new run with another --out") from None
@@ -99,5 +118,5 @@ class Recipe:
                 raise UserError(f"{folder}: holds a run of another network or classes; choose another --out")
         elif (folder / f"{self.network}.onnx").exists() and not record.exists():
             raise UserError(f"{folder}: holds a model that training would replace; choose another --out")
-        content = {"version": FORMAT_VERSION, "kinds": names} | asdict(self)
+        content = {"version": version, "kinds": names} | asdict(self)
         write_atomically(record, json.dumps(content, default=str, indent=1, ensure_ascii=False).encode())

@@ -17,6 +17,7 @@ from boltseye.errors import UserError
 from boltseye.files import write_atomically
 from boltseye.measuring.crops import CROP_SIZE
 from boltseye.parts.kinds import Kind
+from boltseye.parts.names import fold
 from boltseye.training.networks import GaugeNet, Net, PlainDetectorNet, PretrainedDetectorNet
 
 NETS: dict[str, dict[str, type[Net]]] = {
@@ -63,8 +64,7 @@ def load_onnx(path: Path, role: str, more_kinds: tuple[Kind, ...] = ()) -> Net:
     design = metadata.get("design", "plain")
     if design not in NETS[role]:
         raise UserError(f'{path}: a "{design}" {role} is not known; upgrade boltseye')
-    names = {kind.name for kind in kinds}
-    net = NETS[role][design](kinds + tuple(kind for kind in more_kinds if kind.name not in names))
+    net = NETS[role][design](_joined(kinds, more_kinds))
     stored = {tensor.name: tensor for tensor in model.graph.initializer if not tensor.external_data}
     # The exporter stores equal tensors once, and names the others through Identity nodes.
     stored |= {
@@ -82,4 +82,24 @@ def load_onnx(path: Path, role: str, more_kinds: tuple[Kind, ...] = ()) -> Net:
                 f"{path}: was converted or simplified, so training cannot go on from it (lacks {name})"
             )
         target.copy_(torch.tensor(onnx.numpy_helper.to_array(stored[name])))
+        if name.startswith("heads.kind"):
+            _start_labelled_classes(tensor, kinds, net.kinds)
     return net
+
+
+def _joined(kinds: tuple[Kind, ...], more_kinds: tuple[Kind, ...]) -> tuple[Kind, ...]:
+    """A class that the network has keeps its place, and its heading if the new labels teach none."""
+    more = {fold(kind.class_name): kind for kind in more_kinds}
+    joined = []
+    for kind in kinds:
+        newer = more.pop(fold(kind.class_name), None)
+        joined.append(newer if newer and newer.period_deg and kind.users_name else kind)
+    return *joined, *more.values()
+
+
+def _start_labelled_classes(rows: torch.Tensor, old: tuple[Kind, ...], kinds: tuple[Kind, ...]) -> None:
+    """A "good nut" starts from what the network knows about nuts."""
+    for row in range(len(old), len(kinds)):
+        related = [number for number, kind in enumerate(old) if kinds[row].covers(kind)]
+        if kinds[row].label and related:
+            rows[row] = rows[related].mean(dim=0)

@@ -10,7 +10,7 @@ from boltseye.datasets import shapes
 from boltseye.datasets.samples import Dataset, Label, Sample
 from boltseye.datasets.source import Source
 from boltseye.files import check_version
-from boltseye.parts.kinds import KIND_BY_NAME
+from boltseye.parts.kinds import CLASS_KIND_BY_NAME, common_kind
 
 NAME = "truth.jsonl"
 VERSION = 1
@@ -64,6 +64,7 @@ def _part(label: Label) -> dict[str, Any]:
         "name": label.name,
         "kind": label.kind.name,
         "family": label.kind.family,
+        "label": label.kind.users_name,
         "period_deg": label.kind.period_deg,
         "box": shapes.rounded(label.box),
         "outline": shapes.rounded(label.outline),
@@ -76,10 +77,11 @@ def _part(label: Label) -> dict[str, Any]:
 
 def _label(source: Source, part: dict[str, Any]) -> Label:
     kind_name = part.get("kind") or part["family"]
-    label = shapes.xywh_label(part.get("name") or kind_name, part["box"])
-    known = KIND_BY_NAME.get(kind_name)
+    label = shapes.xywh_label(part.get("name") or part.get("label") or kind_name, part["box"])
+    known = CLASS_KIND_BY_NAME.get(kind_name)
     if known and part.get("period_deg", known.period_deg) == known.period_deg:
-        source.stated[label.name] = known.name
+        earlier = CLASS_KIND_BY_NAME.get(source.stated.get(label.name, ""), known)
+        source.stated[label.name] = common_kind(known, earlier).name if part.get("label") else known.name
     elif "period_deg" in part:
         source.stated[label.name] = str(part["period_deg"])
     numbers: dict[str, Any] = {

@@ -9,7 +9,7 @@ from boltseye.datasets.reading import read_dataset
 from boltseye.images import read_image
 from boltseye.lab.evaluation import choose_split
 from boltseye.lab.label_frame import in_frame_of
-from boltseye.lab.matching import PictureOutcome, coarse_families
+from boltseye.lab.matching import PictureOutcome, classes_for
 from boltseye.lab.metrics import Outcomes
 from boltseye.lab.provenance import name_in
 from boltseye.lab.trials.base import Trial
@@ -28,9 +28,12 @@ class Setup(Seeing):
 def run(setup: Setup, seed: int) -> list[PictureOutcome]:
     dataset, rng = read_dataset(setup.data, setup.classes).whole(), np.random.default_rng(seed)
     pipeline = setup.pipeline(Calibration.load(setup.calibration) if setup.calibration else None)
-    families, outcomes = coarse_families({label.kind for label in dataset.labels}), []
+    families, named = classes_for(dataset.labels, pipeline.labels)
+    outcomes = []
     for sample in in_frame_of(pipeline.calibration, choose_split(dataset, setup.split)):
-        truth = PictureOutcome(name_in(sample.path, dataset.root), sample.labels, (), 0, families)
+        truth = PictureOutcome(
+            name_in(sample.path, dataset.root), sample.labels, (), 0, families, named=named
+        )
         outcomes.append(setup.look(pipeline, read_image(sample.path), truth, rng))
     return outcomes
 

@@ -80,9 +80,9 @@ def revive(fields: dict[str, Any]) -> PictureOutcome:
 
     labels = tuple(thing(Label, label) for label in fields["labels"])
     parts = tuple(thing(Part, part) for part in fields["candidates"])
-    return replace(
-        PictureOutcome(**fields), labels=labels, candidates=parts, families=tuple(fields["families"])
-    )
+    stored = PictureOutcome(**fields)
+    families = tuple(stored.families)
+    return replace(stored, labels=labels, candidates=parts, families=families, named=tuple(stored.named))
 
 
 @cache
