@@ -29,6 +29,14 @@ def commands(page):
     return found
 
 
+def python_under(page, heading):
+    """The blocks of Python in the section of that name, or in the whole page."""
+    text = text_of(page)
+    if heading:
+        text = re.split(r"^#{2,} ", text.partition(f"# {heading}\n")[2], flags=re.M)[0]
+    return re.findall(r"^```python\n(.*?)^```", text, re.M | re.S)
+
+
 def spans(page):
     """Code within a sentence or a table."""
     return re.findall(r"`([^`\n]+)`", prose_of(page))

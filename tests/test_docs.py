@@ -28,6 +28,7 @@ from boltseye.detection.model_format import SHIPPED
 from boltseye.images import write_image
 from boltseye.lab import int8_cost
 from boltseye.metrology.calibration import Calibration
+from boltseye.videos import VideoWriter
 
 ONLY_PARSED = {
     r"--port ": "needs a serial port",
@@ -49,6 +50,7 @@ USER_FILES = {
     "plane.jpg": ("plane.jpg",),
     "boards": ("board-photos",),
     "calibration.json": ("calibration.json", "rig.json"),
+    "belt.mp4": ("belt.mp4",),
     "stock.onnx": ("best.onnx",),
 }
 PHOTOS_FOR = {"calibrate": "boards", "dataset convert": "labelled"}  # `photos` means what the command needs
@@ -134,6 +136,9 @@ def stand_ins(tmp_path_factory):
     for number in range(4):
         image, _ = photograph(spread_out(number), CAMERA, (90, 130, 60 + 40 * number))
         write_image(folder / "scenes" / f"{number}.jpg", image)
+    with VideoWriter(folder / "belt.mp4", 30, "test") as video:
+        for _ in range(4):
+            video.add(image)
     for number, camera in enumerate(held(CAMERA, 8)):
         write_image(folder / "boards" / f"{number}.jpg", photo(camera, seed=number))
     write_image(folder / "plane.jpg", photo(CAMERA))
@@ -180,3 +185,18 @@ def test_commands_run_in_order(app, page, stand_ins, scratch):
                 provide(stand_ins / source, scratch / word)
         done = CliRunner().invoke(app, [*words, *SHORTER.get(name, "").split()], catch_exceptions=False)
         assert done.exit_code == 0, f"boltseye {shlex.join(words)}\n{done.output}"
+
+
+@pytest.mark.parametrize(
+    ("page", "heading"),
+    [("python.md", None), ("guide.zh-CN.md", "在 Python 里调用")],
+    ids=["python", "guide"],
+)
+def test_python_runs(page, heading, stand_ins, scratch, capsys):
+    for source, names in USER_FILES.items():
+        for name in names:
+            provide(stand_ins / source, scratch / name)
+    variables = {}
+    exec("".join(manual.python_under(manual.ROOT / "docs" / page, heading)), variables)
+    assert list(variables["table"]["kind"]) == [part.kind for part in variables["parts"]]
+    assert "<hex_nut M" in capsys.readouterr().out and (scratch / "drawn.jpg").exists()
