@@ -16,6 +16,7 @@ import pytest
 import typer
 from benches import photograph, spread_out
 from camera_app import STAND_IN
+from example_photos import write_examples
 from metrology.board_photos import held, mounted, photo
 from small_yolos import anchor_free
 from typer.testing import CliRunner
@@ -25,8 +26,10 @@ from boltseye.datasets.making import render_dataset
 from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.deploy import range_pictures
 from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.network import OnnxNetwork
 from boltseye.images import write_image
 from boltseye.lab import int8_cost
+from boltseye.learning.examples import Learned
 from boltseye.metrology.calibration import Calibration
 from boltseye.videos import VideoWriter
 
@@ -37,6 +40,9 @@ ONLY_PARSED = {
     r"^train": "takes minutes; tests/training trains briefly",
     r"^study": "takes minutes; tests/lab runs small studies",
 }
+CAN_LEARN = "features" in OnnxNetwork(SHIPPED["gauge"]).output_shapes
+if not CAN_LEARN:
+    ONLY_PARSED["learn"] = "the shipped gauge is of version 1"
 # Added at the end, where they override what the page says.
 SHORTER = {
     "demo": "--parts 1 --fps 5",
@@ -50,6 +56,7 @@ USER_FILES = {
     "plane.jpg": ("plane.jpg",),
     "boards": ("board-photos",),
     "calibration.json": ("calibration.json", "rig.json"),
+    "examples": ("my-parts",),
     "belt.mp4": ("belt.mp4",),
     "stock.onnx": ("best.onnx",),
 }
@@ -144,6 +151,7 @@ def stand_ins(tmp_path_factory):
     write_image(folder / "plane.jpg", photo(CAMERA))
     render_dataset(folder / "labelled", SceneMaker(variety=0), range(5), 0, Calibration(CAMERA))
     Calibration(CAMERA).save(folder / "calibration.json")
+    write_examples(folder / "examples")
     onnx.save(anchor_free(), folder / "stock.onnx")
     shutil.copytree(SHIPPED["detector"].parent, folder / "run")
     return folder
@@ -200,3 +208,11 @@ def test_python_runs(page, heading, stand_ins, scratch, capsys):
     exec("".join(manual.python_under(manual.ROOT / "docs" / page, heading)), variables)
     assert list(variables["table"]["kind"]) == [part.kind for part in variables["parts"]]
     assert "<hex_nut M" in capsys.readouterr().out and (scratch / "drawn.jpg").exists()
+
+
+@pytest.mark.skipif(not CAN_LEARN, reason="the shipped gauge is of version 1")
+def test_the_python_for_learning_runs(stand_ins, scratch):
+    provide(stand_ins / "scenes/0.jpg", scratch / "photo.jpg")
+    Learned().save("learned.json")
+    exec("".join(manual.python_under(manual.ROOT / "docs" / "learn.md", None)), {})
+    assert Learned.load("learned.json").counts == {"spare": 1}

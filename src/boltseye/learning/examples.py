@@ -77,7 +77,7 @@ class Learned:
                 examples = [_example(record) for record in content["examples"]]
                 if len({example.appearance.features.size for example in examples}) > 1:
                     raise ValueError("the examples have different numbers of features")
-                return cls(str(content["gauge"])).with_examples(examples)
+                return cls(str(content["gauge"]) if examples else None).with_examples(examples)
             except (KeyError, TypeError, ValueError, OverflowError) as error:
                 raise UserError(f"damaged ({error}); run `boltseye learn` again") from None
 
