@@ -1,8 +1,8 @@
 import pytest
 
 from boltseye.errors import UserError
-from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME
-from boltseye.parts.names import heading_ends, kinds_for, known_kind, meaning_of, stock_kinds
+from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME, Kind
+from boltseye.parts.names import heading_ends, kinds_for, known_kind, meaning_of, plain_kind, stock_kinds
 
 NAMES = {
     "screw": ["BOLT", "Long screw", "螺丝", "M3螺栓", "screw_m3x10", "Screws", "ｓｃｒｅｗ", "screw type A"],
@@ -73,3 +73,9 @@ def test_which_names_are_plain_and_which_are_new_kinds():
         None,
         "clip",
     ]
+
+
+def test_a_new_kind_is_known_by_its_name_without_any_words(monkeypatch):
+    thin_nut = Kind(11, "thin_nut", "nut", 60, sides=6)
+    monkeypatch.setitem(KIND_BY_NAME, thin_nut.name, thin_nut)
+    assert known_kind("thin_nut") == plain_kind("Thin_Nut") == thin_nut

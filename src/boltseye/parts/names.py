@@ -110,6 +110,8 @@ def _only_describe(words: list[str]) -> bool:
 
 def plain_kind(name: str) -> Kind | None:
     """The kind, if the name says nothing else. A misspelt "good nut" must not mean every nut."""
+    if fold(name) in KIND_BY_NAME:  # so a new kind needs no words in this file
+        return KIND_BY_NAME[fold(name)]
     if any(letter.isdigit() for letter in name) or not KIND_WORDS.issuperset(_english_words(name)):
         return None
     return known_kind(name)
