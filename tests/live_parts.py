@@ -49,7 +49,7 @@ def seeing_one_nut():
     """Stands in for a pipeline."""
     parts = (replace(NUT, track_id=7, pickable=True),)
     return SimpleNamespace(
-        calibration=TAUGHT, step=lambda _, time_s: Scene(time_s, parts, CoordinateFrame.MACHINE)
+        calibration=TAUGHT, learned=None, step=lambda _, time_s: Scene(time_s, parts, CoordinateFrame.MACHINE)
     )
 
 

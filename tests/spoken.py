@@ -13,16 +13,19 @@ SPEAKING = (
     "dashboard/picture.py",
     "dashboard/upload.py",
     "device/menu.py",
+    "learning/problems.py",
     "live/controls.py",
     "live/guide.py",
     "live/head.py",
     "live/line.py",
+    "live/names.py",
     "live/setup_path.py",
     "live/teaching.py",
 )
 # Only the refusals in these are.
 REFUSING = (
     "device/hardware.py",
+    "learning/labeller.py",
     "live/loop.py",
     "live/store.py",
     "metrology/markers.py",

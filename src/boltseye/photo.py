@@ -13,13 +13,13 @@ from boltseye.metrology.sheet import RULER_MM, Sheet
 from boltseye.metrology.sheet_fit import fit_sheet
 from boltseye.metrology.sheet_markers import SheetNotFound, SheetUnusable, find_markers
 from boltseye.pipeline import Pipeline
-from boltseye.scene import Part
+from boltseye.results import Parts
 
 
 @dataclass(frozen=True, eq=False)
 class Photo:
     image: np.ndarray  # as a viewer shows it
-    parts: list[Part]
+    parts: Parts
     calibration: Calibration | None  # None if the parts are in pixels only
     sheet_problem: str | None = None  # why a sheet that is in the picture gave no millimetres
 
@@ -35,19 +35,23 @@ def measure_photo(
     calibration = pipeline.calibration
     if mm_per_px:
         calibration = Calibration(Camera.from_scale((image.shape[1], image.shape[0]), mm_per_px))
-    if calibration:
-        return Photo(image, pipeline.detect(image, calibration), calibration)
 
-    image = np.asarray(image)  # it need not remember its EXIF turn: the calibration is for this picture alone
-    sheet = Sheet.printed(ruler_mm)
+    markers = None
+    problem = None
     try:
-        calibration = fit_sheet(find_markers(image), sheet, read_focal_px(Path(path)))
+        # The plain array forgets the EXIF turn: markers and parts are both to be as a viewer shows them.
+        markers = find_markers(np.asarray(image))
+        if not calibration:
+            calibration = fit_sheet(markers, Sheet.printed(ruler_mm), read_focal_px(Path(path)))
+            image = np.asarray(image)
     except SheetNotFound:
-        return Photo(image, pipeline.detect(image), None)
+        pass
     except SheetUnusable as refusal:
-        parts = list(pipeline.detect(image))
-        if refusal.markers and parts:
-            printed = on_print(np.array([part.outline for part in parts]), refusal.markers.to_sheet)
-            parts = [parts[row] for row in np.flatnonzero(~printed)]
-        return Photo(image, parts, None, str(refusal))
-    return Photo(image, pipeline.detect(image, calibration), calibration)
+        markers = refusal.markers
+        problem = None if calibration else str(refusal)
+
+    parts = pipeline.detect(image, calibration)
+    if markers and parts and not (calibration and calibration.sheet):  # then the pipeline knew of no print
+        printed = on_print(np.array([part.outline for part in parts]), markers.to_sheet)
+        parts = Parts([parts[row] for row in np.flatnonzero(~printed)], parts.path)
+    return Photo(image, parts, calibration, problem)

@@ -26,6 +26,8 @@ from workbench import (
 )
 
 from boltseye.dashboard import Dashboard
+from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.network import OnnxNetwork
 from boltseye.link.wire import State
 from boltseye.live import loop
 from boltseye.metrology.calibration import Calibration
@@ -247,6 +249,27 @@ def test_one_tap_on_the_sheet_gives_millimetres_and_an_upload_counts_as_the_comm
     page.set_input_files("#upload", bench.folder / "count.csv")
     page.wait_for_selector("#message:has-text('count.csv: not a picture')")
     page.wait_for_selector("#counted", state="hidden")
+
+
+@pytest.mark.skipif(
+    "features" not in OnnxNetwork(SHIPPED["gauge"]).output_shapes, reason="the shipped gauge is of version 1"
+)
+def test_a_tapped_part_takes_its_name_and_keeps_it_through_a_restart(bench, open_page):
+    name = '黑色 "M4", <b>长'
+    page = open_page(bench.start(port=None).url, phone=True)
+    page.wait_for_selector(f"#overlay g.part >> nth={len(PARTS) - 1}")
+    tap_picture(page, OVER_PLANE.project((*PARTS[3][3:], 0)))
+    page.fill("#naming input", name)
+    page.click("#name-it")
+    page.wait_for_selector("#names:has-text('只有一个样本')")
+
+    page.goto(bench.start(port=None, learned=bench.folder / "learned.json").url)
+    page.wait_for_selector("#parts td:has-text('黑色')")
+    page.wait_for_selector(f"#overlay g.part >> nth={len(PARTS) - 1}")
+    assert page.inner_text("#parts").count(name) == 1
+    page.click("#names button")
+    page.wait_for_selector("#names button", state="detached")
+    wait_for(lambda: [part["label"] for part in bench.state()["view"]["parts"]] == [None] * len(PARTS))
 
 
 def test_the_demo_opens_on_its_tray_waits_for_start_and_ends_on_its_result(open_page, tmp_path):

@@ -66,6 +66,10 @@ class Finger:
             self.menu.update()
 
 
+def quarter_turn(points_mm):
+    return points_mm[:, [1, 0, 2]] * (-1, 1, 1) + (100, -20, 0)
+
+
 def test_calibrating_by_touch_asks_for_the_boards_thickness_and_allows_for_it(tmp_path):
     controls = connected_controls(tmp_path, calibration=None)
     finger = Finger(controls)
@@ -76,7 +80,7 @@ def test_calibrating_by_touch_asks_for_the_boards_thickness_and_allows_for_it(tm
     controls.loop.publish(blank_frame(still=True), None)
     finger.tap("Finish", "Use")
     assert controls.setup.under_way  # one view does not show that the board lay flat
-    controls.setup.guide.steady = exact_view(mounted(roll_deg=93), np.random.default_rng(0))
+    controls.setup.guide.steady = exact_view(mounted(), np.random.default_rng(0), fault=quarter_turn)
     finger.tap("Finish", "Use")
     height_mm = Calibration.load(controls.store.calibration).camera.position_mm[2]
     assert height_mm == pytest.approx(mounted().position_mm[2] + 2.9, abs=0.5)

@@ -75,6 +75,14 @@ def test_a_full_store_refuses_rather_than_drop_a_photo(tmp_path, monkeypatch):
     assert Store(tmp_path).photos() == saved
 
 
+def test_saved_names_that_cannot_be_used_are_named_and_never_overwritten(tmp_path):
+    (tmp_path / "learned.json").write_text('{"format": "boltseye learned", "version": 9}')
+    controls = connected_controls(tmp_path)
+    assert "version 9" in controls.names.problems[0]
+    controls.names.forget(controls.loop, "any")
+    assert "9" in (tmp_path / "learned.unused-1.json").read_text() and not controls.names.problems
+
+
 def test_photos_are_counted_as_they_lie_on_the_disk(tmp_path):
     kept = Store(tmp_path)
     saved = [kept.save_photo(IMAGE) for _ in range(2)]

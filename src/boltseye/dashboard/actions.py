@@ -5,6 +5,7 @@ from typing import Any
 
 from boltseye.dashboard.playback import Playback
 from boltseye.errors import UserError
+from boltseye.learning.examples import checked_name
 from boltseye.link.messages import Home, Jog, Start
 from boltseye.live.controls import Controls, StopOutcome
 from boltseye.live.setup_path import SetupPath
@@ -26,11 +27,14 @@ def make_actions(controls: Controls, playback: Playback | None) -> dict[str, Act
     if controls.watching:
         return actions
     setup = controls.setup
+    names = controls.names
     return actions | {
         "start": lambda _: controls.command(Start()),
         "stop": lambda _: _stop(controls),
         "home": lambda _: controls.command(Home()),
         "jog": lambda fields: controls.command(Jog(*_numbers(fields, "dx_mm", "dy_mm", "dz_mm"))),
+        "name": lambda fields: names.add(controls.loop, _whole(fields, "part"), _name(fields)),
+        "forget-name": lambda fields: names.forget(controls.loop, _name(fields)),
         "focused": lambda _: setup.confirm_focus(),
         "sheet": lambda fields: controls.use_sheet(*_numbers(fields, "ruler_mm")),
         "watch-sheet": lambda _: setup.watch_sheet(),
@@ -75,6 +79,10 @@ def _numbers(fields: Fields, *names: str) -> list[float]:
 
 def _whole(fields: Fields, name: str) -> int:
     return round(_numbers(fields, name)[0])
+
+
+def _name(fields: Fields) -> str:
+    return checked_name(fields.get("name", ""))
 
 
 def _board(fields: Fields) -> tuple[Board, float]:

@@ -52,7 +52,10 @@ class StateReader:
             "knobs": [asdict(knob) | {"value": controls.value_of(knob)} for knob in controls.knobs],
             "keeps_settings": controls.keeps_settings,
             "setup": describe_setup(controls.setup, language),
-            "names": {"counts": [], "problems": []},
+            "names": {
+                "counts": list(controls.names.tapped.counts.items()),
+                "problems": [translate(text, language) for text in controls.names.problems],
+            },
             "counted": self._counted(language),
             "upload_limits": [MAX_UPLOAD_MB, MAX_UPLOAD_MEGAPIXELS],
             "playback": self._follow_playback(language),

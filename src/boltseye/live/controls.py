@@ -11,6 +11,7 @@ from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live.line import HALT_S, Line
 from boltseye.live.loop import Loop, require_taught
+from boltseye.live.names import Names
 from boltseye.live.setup_path import SetupPath
 from boltseye.live.store import Store
 from boltseye.live.words import hindrances, sentence
@@ -65,10 +66,12 @@ class Controls:
     watching = False  # True where something else drives the machine and owns the calibration
     focal_share: float | None = None  # the lens's focal length over the picture's width, if roughly known
 
-    def __init__(self, loop: Loop, store: Store) -> None:
+    def __init__(self, loop: Loop, store: Store, names: Names | None = None) -> None:
+        """Make `names` beforehand if a bin table may mention them."""
         self.loop = loop
         self.store = store
         self.setup = SetupPath(loop, store)
+        self.names = names or Names(loop.pipeline, store)
         self.notices: list[str] = []  # true for the whole run
         self._stop_was_asked = False
         self._lock = threading.RLock()

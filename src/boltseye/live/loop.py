@@ -138,10 +138,10 @@ class Loop:
             time.sleep(max(seconds, 0))
 
     def hold(self, frame: Frame, seconds: float) -> None:
-        """Stay on a still picture, and take it again whenever a setting or the calibration changes."""
+        """Stay on a still picture, and take it again when a setting, a name or the calibration changes."""
 
         def circumstances() -> tuple[object, ...]:
-            return self.pipeline, self.pipeline.settings, self.detour
+            return self.pipeline, self.pipeline.settings, self.pipeline.learned.counts, self.detour
 
         end_s = time.monotonic() + seconds
         taken_under = circumstances()

@@ -111,6 +111,11 @@ class Store:
     def new_recording(self) -> Path:
         return _first_unused(self.folder, (f"recording-{number}" for number in count(1)))
 
+    def set_aside(self, path: Path) -> None:
+        """For a file that cannot be used, but that another gauge or release may open."""
+        names = (f"{path.stem}.unused-{number}{path.suffix}" for number in count(1))
+        path.rename(_first_unused(self.folder, names))
+
     def zipped(self) -> Iterator[bytes]:
         """Everything, a file at a time: the camera has no room for a second copy."""
         records = self.calibration, *self.earlier_calibrations, self.calibration_report, self.bench_report

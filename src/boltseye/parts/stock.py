@@ -16,7 +16,9 @@ INCH_BY_SYSTEM = {"metric": False, "公制": False, "inch": True, "英制": True
 def stocked(lines: list[str], specs: list[Spec]) -> list[Spec]:
     """The parts that lines such as "hex_nut", "M3螺母", "hex bolt M4x12" or "inch" mean."""
     rarities: dict[Spec, float] = {}
-    for line in dict.fromkeys(lines):
+    # One line for each meaning, however often and in however many spellings it is there.
+    meanings = {fold(line) if fold(line) in INCH_BY_SYSTEM else _read_line(line): line for line in lines}
+    for line in meanings.values():
         found = _meant_by(line, specs)
         # What the user says they have is not rare: the commonest part on each line gets a rarity of zero.
         least = min(spec.rarity for spec in found)

@@ -30,7 +30,7 @@ SECOND_ROW_SHARE = {"screw": 0.22, "nut": 0.08, "washer": 0.22}
 
 def varied(spec: Spec, rng: np.random.Generator, variety: float) -> Spec:
     """With a `variety` of 0, the part itself."""
-    if rng.random() < min(1.6 * variety - 0.2, 0.7):
+    if spec.kind.name in PROPORTIONS and rng.random() < min(1.6 * variety - 0.2, 0.7):
         spec = _of_any_series(spec, rng)
     # Off-nominal parts, so that the networks measure and do not merely recall the catalogue.
     sigmas = min(variety, 0.6) * np.array([0.05, 0.12, 0.035, 0.12])
