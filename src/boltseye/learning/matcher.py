@@ -1,96 +1,64 @@
-"""Which name a part's appearance fits.
-
-Its distance from a name is the sum of three: in dimensions, in colour and in the gauge's features. Each is
-measured against how much the examples of one name differ among themselves. So if the examples were taken
-from several distances, their sizes in pixels differ, and only the proportions count.
-"""
+"""Which name a part gets, if any."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from boltseye.learning.appearance import Appearances
-from boltseye.learning.clusters import PRIOR_EXAMPLES, Clusters
+from boltseye.learning.distances import Distances
 from boltseye.learning.examples import Example
-from boltseye.learning.perspective import Perspective
 
-# What examples are expected to differ by, until they show otherwise: covariances of logarithms.
-# A number that is added to the whole matrix scales all three dimensions together.
-PRIOR_PX = np.diag(np.square([0.02, 0.04, 0.05])) + 0.02**2
-PRIOR_MM = np.diag(np.square([0.02, 0.03, 0.04])) + 0.01**2
-PRIOR_COLOUR = np.diag(np.square([0.15, 0.05, 0.04]))
-PRIOR_FEATURE_NOISES = 3  # another photo moves the features so many times more than relighting one does
-ANY_SCALE = 100.0  # a variance so large that the scale no longer counts
-ANY_SCALE_COST = 4  # added to the distance, so that the examples' own scale wins where it fits
-
-COLOUR_WEIGHT = 0.5
-FEATURE_WEIGHT = 4
-NEAREST_FEATURES = 0.3  # of the usual squared distance: nearer than that is no better
-
-MAX_DISTANCE = 12  # a part further from every name gets none
+FOLDS = 3
+# A part may be as far from its name as nine in ten examples are from theirs, within these limits.
+REACH_PERCENTILE = 90
+REACH_LIMITS = (11, 16)
 MIN_LEAD = 0.8  # over the second name; it makes the first 1.5 times as likely
 MIN_LEAD_WITHOUT_SCALE = 3  # names that differ only in size then differ by chance
+MAX_MISTAKEN_SHARE = 0.3  # of the examples of two names that can be told apart
 
 
 class Matcher:
     def __init__(self, examples: Sequence[Example]) -> None:
-        self.names = tuple(dict.fromkeys(example.name for example in examples))
-        numbers = {name: number for number, name in enumerate(self.names)}
-        owners = np.array([numbers[example.name] for example in examples])
-        known = Appearances.joined([example.appearance for example in examples])
-        count = len(self.names)
-        self._perspective = Perspective.fit(known, owners)
-        self._in_px = Clusters.fit(self._perspective.log_dimensions(known), owners, count, PRIOR_PX)
-        self._in_mm = Clusters.fit(np.log(known.dimensions_mm), owners, count, PRIOR_MM)
-        self._colours = Clusters.fit(known.colours, owners, count, PRIOR_COLOUR)
-
-        self._counts = np.bincount(owners)
-        self._mean_features = np.array([known.features[owners == name].mean(axis=0) for name in range(count)])
-        noise = float(np.median([example.feature_noise for example in examples]))
-        self._feature_variance = self._fit_feature_variance(known.features, owners, noise)
+        self._distances = Distances(examples)
+        self.names = self._distances.names
+        self._owners = self._distances.owners
+        self._held_out = _held_out_distances(examples, self._distances)
+        self._own = self._held_out[np.arange(len(examples)), self._owners]
+        self._reach = np.clip(np.percentile(self._own, REACH_PERCENTILE), *REACH_LIMITS)
 
     def names_for(self, parts: Appearances) -> list[str | None]:
         """None for a part that is unlike all the names, or as like one as another."""
+        min_leads = np.where(self._distances.lack_scale(parts), MIN_LEAD_WITHOUT_SCALE, MIN_LEAD)
         names = []
-        lacks_scale = self._perspective.is_other_camera(parts)
-        if self._in_mm.counts.all():
-            lacks_scale &= np.isnan(parts.dimensions_mm[:, 0])
-        min_leads = np.where(lacks_scale, MIN_LEAD_WITHOUT_SCALE, MIN_LEAD)
-        for distances, min_lead in zip(self.distances(parts), min_leads, strict=True):
+        for distances, min_lead in zip(self._distances.of(parts), min_leads, strict=True):
             best, *others = np.argsort(distances)
             has_lead = not others or distances[others[0]] - distances[best] >= min_lead
-            names.append(self.names[best] if has_lead and distances[best] <= MAX_DISTANCE else None)
+            names.append(self.names[best] if has_lead and distances[best] <= self._reach else None)
         return names
 
-    def distances(self, parts: Appearances) -> np.ndarray:
-        """(parts, names)."""
-        colours = self._colours.distances(parts.colours)
-        return (
-            self._by_dimensions(parts) + COLOUR_WEIGHT * colours + FEATURE_WEIGHT * self._by_features(parts)
-        )
+    def lookalikes(self) -> list[tuple[str, str]]:
+        """Pairs of names whose examples are often taken for each other."""
+        counts = np.bincount(self._owners)
+        mistaken = np.zeros((len(counts), len(counts)))
+        np.add.at(mistaken, self._owners, self._held_out < self._own[:, None] + MIN_LEAD)
+        shares = (mistaken + mistaken.T) / (counts[:, None] + counts)
+        pairs = np.argwhere(np.triu(shares > MAX_MISTAKEN_SHARE, 1))
+        return [(self.names[one], self.names[other]) for one, other in pairs]
 
-    def _by_dimensions(self, parts: Appearances) -> np.ndarray:
-        """In millimetres, where both the part and the name's examples have them."""
-        log_px = self._perspective.log_dimensions(parts)
-        in_px = self._in_px.distances(log_px)
-        other_camera = self._perspective.is_other_camera(parts)
-        if other_camera.any():
-            by_proportions = self._in_px.distances(log_px, ANY_SCALE) + ANY_SCALE_COST
-            in_px = np.where(other_camera[:, None], np.minimum(in_px, by_proportions), in_px)
-        in_mm = self._in_mm.distances(np.log(parts.dimensions_mm))
-        return np.where(np.isnan(in_mm), in_px, in_mm)
 
-    def _by_features(self, parts: Appearances) -> np.ndarray:
-        squares = cdist(parts.features, self._mean_features, "sqeuclidean")
-        usual = self._feature_variance * (1 + 1 / self._counts)
-        return np.log(np.maximum(squares / usual, NEAREST_FEATURES))
-
-    def _fit_feature_variance(self, features: np.ndarray, owners: np.ndarray, noise: float) -> float:
-        """The usual squared distance of a part's features from the true mean of its name."""
-        counts = self._counts[owners]
-        squares = np.square(features - self._mean_features[owners]).sum(axis=1)
-        unbiased = (squares * counts)[counts > 1] / (counts[counts > 1] - 1)
-        seen = max(float(np.median(unbiased)), noise) if len(unbiased) else 0
-        degrees = len(owners) - len(self.names)
-        return (degrees * seen + PRIOR_EXAMPLES * PRIOR_FEATURE_NOISES * noise) / (degrees + PRIOR_EXAMPLES)
+def _held_out_distances(examples: Sequence[Example], by_all: Distances) -> np.ndarray:
+    """(examples, names) by cross-validation. Only a name's single example is never left out of the fit."""
+    owners = by_all.owners
+    counts = np.bincount(owners)
+    appearances = Appearances.joined([example.appearance for example in examples])
+    distances = by_all.of(appearances)
+    ranks = np.zeros(len(owners), int)  # among the examples of its name
+    for name, count in enumerate(counts):
+        ranks[owners == name] = np.arange(count)
+    for fold in range(FOLDS):
+        left_out = (ranks % FOLDS == fold) & (counts[owners] > 1)
+        if left_out.any():
+            by_others = Distances([examples[row] for row in np.flatnonzero(~left_out).tolist()])
+            columns = [by_others.names.index(name) for name in by_all.names]
+            distances[left_out] = by_others.of(appearances[left_out])[:, columns]
+    return distances
