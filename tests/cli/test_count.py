@@ -23,7 +23,7 @@ ON_THE_SHEET = [
     Placement(find("hex_bolt", "M8", 30), -70, 30, 20),
     Placement(find("hex_bolt", "M8", 30), 60, -40, 140),
     Placement(find("hex_nut", "M8"), 0, 0, 10),
-    Placement(find("flat_washer", "M10"), 80, 45),
+    Placement(find("square_nut", "M10"), 80, 45, 25),
 ]
 BESIDE_IT = Placement(find("flat_washer", "M10"), -10, -122)
 
@@ -79,7 +79,7 @@ def test_count_gives_one_answer_in_every_form_however_often_it_runs(boltseye, ph
     assert read_image(tmp_path / "drawn" / "螺丝.parts.jpg").shape == (1200, 1600, 3)
     record = json.loads(boltseye("count", ".", "--json", "--csv", "数.csv", cwd=tmp_path).stdout)
     totals = [(one["kind"], one["size"], one["length_mm"], one["count"]) for one in record["totals"]]
-    assert totals == [("hex_bolt", "M8", 30, 2), ("hex_nut", "M8", None, 1), ("flat_washer", "M10", None, 1)]
+    assert totals == [("hex_bolt", "M8", 30, 2), ("hex_nut", "M8", None, 1), ("square_nut", "M10", None, 1)]
     assert [(one["number"], one["family"]) for one in record["unsure"]] == [("?1", "washer")]
     rows = list(csv.DictReader((tmp_path / "数.csv").read_text("utf-8-sig").splitlines()))
     assert [(row["count"], row["photo"]) for row in rows] == [

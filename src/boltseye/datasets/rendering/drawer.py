@@ -53,7 +53,7 @@ class Drawer:
     def __init__(self, catalogue: Catalogue, variety: float, shares: dict[str, float]) -> None:
         kinds = list(dict.fromkeys(spec.kind for spec in catalogue.specs))
         self._shelves = [Shelf([spec for spec in catalogue.specs if spec.kind == kind]) for kind in kinds]
-        self._shares = np.array([(SHARES | shares)[kind.name] for kind in kinds])
+        self._shares = np.array([(SHARES | shares).get(kind.name, 1.0) for kind in kinds])
         self._shares /= self._shares.sum()
         self._variety = variety
 

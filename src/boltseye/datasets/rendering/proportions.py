@@ -46,7 +46,9 @@ def varied(spec: Spec, rng: np.random.Generator, variety: float) -> Spec:
 
 
 def _of_any_series(spec: Spec, rng: np.random.Generator) -> Spec:
-    rows = PROPORTIONS[spec.kind.name]
+    rows = PROPORTIONS.get(spec.kind.name)
+    if not rows:  # a new kind keeps the proportions of its catalogue
+        return spec
     widths, heights = rows[-1] if rng.random() < SECOND_ROW_SHARE[str(spec.kind.family)] else rows[0]
     spec = replace(
         spec,
