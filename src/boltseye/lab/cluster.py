@@ -44,8 +44,7 @@ def run_on_ray(jobs: Sequence[Job], address: str, workers: int) -> Iterator[tupl
 
 def _run_if_alike(job: Job, software: dict[str, str]) -> Answer:
     """A result is stored under the driver's versions, so it must come from those."""
-    if unlike := [
-        name for name, value in provenance.software().items() if software.get(name, value) != value
-    ]:
+    unlike = [name for name, value in provenance.software().items() if software.get(name, value) != value]
+    if unlike:
         return Answer(None, f"a node differs from this computer in {', '.join(unlike)}")
     return job.run()

@@ -37,7 +37,8 @@ def choose_split(dataset: Dataset, split: str | None) -> list[Sample]:
     held_out = [sample for sample in dataset.samples if sample.split in ("val", "test")]
     if split is None:
         return held_out or list(dataset.samples)
-    if not (chosen := [sample for sample in dataset.samples if split in ("all", sample.split)]):
+    chosen = [sample for sample in dataset.samples if split in ("all", sample.split)]
+    if not chosen:
         there = sorted({sample.split for sample in dataset.samples if sample.split})
         raise UserError(
             f"{dataset.root}: no pictures in split {split!r}; choose from {', '.join([*there, 'all'])}"
@@ -72,7 +73,8 @@ def evaluate(
     """
     families, named = classes_for(dataset.labels, pipeline.labels if labels is None else labels)
     if by_family:
-        families, named = FAMILIES, ()
+        families = FAMILIES
+        named = ()
     min_score = pipeline.settings.min_score
     outcomes = []
     for sample in in_frame_of(pipeline.calibration, samples):
@@ -164,7 +166,8 @@ class Evaluation:
             yield [outcome.name, *counts, *faults, *(float(METRICS[name].measure(alone)) for name in metrics)]
 
     def _sections(self) -> list[Section]:
-        outcomes, sections = self.outcomes, [Section("summary", "Summary", table=self.summary())]
+        outcomes = self.outcomes
+        sections = [Section("summary", "Summary", table=self.summary())]
         if outcomes.upright:
             panels = {"Upright boxes, IoU 0.5": outcomes.upright, "Rotated boxes, IoU 0.5": outcomes.rotated}
             figure = plots.precision_curves({title: curves for title, curves in panels.items() if curves})
@@ -176,15 +179,19 @@ class Evaluation:
             "Screw heading error (deg)": [pair.heading_deg or 0 for pair in outcomes.directed],
             "Nut heading error (deg)": [pair.heading_deg or 0 for pair in outcomes.symmetric],
         }
-        if errors := {caption: values for caption, values in errors.items() if values}:
+        errors = {caption: values for caption, values in errors.items() if values}
+        if errors:
             sections.append(Section("errors", "Errors", figure=plots.error_shares(errors)))
         return [*sections, gallery(outcomes, self.root)]
 
     def _classes(self) -> Table:
-        (names, counts), rows = self.confusion, list[list[Cell]]()
+        names, counts = self.confusion
+        rows: list[list[Cell]] = []
         for name, curve in self.outcomes.upright.items():
             at = names.index(name)
-            right, labelled, reported = counts[at, at], int(counts[at].sum()), counts[:, at].sum()
+            right = counts[at, at]
+            labelled = int(counts[at].sum())
+            reported = counts[:, at].sum()
             values = ratio(right, reported), right / labelled, curve[0].mean(), curve.mean()
             rows.append([name, labelled, *map(Estimate, values)])
         return Table(("Class", "Labelled", "Precision", "Recall", "AP50", "AP50-95"), rows)

@@ -47,7 +47,8 @@ class Findings:
         return [self._table(factors, numbers) for factors, numbers in self._groups.items()]
 
     def write(self, folder: Path) -> Path:
-        study, trial = self.study, load_trial(self.study.trial)
+        study = self.study
+        trial = load_trial(self.study.trial)
         notes = [study.question, f"{trial.origin} {self._interval_note}"]
         facts = {
             "trial": study.trial,
@@ -129,7 +130,9 @@ class Findings:
         return Section(_file_name(at, factors), ", ".join(factors), table=table, figure=figure)
 
     def _write_numbers(self, folder: Path, facts: dict[str, str]) -> None:
-        study, summary, records = self.study, [], []
+        study = self.study
+        summary = []
+        records = []
         levels = [[one.levels.get(factor, "") for factor in study.factors] for one in study.conditions]
         for number, estimates in enumerate(self.estimates):
             seeds = len(self._runs(number))

@@ -68,7 +68,8 @@ def _rendered(camera: Camera) -> Labelled:
 
 def _measured(label: Label, part: Drawn) -> Label:
     """With its truth in millimetres. A part that the picture's edge cuts counts neither way."""
-    place, spec = part.placement, part.placement.spec
+    place = part.placement
+    spec = part.placement.spec
     assert spec
     heading_deg = None if label.heading_deg is None else place.heading_deg
     label = replace(label, x_mm=place.x_mm, y_mm=place.y_mm, plane_heading_deg=heading_deg)
@@ -82,7 +83,8 @@ def _table(before: Outcomes, after: Outcomes, source: str) -> str:
         f"{'':28}{'float32':>9}{'int8':>9}{'change':>9}",
     ]
     for metric in (METRICS[name] for name in FIGURES):
-        if not math.isnan(was := metric.measure(before)):
+        was = metric.measure(before)
+        if not math.isnan(was):
             now = metric.measure(after)
             lines.append(f"{metric.caption:28}{was:9.3f}{now:9.3f}{now - was:+9.3f}")
     if not before.right:

@@ -29,11 +29,13 @@ def bootstrap(
     whole = pool(list(observations))
     estimates = {name: Estimate(float(metric.measure(whole))) for name, metric in metrics.items()}
     draws: dict[str, list[float]] = {name: [] for name in metrics if not math.isnan(estimates[name].value)}
-    rng, count = np.random.default_rng(seed), len(observations)
+    rng = np.random.default_rng(seed)
+    count = len(observations)
     for _ in range(resamples if count > 1 else 0):
         drawn = pool([observations[at] for at in rng.integers(count, size=count)])
         for name, values in draws.items():
-            if not math.isnan(value := metrics[name].measure(drawn)):
+            value = metrics[name].measure(drawn)
+            if not math.isnan(value):
                 values.append(value)
     return estimates | {
         name: Estimate(estimates[name].value, *np.percentile(values, (2.5, 97.5)).tolist())
@@ -49,7 +51,8 @@ def jackknife(units: Sequence[Sequence[Any]], pool: Pooling, metric: Metric) -> 
         kept = [one for at, unit in enumerate(units) if at % MOST_GROUPS != group for one in unit]
         return float(metric.measure(pool(kept)))
 
-    value, groups = without(None) if len(units) else math.nan, min(len(units), MOST_GROUPS)
+    value = without(None) if len(units) else math.nan
+    groups = min(len(units), MOST_GROUPS)
     if groups < 2 or math.isnan(value):
         return Estimate(value)
     reach = stdtrit(groups - 1, 0.975) * math.sqrt((groups - 1) * np.var([*map(without, range(groups))]))

@@ -42,11 +42,13 @@ class Job:
 
     def run(self) -> Answer:
         cv2.setNumThreads(1)
-        trial, own = load_trial(self.trial), self.own_factors
+        trial = load_trial(self.trial)
+        own = self.own_factors
         try:
             setup = trial.setup(**{name: value for name, value in self.settings.items() if name not in own})
             for name, level in own.items():
-                if not isinstance(setup := self.extensions.functions[name](setup, level), trial.setup):
+                setup = self.extensions.functions[name](setup, level)
+                if not isinstance(setup, trial.setup):
                     return Answer(
                         None, f"the factor {name} must return the setup, not {type(setup).__name__}"
                     )
@@ -65,7 +67,8 @@ def run_locally(jobs: Sequence[Job], workers: int) -> Iterator[tuple[int, Answer
     try:
         while waiting or busy:
             while waiting and idle:
-                (number, job), worker = waiting.pop(), idle.pop()
+                number, job = waiting.pop()
+                worker = idle.pop()
                 busy[worker.submit(job.run)] = number, worker
             for future in wait(busy, return_when=FIRST_COMPLETED).done:
                 number, worker = busy.pop(future)
@@ -88,7 +91,8 @@ def _end_with_parent() -> None:
     signal.signal(signal.SIGINT, lambda *_: os._exit(1))  # Ctrl+C reaches them too; no need for a traceback
 
     def watch() -> None:
-        if parent := multiprocessing.parent_process():
+        parent = multiprocessing.parent_process()
+        if parent:
             parent.join()
             os._exit(1)
 

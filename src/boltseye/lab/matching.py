@@ -78,7 +78,8 @@ class PictureOutcome:
 
     @cached_property
     def false_alarms(self) -> list[Part]:
-        taken, excused = set(self._rows.values()), self._overlaps[:, [one.ignore for one in self.labels]]
+        taken = set(self._rows.values())
+        excused = self._overlaps[:, [one.ignore for one in self.labels]]
         return [
             part
             for row, part in enumerate(self.candidates)
@@ -109,9 +110,11 @@ class PictureOutcome:
         rows: dict[int, int] = {}
         classes = [self.class_of(label) for label in self.labels]
         for row, part in enumerate(self.candidates):
-            own, overlaps = self.class_of(part), self._overlaps[row]
+            own = self.class_of(part)
+            overlaps = self._overlaps[row]
             near = np.flatnonzero(overlaps >= self.min_iou).tolist() if part.score >= self.min_score else []
-            if free := [at for at in near if at not in rows and not self.labels[at].ignore]:
+            free = [at for at in near if at not in rows and not self.labels[at].ignore]
+            if free:
                 rows[max((classes[at] == own, overlaps[at], at) for at in free)[2]] = row
         return rows
 

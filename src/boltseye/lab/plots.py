@@ -51,9 +51,11 @@ def saved(draw: Callable[Arguments, Figure]) -> Callable[Arguments, dict[str, by
         fonts = ["DejaVu Sans", *(font for font in CHINESE_FONTS if font in installed)]
         logging.getLogger("fontTools").setLevel(logging.ERROR)
         with matplotlib.rc_context({**STYLE, "font.family": fonts}), warnings.catch_warnings(action="ignore"):
-            figure, files = draw(*args, **kwargs), {}
+            figure = draw(*args, **kwargs)
+            files = {}
             for suffix, date in (("svg", "Date"), ("pdf", "CreationDate")):
-                figure.savefig(file := io.BytesIO(), format=suffix, metadata={date: None})
+                file = io.BytesIO()
+                figure.savefig(file, format=suffix, metadata={date: None})
                 files[suffix] = file.getvalue()
         return files
 
@@ -79,7 +81,8 @@ def precision_curves(panels: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
 @saved
 def confusion(names: Sequence[str], counts: np.ndarray) -> Figure:
     side = min(2.6 + 0.32 * len(names), 14)
-    axes = (figure := Figure((side, side))).subplots()
+    figure = Figure((side, side))
+    axes = figure.subplots()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.pcolormesh(np.arange(len(names)), np.arange(len(names)), shares, cmap="Blues", vmin=0, vmax=1)
     for row, column in np.argwhere(counts):

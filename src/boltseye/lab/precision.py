@@ -9,7 +9,9 @@ import numpy as np
 IOUS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
 MOST_PARTS = 100  # of one class in one picture
-HIT, FALSE, EXCUSED = 1, 0, -1
+HIT = 1
+FALSE = 0
+EXCUSED = -1
 
 
 class Ranked(NamedTuple):
@@ -27,7 +29,8 @@ def rank(
     overlaps: np.ndarray, parts: Sequence[tuple[str, float]], labels: Sequence[tuple[str, bool]]
 ) -> Ranking:
     """`parts` are class and score, best first; `labels` are class and whether to ignore it."""
-    ranking, counts = {}, Counter(name for name, ignore in labels if not ignore)
+    ranking = {}
+    counts = Counter(name for name, ignore in labels if not ignore)
     for name in {*counts, *(name for name, _ in parts)}:
         rows = [row for row, part in enumerate(parts) if part[0] == name][:MOST_PARTS]
         wanted, ignored = (
@@ -60,7 +63,8 @@ def curves(rankings: Iterable[Ranking]) -> dict[str, np.ndarray]:
 def _curve(pictures: list[Ranked]) -> np.ndarray:
     labelled, scores, verdicts = zip(*pictures, strict=True)
     ordered = np.concatenate(verdicts, axis=1)[:, np.argsort(-np.concatenate(scores), kind="stable")]
-    hits, counted = (ordered == HIT).cumsum(axis=1), (ordered != EXCUSED).cumsum(axis=1)
+    hits = (ordered == HIT).cumsum(axis=1)
+    counted = (ordered != EXCUSED).cumsum(axis=1)
     precisions = np.hstack([hits / np.maximum(counted, 1), np.zeros((len(IOUS), 1))])
     best = np.maximum.accumulate(precisions[:, ::-1], axis=1)[:, ::-1]
     recalls = hits / sum(labelled)

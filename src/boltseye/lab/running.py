@@ -52,14 +52,17 @@ def run_study(
     done = {path: store.read(path) for path in set(paths.values())}
     reused = sum(done[path] is not None for path in paths.values())
     due = {paths[trial]: job for trial, job in jobs.items() if done[paths[trial]] is None}
-    due_paths, due_jobs, errors = list(due), list(due.values()), {}
+    due_paths = list(due)
+    due_jobs = list(due.values())
+    errors = {}
     on_progress(0, len(due))
     answers = run_on_ray(due_jobs, ray, workers) if ray and due else run_locally(due_jobs, workers)
     for count, (number, answer) in enumerate(answers, 1):
         if answer.observations is None:
             errors[due_paths[number]] = answer.error
         else:
-            write_atomically(path := due_paths[number], answer.observations.encode())
+            path = due_paths[number]
+            write_atomically(path, answer.observations.encode())
             done[path] = store.read(path)
         on_progress(count, len(due))
     return Results(
@@ -72,7 +75,8 @@ def run_study(
 
 class _Store:
     def __init__(self, study: Study, folder: Path) -> None:
-        self._study, self._folder = study, folder
+        self._study = study
+        self._folder = folder
 
     @cached_property
     def hashes(self) -> dict[Path, str]:

@@ -19,7 +19,8 @@ def simpler_poses(
 ) -> tuple[Part, ...]:
     """Without `lens`, one homography maps pixels to the plane; without `height`, parts lie in the plane;
     without `second_look`, the detector's boxes and headings are used as they come."""
-    if not (calibration := pipeline.calibration):
+    calibration = pipeline.calibration
+    if not calibration:
         raise UserError("lens_model, height_correction and second_look need a calibration")
     if not parts:
         return ()
@@ -28,7 +29,8 @@ def simpler_poses(
     if not second_look:
         rough = pipeline.detector.search(image, parts[-1].score / 2, pipeline.settings.max_overlap)
         rows = KDTree(rough.outlines[:, :2]).query(middles_px)[1]
-        middles_px, headings_deg = rough.outlines[rows, :2], rough.headings_deg[rows]
+        middles_px = rough.outlines[rows, :2]
+        headings_deg = rough.headings_deg[rows]
 
     camera = calibration.camera
     pixels = np.stack([middles_px, middles_px + axes_of(np.nan_to_num(headings_deg))[:, 0]]) - 0.5

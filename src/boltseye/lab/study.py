@@ -82,13 +82,15 @@ class Study:
         for key, value in table.items():
             if not isinstance(value, KEYS[key]):
                 raise UserError(f"{key} must be {WORDS[KEYS[key]]}")
-        trial = trials.load_trial(name := _one_of(table.get("trial", "scenes"), trials.NAMES, "trial"))
+        name = _one_of(table.get("trial", "scenes"), trials.NAMES, "trial")
+        trial = trials.load_trial(name)
         extensions = Extensions.read(path.parent / table["code"]) if "code" in table else Extensions()
         reader = _Reader(trial.setup, extensions, path.parent)
         fixed = reader.defaults | reader.settings(table.get("fixed", {}))
         fixed |= _Reader(trial.setup, extensions, Path()).settings(overrides)
         known = {name: Metric(name, function, -math.inf) for name, function in extensions.functions.items()}
-        if taken := sorted(known.keys() & {*trial.metrics, *typing.get_type_hints(trial.setup)}):
+        taken = sorted(known.keys() & {*trial.metrics, *typing.get_type_hints(trial.setup)})
+        if taken:
             raise UserError(f"{taken[0]} is built in; give the function in {table['code']} another name")
         known |= trial.metrics
         metrics = [_one_of(name, known, "metric") for name in table.get("metrics") or trial.usual_metrics]
@@ -117,7 +119,8 @@ class Study:
         if count > MAX_TRIALS:
             raise UserError(f"that is {count} trials, and {MAX_TRIALS} is the most")
         varied = [name for levels in self.factors.values() for name in set[str]().union(*levels.values())]
-        if not self.sweep and (twice := [name for name in varied if varied.count(name) > 1]):
+        twice = [name for name in varied if varied.count(name) > 1]
+        if not self.sweep and twice:
             raise UserError(f"two factors set {twice[0]}")
         for name in required:
             if any(name not in condition.settings for condition in self.conditions):
@@ -128,7 +131,8 @@ class _Reader:
     """Checks settings against the fields of a trial's setup. The user's own factors take any value."""
 
     def __init__(self, setup: type, extensions: Extensions, folder: Path) -> None:
-        self._extensions, self._folder = extensions, folder
+        self._extensions = extensions
+        self._folder = folder
         self._types = {name: _plain(hint) for name, hint in typing.get_type_hints(setup).items()}
         self._types = {
             n: t for n, t in self._types.items() if n != "seed" and (t in WORDS or issubclass(t, StrEnum))
@@ -154,7 +158,8 @@ class _Reader:
         return {label: self.settings({factor: one}) for label, one in zip(labels, levels, strict=True)}
 
     def _value(self, name: str, value: Any) -> Any:
-        if not (wanted := self._types.get(name)):
+        wanted = self._types.get(name)
+        if not wanted:
             return value
         if wanted not in WORDS:  # one of an enumeration
             return wanted(_one_of(value, tuple(wanted), name))
@@ -164,7 +169,8 @@ class _Reader:
             return {key: str(one) for key, one in value.items()} if wanted is dict else wanted(value)
         if any(character in value for character in "\b\t\n\f\r"):
             raise UserError(f"{name}: a backslash in double quotes starts an escape; write {value!r} with /")
-        if not (path := self._folder / value).exists():
+        path = self._folder / value
+        if not path.exists():
             raise UserError(f"{name}: there is no {path}")
         return path.resolve()
 

@@ -23,5 +23,6 @@ class Trial:
 
 def require_within(setup: Any, limits: Mapping[str, tuple[float, float]]) -> None:
     for name, (low, high) in limits.items():
-        if not low <= (value := getattr(setup, name)) <= high:
+        value = getattr(setup, name)
+        if not low <= value <= high:
             raise UserError(f"{name} must be from {low:g} to {high:g}, not {value:g}")

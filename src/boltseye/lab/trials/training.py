@@ -58,7 +58,8 @@ def run(setup: Setup, seed: int) -> list[PictureOutcome]:
 
     dataset = _split(setup.data, tuple(setup.classes.items()), seed)
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        write_dataset(dataset, photos := Path(folder, "photos"))
+        photos = Path(folder, "photos")
+        write_dataset(dataset, photos)
         recipe = Recipe("detector", [photos], setup.classes, setup.photo_share, from_scratch=True)
         model = replace(recipe, steps=setup.steps, rate=setup.rate, seed=seed).run(Path(folder, "run"))
         network = OnnxNetwork(model, threads=1)
