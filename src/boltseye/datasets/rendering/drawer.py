@@ -15,7 +15,7 @@ from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue, Spec
 
 Generator = np.random.Generator
-# How often each kind is drawn. Where a picture cannot tell two kinds apart, the networks follow these odds.
+# How often a kind is drawn, if not 1. Where a picture cannot tell two kinds apart, networks go by this.
 SHARES = {
     "socket_cap_screw": 1.2,
     "hex_bolt": 1.6,
@@ -37,6 +37,7 @@ class Shelf:
 
     def __init__(self, specs: list[Spec]) -> None:
         self.specs = specs
+        self._rarities = np.array([spec.rarity for spec in specs])
         self._log_threads = np.log([spec.thread_mm for spec in specs])
         self._log_slenderness = np.log([spec.axis_mm / spec.thread_mm for spec in specs])
 
@@ -46,7 +47,7 @@ class Shelf:
         kind = self.specs[0].kind
         if kind.lies_down:
             misfit += ((self._log_slenderness - math.log(9.0 if kind.pointed else 4.2)) / 0.55) ** 2
-        return self.specs[np.argmax(rng.gumbel(size=len(misfit)) - misfit / 2)]
+        return self.specs[np.argmax(rng.gumbel(size=len(misfit)) - misfit / 2 - self._rarities)]
 
 
 class Drawer:
