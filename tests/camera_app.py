@@ -19,7 +19,7 @@ import cv2
 
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.mud import Mud
-from boltseye.detection.network import OnnxNetwork
+from boltseye.detection.network import ORIGIN, OnnxNetwork, origin_of
 from boltseye.diagnostics import reference
 from boltseye.files import write_atomically
 
@@ -60,9 +60,8 @@ def convert(folder, models=SHIPPED, **oddities):
         for name in builds:
             header = json.dumps({"width": width, "height": height} | oddities)
             (folder / name).write_bytes(header.encode() + b"\n" + models[role].read_bytes())
-        Mud.for_network(*builds, OnnxNetwork(folder / f"{role}.onnx", 1).metadata).save(
-            folder / f"{role}.mud"
-        )
+        network = OnnxNetwork(folder / f"{role}.onnx", 1)
+        Mud.for_network(*builds, network.metadata | {ORIGIN: origin_of(network)}).save(folder / f"{role}.mud")
     return folder
 
 

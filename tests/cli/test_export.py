@@ -121,8 +121,8 @@ def test_a_converted_kit_goes_into_the_app(kit, tmp_path, capsys):
     assert not capsys.readouterr().err
     assert run("bundle", "--model", kit, "-o", tmp_path / "app.zip").count("will run on the NPU.") == 2
     with zipfile.ZipFile(tmp_path / "app.zip") as app:
-        for name, mode in (("gauge/npu", "NPU2"), ("gauge/vnpu", "NPU1"), ("detector/vnpu", "NPU1")):
-            built = json.loads(app.open(f"boltseye/{name}.axmodel").readline())
+        for name, mode in (("gauge_npu", "NPU2"), ("gauge_vnpu", "NPU1"), ("detector_vnpu", "NPU1")):
+            built = json.loads(app.open(f"boltseye/boltseye/models/{name}.axmodel").readline())
             assert (built["mode"], built["dtype"], built["divisor"], built["nchw"]) == (mode, "UINT8", 255, 0)
 
 

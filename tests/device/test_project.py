@@ -2,17 +2,25 @@
 
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import manual
+import onnx
 import pytest
 import yaml
 from camera_app import World, started, wait_for
+from example_photos import TAUGHT, photo_of, write_examples
 from qemu_board import QemuBoard
 
+from boltseye import Pipeline
 from boltseye.cli import bundle
+from boltseye.detection.model_format import SHIPPED, describe
+from boltseye.detection.network import OnnxNetwork
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
+from boltseye.images import read_image, write_image
 from boltseye.link.modes import Mode
 from boltseye.metrology.calibration import Calibration
 from boltseye.toolchain import firmware
@@ -21,11 +29,12 @@ from boltseye.toolchain.firmware_header import labels_header_text
 MAIN = Path(bundle.__file__).parents[1] / "device" / "main_of_project.py"
 
 
-def text_board(folder, labels=()):
-    """The board of tests/link/text_board.c."""
+def text_board(folder):
+    """The board of tests/link/text_board.c, with the folder's be_labels.h if there is one."""
+    header = folder / "be_labels.h"
     sources = firmware.read_sources() | {
         "own/main.c": (Path(__file__).parents[1] / "link" / "text_board.c").read_bytes(),
-        "own/be_labels.h": labels_header_text(labels).encode(),
+        "own/be_labels.h": header.read_bytes() if header.exists() else labels_header_text(()).encode(),
     }
     (folder / "board.elf").write_bytes(firmware.compile_image(("text", "own"), sources, strict=True))
     return QemuBoard(folder / "board.elf", folder)
@@ -53,6 +62,59 @@ def test_on_the_npu_it_sends_millimetres_in_lines_that_the_stm32_reads(converted
         )
         assert not truth.length_mm or held["heading"] / 100 == pytest.approx(truth.heading_deg, abs=5)
         assert name_in(held["name"]) in world.console()
+
+
+def labelled_parts_in_the_stm32(folder, image, least):
+    """Runs the folder's project on this picture, which is widened to the camera's shape. Returns it too."""
+    height, width = image.shape[:2]
+    wide = cv2.copyMakeBorder(
+        image, 0, 0, 0, height * 16 // 9 - width, cv2.BORDER_CONSTANT, value=cv2.mean(image)
+    )
+    frame = cv2.resize(wide, (1280, 720))
+    write_image(folder / "frame.png", frame)
+    with text_board(folder) as board:
+        world = World(folder, uart=board.port, frames_per_s=5, picture=folder / "frame.png")
+        with started(folder / "project", world):
+            report = board.wait_for(lambda report: sum("listed" in part for part in report.parts) >= least)
+    assert report.scene["damaged"] == 0
+    return [part for part in report.parts if "listed" in part], frame
+
+
+def test_a_models_own_labels_reach_the_stm32_from_a_real_photo(shared, boltseye, tmp_path):
+    names = {"screw": '螺丝, "长"', "nut": "good nut", "washer": "*washer$"}
+    model = onnx.load(SHIPPED["detector"])
+    kinds = [replace(kind, label=names[kind.family]) for kind in Pipeline().detector.kinds]
+    onnx.helper.set_model_props(model, describe("detector", tuple(kinds)))
+    onnx.save(model, mine := tmp_path / "mine.onnx")
+    boltseye("bundle", "--model", mine, "-o", tmp_path / "project")
+    boltseye("firmware", "--labels", "--model", mine, "-o", tmp_path)
+    photo = read_image(min((shared / "photos/mvtec/images").iterdir()))
+
+    held, frame = labelled_parts_in_the_stm32(tmp_path, photo, least=10)
+    pipeline = Pipeline(model=mine)
+    on_pc = [part for number in range(6) for part in pipeline.step(frame, number / 5).parts]
+    for part in held:
+        twin = min(on_pc, key=lambda twin: math.dist(twin.outline[:2], (part["x"] / 100, part["y"] / 100)))
+        assert twin.outline[:2] == pytest.approx((part["x"] / 100, part["y"] / 100), abs=2)
+        assert name_in(part["name"]) == name_in(part["listed"]) == twin.label
+    assert {name_in(part["name"]) for part in held} >= {names["screw"], names["nut"]}
+
+
+@pytest.mark.skipif(
+    "features" not in OnnxNetwork(SHIPPED["gauge"]).output_shapes, reason="the shipped gauge is of version 1"
+)
+def test_learnt_labels_reach_the_stm32_from_the_npu(converted, boltseye, tmp_path):
+    learned = tmp_path / "learned.json"
+    boltseye("learn", write_examples(tmp_path / "examples"), "-o", learned)
+    boltseye("bundle", "--model", converted, "--learned", learned, "-o", tmp_path / "project")
+    boltseye("firmware", "--labels", "--learned", learned, "-o", tmp_path)
+    held, _ = labelled_parts_in_the_stm32(tmp_path, photo_of([*TAUGHT, "stranger"], 7), least=3)
+    assert [name_in(part["listed"]) for part in sorted(held, key=lambda part: part["x"])] == TAUGHT
+
+    learned.write_text(learned.read_text().replace('"gauge": "', '"gauge": "0'))
+    for model in (converted, None):
+        with pytest.raises(UserError, match="another gauge"):
+            bundle.command(tmp_path / "app.zip", model=model, learned=learned)
 
 
 def test_a_second_bundle_keeps_the_users_files_and_drops_what_is_stale(converted, tmp_path):

@@ -106,3 +106,16 @@ def test_run_records(boltseye, tmp_path):
     boltseye("run", "--source", reference.PICTURE, "--record", tmp_path, *options)
     again = replay(tmp_path)
     assert again.same and again.frames == 1
+
+
+def test_what_was_learnt_during_a_run_is_replayed(tmp_path):
+    loop, recording = recording_loop(tmp_path)
+    if "features" not in loop.pipeline.networks[1].output_shapes:
+        pytest.skip("the shipped gauge is of version 1")
+    for number, sight in enumerate(loop.run(frames(9))):
+        if number == 3:
+            loop.pipeline.learn(
+                "mine", sight.frame.image, next(one for one in sight.scene.parts if one.whole)
+            )
+    recording.close()
+    assert "mine" in {part.label for part in sight.scene.parts} and replay(tmp_path).same

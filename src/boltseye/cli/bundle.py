@@ -35,10 +35,11 @@ def command(
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
     bins: options.BinsFile = None,
+    learned: options.LearnedFile = None,
     link: Annotated[Mode | None, Option(help=LINK_HELP, case_sensitive=False)] = None,
 ) -> None:
     """Make the app for the MaixCAM2, or a MaixVision project of your own."""
-    contents = Contents(choose_models(model, gauge), calibration, parts, bins, link)
+    contents = Contents(choose_models(model, gauge), calibration, parts, bins, learned, link)
     is_app = output.suffix.lower() == ".zip"
     if is_app:
         require_replaceable(output, APP_MARK)

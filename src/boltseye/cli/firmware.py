@@ -8,6 +8,7 @@ import typer
 from boltseye.cli import options
 from boltseye.errors import UserError
 from boltseye.files import write_output
+from boltseye.learning.examples import Learned
 from boltseye.pipeline import Pipeline
 from boltseye.toolchain import firmware
 from boltseye.toolchain.firmware import Compiler, Image
@@ -39,19 +40,20 @@ def command(
         bool, typer.Option("--labels", help="Do not build: write your labels as a C enum, in be_labels.h.")
     ] = False,
     model: options.ModelFile = None,
+    learned: options.LearnedFile = None,
     parts: options.PartsFile = None,
 ) -> None:
     """Build the Blue Pill firmware as .elf, .hex and .bin, or copy out the receiver for your own project."""
     images = [image] if image else list(Image)
     only_files = copy_config or copy_receiver or copy_text_parser or labels
-    if (model or parts) and not labels:
+    if (model or learned or parts) and not labels:
         raise UserError("an image does not depend on models or parts; to get their names in C, add --labels")
     if config and (not image or only_files):
         raise UserError(
             "--config goes with the image to build, as in: boltseye firmware sorter --config my.h"
         )
     if only_files:
-        copies = [_write_labels(out, Pipeline(model=model, catalogue=parts))] if labels else []
+        copies = [_write_labels(out, model, learned, parts)] if labels else []
         copies += firmware.copy_receiver(out) if copy_receiver else []
         copies += firmware.copy_text_parser(out) if copy_text_parser else []
         copies += [path for one in images if copy_config for path in firmware.copy_config(one, out)]
@@ -63,12 +65,15 @@ def command(
         print(f"{elf} (and .hex, .bin): {size} bytes of flash, with {config or 'the default settings'}")
 
 
-def _write_labels(folder: Path, pipeline: Pipeline) -> Path:
+def _write_labels(folder: Path, model: Path | None, learned: Path | None, parts: Path | None) -> Path:
+    pipeline = Pipeline(model=model, catalogue=parts)
+    learnt = Learned.load(learned).counts if learned else {}  # only its names, so any gauge will do
+    labels = list(dict.fromkeys([*pipeline.labels, *learnt]))
     own_sizes = pipeline.catalogue.own_sizes
-    if not pipeline.labels and not own_sizes:
+    if not labels and not own_sizes:
         raise UserError(
             "there are no labels of your own: give the --model or the --learned file that has them"
         )
     path = folder / "be_labels.h"
-    write_output(path, labels_header_text(pipeline.labels, own_sizes).encode("ascii"), LABELS_MARK.encode())
+    write_output(path, labels_header_text(labels, own_sizes).encode("ascii"), LABELS_MARK.encode())
     return path

@@ -63,6 +63,7 @@ def command(
     model: options.ModelFile = None,
     gauge: options.GaugeFile = None,
     parts: options.PartsFile = None,
+    learned: options.LearnedFile = None,
     bins: options.BinsFile = None,
     score: options.MinScore = options.DEFAULTS.min_score,
     overlap: options.MaxOverlap = options.DEFAULTS.max_overlap,
@@ -103,7 +104,9 @@ def command(
         obstruction_mm=obstruction_mm,
         own_class_height_mm=own_class_height_mm,
     )
-    pipeline = Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, settings=settings)
+    pipeline = Pipeline(
+        calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
+    )
     terminal = Terminal()
     store = Store(folder, _describe_given(calibration, mm_per_px))
     saved, saved_problem = _saved_calibration(store, source) if dashboard is not False else (None, "")

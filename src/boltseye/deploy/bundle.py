@@ -13,16 +13,19 @@ import yaml
 from boltseye import __version__
 from boltseye.detection.model_format import SHIPPED, is_ours, read_kinds
 from boltseye.detection.mud import Mud, is_converted
+from boltseye.detection.network import ORIGIN
 from boltseye.device import bundled
 from boltseye.device.config import FRAME_SIZES
 from boltseye.errors import UserError
 from boltseye.files import mark_of, new_folder, require_new, write_atomically
+from boltseye.learning.examples import Learned
 from boltseye.link.bin_table import load_bins
 from boltseye.link.modes import Mode
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import Kind
 from boltseye.parts.names import stock_kinds
 from boltseye.pipeline import Pipeline
+from boltseye.text_files import naming
 
 APP_ID = "boltseye"
 PROJECT_ID = "boltseye_project"  # installed, it must not take the app's place
@@ -43,6 +46,7 @@ class Contents:
     calibration: Path | None = None
     parts: Path | None = None
     bins: Path | None = None
+    learned: Path | None = None
     link: Mode | None = None
 
 
@@ -121,6 +125,10 @@ def _package(contents: Contents) -> dict[str, bytes]:
         given[bundled.CALIBRATION] = _calibration_file(contents.calibration)
     if contents.parts:
         given[bundled.PARTS] = contents.parts.read_bytes()
+    learned = Learned()
+    if contents.learned:
+        learned = _checked_learned(contents.learned, models["gauge"], pipeline)
+        given[bundled.LEARNED] = contents.learned.read_bytes()
     if contents.link:
         given[bundled.LINK] = contents.link.encode()
     if contents.bins:
@@ -128,7 +136,8 @@ def _package(contents: Contents) -> dict[str, bytes]:
             raise UserError("a bin table needs `--link turns`; on one wire, set the firmware's RULES")
         detector = models["detector"]
         kinds = _converted_kinds(detector) if is_converted(detector) else pipeline.detector.kinds
-        load_bins(contents.bins, kinds, pipeline.labels, pipeline.catalogue.own_sizes)
+        labels = [kind.users_name for kind in kinds if kind.users_name]
+        load_bins(contents.bins, kinds, [*labels, *learned.counts], pipeline.catalogue.own_sizes)
         given[bundled.BINS] = contents.bins.read_bytes()
     return files | {f"boltseye/{bundled.FOLDER.name}/{name}": data for name, data in given.items()}
 
@@ -163,6 +172,17 @@ def _converted_kinds(path: Path) -> tuple[Kind, ...]:
     if is_ours(metadata):
         return read_kinds(str(path), metadata, "detector")
     return tuple(dict.fromkeys(stock_kinds([name.strip() for name in metadata.get("labels", "").split(",")])))
+
+
+def _checked_learned(path: Path, gauge: Path, pipeline: Pipeline) -> Learned:
+    """Examples fit only the gauge that they were learnt with, and its conversions."""
+    learned = Learned.load(path)
+    with naming(path):
+        if not is_converted(gauge):
+            pipeline.learned = learned
+        elif learned.gauge not in (None, Mud.load(gauge).extra.get(ORIGIN)):
+            raise UserError(f"learnt with another gauge than the one that {gauge} was converted from")
+    return learned
 
 
 def _calibration_file(path: Path) -> bytes:

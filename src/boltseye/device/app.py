@@ -16,7 +16,7 @@ from boltseye.dashboard import Dashboard
 from boltseye.dashboard.server import LOOPBACK
 from boltseye.detection.npu import NpuNetwork
 from boltseye.device import screen
-from boltseye.device.bundled import BINS, CALIBRATION, LINK, PARTS, bundled
+from boltseye.device.bundled import BINS, CALIBRATION, LEARNED, LINK, PARTS, bundled
 from boltseye.device.config import KNOBS, Config, find_calibration, find_config
 from boltseye.device.doctor import examine
 from boltseye.device.hardware import ImageSensor, Panel, Uart, open_store, screen_language
@@ -165,7 +165,12 @@ def _open_calibration(store: Store, sensor: ImageSensor) -> tuple[Calibration | 
 
 
 def _open_pipeline(calibration: Calibration | None, sensor: ImageSensor, notices: list[str]) -> Pipeline:
-    pipeline = Pipeline(calibration, catalogue=bundled(PARTS), settings=sensor.config.pipeline_settings)
+    pipeline = Pipeline(
+        calibration,
+        catalogue=bundled(PARTS),
+        learned=bundled(LEARNED),
+        settings=sensor.config.pipeline_settings,
+    )
     if not all(isinstance(network, NpuNetwork) for network in pipeline.networks):
         notices.append(SLOW)
     return pipeline

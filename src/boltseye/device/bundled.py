@@ -6,6 +6,7 @@ FOLDER = Path(__file__).parents[1] / "bundled"
 CALIBRATION = "calibration.json"
 PARTS = "parts.toml"
 BINS = "bins.toml"
+LEARNED = "learned.json"
 LINK = "link.txt"
 
 

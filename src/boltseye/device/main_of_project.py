@@ -8,6 +8,7 @@ screen = Screen()
 pipeline = Pipeline(
     camera.calibration,  # None until you have calibrated, and positions are then in pixels
     catalogue=bundled("parts.toml"),
+    learned=bundled("learned.json"),
     settings=camera.settings,
 )
 

@@ -48,6 +48,7 @@ class Recording:
         self._frames = 0
         self._noted: Pipeline | None = None
         self._settings: object = None
+        self._examples: object = ()
         self._lock = threading.RLock()  # any thread may serve the line
         self._log = (folder / LOG).open("wb")
         self._note({"format": FORMAT, "version": VERSION, "baud": baud})
@@ -62,9 +63,15 @@ class Recording:
         if (settings := pipeline.settings) != self._settings:
             self._note({"event": "settings", "settings": asdict(settings)})
             self._settings = settings
+        if pipeline.learned.examples is not self._examples:
+            name = f"learned-{self._frames + 1:06}.json"
+            self._note({"event": "learned", "file": name}, name, pipeline.learned.to_json().encode())
+            self._examples = pipeline.learned.examples
         self._frames += 1
         event = {"event": "frame", "time_s": time_s, "stage_ms": scene.stage_ms, "parts": records(scene)}
-        self._note(event, cv2.imencode(".png", image)[1].tobytes())
+        self._note(
+            event, frame_path(self._folder, self._frames).name, cv2.imencode(".png", image)[1].tobytes()
+        )
 
     def sent(self, data: bytes, time_s: float) -> None:
         self._note({"event": "sent", "time_s": time_s, "bytes": data.hex()})
@@ -76,18 +83,18 @@ class Recording:
         with self._lock, contextlib.suppress(OSError):
             self._log.close()
 
-    def _note(self, event: dict[str, Any], picture: bytes = b"") -> None:
-        """The picture goes first, so a run that is cut off leaves no line without one."""
+    def _note(self, event: dict[str, Any], name: str = "", data: bytes = b"") -> None:
+        """The event's file goes first, so a run that is cut off leaves no line without it."""
         line = json.dumps(event).encode() + b"\n"
         with self._lock:
             if self._log.closed:
                 return
-            self._room -= len(line) + len(picture)
+            self._room -= len(line) + len(data)
             try:
                 if self._room < 0:
                     raise OSError(0, "it is full")
-                if picture:
-                    frame_path(self._folder, self._frames).write_bytes(picture)
+                if name:
+                    (self._folder / name).write_bytes(data)
                 self._log.write(line)
                 self._log.flush()
             except OSError as error:

@@ -1,5 +1,6 @@
 """Running a recording's frames through the pipeline again, and checking its scenes and bytes against that."""
 
+import contextlib
 import json
 import math
 import time
@@ -14,6 +15,7 @@ from boltseye.diagnostics.bench import DELAY, FRAME, Spread, spread_lines
 from boltseye.errors import UserError
 from boltseye.files import check_version
 from boltseye.images import read_image
+from boltseye.learning.examples import Learned
 from boltseye.link import framing, packets, rotation
 from boltseye.link.wire import BITS_PER_BYTE, Type
 from boltseye.metrology.calibration import Calibration
@@ -103,6 +105,10 @@ class _Player:
                 self.result.same_models &= event["models"] == recording.fingerprints(self._pipeline)
             case "settings":
                 self._configure(Settings(**event["settings"]))
+            case "learned":
+                learned = Learned.load(self._folder / Path(event["file"]).name)
+                with contextlib.suppress(UserError):  # under another gauge the labels differ, as is then said
+                    self._pipeline.learned = learned
             case "frame":
                 self._frame(event)
             case "sent":
