@@ -38,9 +38,9 @@ BELT = replace(TROUBLE, belt_mm_per_s=50, belt_stops=4, feed_per_minute=36)
 CASES = {
     "Tray, 15 frames/s": (TROUBLE, 18),
     "Tray, 5 frames/s": (replace(TROUBLE, frames_per_s=5), 45),
-    "Tray, 1 frame/s": (replace(TROUBLE, frames_per_s=1), 22),
+    "Tray, 1 frame/s": (replace(TROUBLE, frames_per_s=1), 32),
     "Belt, 15 frames/s": (BELT, 25),
-    "Sheet, 5 frames/s": (replace(TROUBLE, frames_per_s=5, sheet=True), 8),
+    "Sheet, 5 frames/s": (replace(TROUBLE, frames_per_s=5, sheet=True), 10),
     "Tray, rendered": (replace(TROUBLE, perception=Perception.MODEL, parts=40, frames_per_s=8), 3),
     "Belt, rendered": (replace(BELT, perception=Perception.MODEL, parts=30), 2),
 }

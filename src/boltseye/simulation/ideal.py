@@ -46,7 +46,7 @@ class Sighting(NamedTuple):
     middle_mm: np.ndarray  # (3,) where it seems to be
     heading_deg: float
     length_mm: float
-    rests: bool = True  # False if it stands, or lies on another
+    rests: bool = True  # False if it stands, or is in a stack
 
 
 class IdealMeasurer:
@@ -67,7 +67,9 @@ class IdealMeasurer:
 
     def detect(self, shot: Shot) -> tuple[np.ndarray, Detections]:
         """A flat sketch of the shot, since the tracker reads pixels too, and the rough detections."""
-        wholes = [_whole(placement) for placement in shot.as_exposed()]
+        stacks = {(one.x_mm, one.y_mm) for one in shot.placements if one.lift_mm}
+        pairs = zip(shot.placements, shot.as_exposed(), strict=True)
+        wholes = [_whole(exposed, (one.x_mm, one.y_mm) in stacks) for one, exposed in pairs]
         image = empty_picture(shot.camera, shot.sheet).copy()
         _sketch(image, wholes, shot.camera)
         shot.draw_the_rest(image, smooth=False)
@@ -141,13 +143,13 @@ class IdealPipeline:
         return other
 
 
-def _whole(placement: Placement) -> Sighting:
+def _whole(placement: Placement, stacked: bool) -> Sighting:
     spec = placement.spec
     assert spec
     length_mm, width_mm = footprint_mm(spec)
     z_mm = spec.axis_mm / 2 if placement.upended else sum(resting_heights_mm(spec)) / 2 + placement.lift_mm
     middle_mm = np.array([placement.x_mm, placement.y_mm, z_mm])
-    rests = not placement.upended and not placement.lift_mm
+    rests = not placement.upended and not stacked
     return Sighting(
         spec, middle_mm, placement.heading_deg, width_mm if placement.upended else length_mm, rests
     )

@@ -119,7 +119,9 @@ class Rig:
 
     def disturb(self, disturbance: Disturbance) -> None:
         watchful = self.station.watched_s >= WATCHFUL_S + 3 / self.options.frames_per_s
-        if disturbance in MOVES and not watchful and not self.options.sheet:
+        too_early = disturbance in MOVES and not watchful and not self.options.sheet
+        too_early |= disturbance == Disturbance.HAND and self.station.watched_s == 0
+        if too_early:
             self._mishaps.append((self.time_s + WATCHFUL_S / 2, partial(self.disturb, disturbance)))
             self._mishaps.sort(key=lambda mishap: -mishap[0])
             return

@@ -19,6 +19,7 @@ LEAVING_SHARE = 0.75  # of the width that began the pause: a gantry may hide som
 class Guard:
     def __init__(self, projection: Projection, size_tables: dict[str, SizeTable]) -> None:
         self.mounting = MountingWatch()
+        self.obstructed = False
         self._focus = FocusWatch(projection)
         self._scale = ScaleWatch(size_tables)
         self._obstructed_s = -math.inf
@@ -33,11 +34,10 @@ class Guard:
         self._focus.update(tracks, observation.surface)
         if not self._focus.blurred:
             self.mounting.update(observation.surface.image, observation.time_s, belt.running)
-        obstructed = observation.time_s - self._obstructed_s < CALM_S
-        if occlusion.is_obstructed(
-            observation.settings.obstruction_mm * (LEAVING_SHARE if obstructed else 1)
-        ):
+        width_mm = observation.settings.obstruction_mm * (LEAVING_SHARE if self.obstructed else 1)
+        if occlusion.is_obstructed(width_mm):
             self._obstructed_s = observation.time_s
+        self.obstructed = observation.time_s - self._obstructed_s < CALM_S
 
         # What was measured through a blurred or moved lens does not count once that is mended.
         self._jumped |= belt.jumped_sideways
@@ -55,7 +55,7 @@ class Guard:
             return Pause.CAMERA_MOVED
         if self._scale.wrong:
             return Pause.WRONG_SCALE
-        if observation.time_s - self._obstructed_s < CALM_S:
+        if self.obstructed:
             return Pause.OBSTRUCTED
         if belt.changing or self.mounting.undecided:
             return Pause.BELT_CHANGING

@@ -27,7 +27,8 @@ AGREEING_SHARE = 0.35  # of all landmarks
 DISPROVING_SHARE = 0.2  # of those that moved: so many that stayed show that it was not the camera
 SHIFT_SPREAD = 0.25  # of a shift: if the landmarks differ by more, it is a turn or a zoom
 
-CHOOSE_EVERY_S = 1.5
+ENOUGH = MOST * 3 // 4
+CHOOSE_EVERY_S = 1.5  # while there are fewer
 SEARCH_EVERY_S = 0.4  # while searching finds nothing
 PROBATION_S = 0.7  # a later landmark counts once it has kept its place so long
 PATIENCE_S = 3.0
@@ -72,7 +73,7 @@ class MountingWatch:
         if _look_undisturbed(offsets[trusted]):
             self._undisturbed_s = time_s
             self._run.clear()
-            self._forget(time_s - FORGET_S, trusted | in_place)
+            self._forget(time_s, FORGET_S, trusted | in_place)
         elif self._run or time_s - self._searched_s >= SEARCH_EVERY_S:
             self._investigate(thumbnail, time_s, trusted, in_place)
         else:
@@ -103,7 +104,7 @@ class MountingWatch:
         if motion is None:
             self._searched_s = time_s
             self._run.clear()
-            self._forget(time_s - FORGET_ALL_S, trusted | in_place)
+            self._forget(time_s, FORGET_ALL_S, trusted | in_place)
             return
 
         shift = complex(motion.shifts.mean())
@@ -117,13 +118,15 @@ class MountingWatch:
             self._landmarks = self._landmarks.only(in_place)
             self._run.clear()
 
-    def _forget(self, unseen_since_s: float, spared: np.ndarray) -> None:
-        kept = spared & (self._landmarks.seen_s >= unseen_since_s)
+    def _forget(self, time_s: float, memory_s: float, spared: np.ndarray) -> None:
+        landmarks = self._landmarks
+        memories_s = np.where(landmarks.fixed, FORGET_ALL_S, memory_s)
+        kept = spared & (time_s - landmarks.seen_s <= memories_s)
         if not kept.all():
-            self._landmarks = self._landmarks.only(kept)
+            self._landmarks = landmarks.only(kept)
 
     def _choose(self, thumbnail: Thumbnail, time_s: float) -> None:
-        if time_s - self._chosen_s < CHOOSE_EVERY_S or 2 * len(self._landmarks) >= MOST:
+        if time_s - self._chosen_s < CHOOSE_EVERY_S or len(self._landmarks) >= ENOUGH:
             return
         self._chosen_s = time_s
         self._began_s = min(self._began_s, time_s)
@@ -146,7 +149,7 @@ def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndar
     rows, points = landmarks.search(thumbnail)
     matched = len(set(rows.tolist()))
     choices = len(rows) / max(matched, 1)  # the more there are, the more landmarks agree by chance
-    fewest = max(WITNESSES, 2 * choices, AGREEING_SHARE * len(landmarks))
+    fewest = max(WITNESSES, AGREEING_SHARE * len(landmarks), 0 if landmarks.fixed.all() else 2 * choices)
     if matched < fewest:
         return None
     factor, offset = _best_similarity(landmarks.points[rows], points)

@@ -13,6 +13,8 @@ from boltseye.tracking.observation import TrackingSettings
 from boltseye.tracking.scale import size_tables
 from boltseye.tracking.tracker import SecondLook, Tracker
 
+HAND_PATIENCE_S = 10.0
+
 
 class Stream:
     """For each frame, call `check_calibration` and then `track`."""
@@ -26,6 +28,7 @@ class Stream:
         self._size_tables = size_tables(catalogue) if stored else {}
         self._pause: Pause | None = None
         self._had_parts = False
+        self._unobstructed_s = 0.0
 
     @property
     def looking_s(self) -> float:
@@ -36,7 +39,10 @@ class Stream:
         """The calibration that holds for this frame."""
         correction = self._correction
         urgent = self._pause in (Pause.CAMERA_MOVED, Pause.BELT_CHANGING)
-        if correction and correction.is_due(image, time_s, urgent):
+        # A new tracker would take a hand that is still in the picture for scenery.
+        obstructed = self.tracker is not None and self.tracker.obstructed
+        waiting = obstructed and time_s - self._unobstructed_s < HAND_PATIENCE_S
+        if correction and correction.is_due(image, time_s, urgent) and not waiting:
             unmoved_px = self.tracker.unmoved_px(image) if self.tracker is not None else np.empty((0, 2))
             correction.correct(image, time_s, unmoved_px)
             if correction.calibration is not self._measurer.calibration:
@@ -53,6 +59,8 @@ class Stream:
         scene = tracker.update(image, time_s, found, settings, markers_moved)
         if self._correction and (scene.pause, bool(scene.parts)) != (self._pause, self._had_parts):
             self._correction.hurry()
+        if not tracker.obstructed:
+            self._unobstructed_s = time_s
         self._pause = scene.pause
         self._had_parts = bool(scene.parts)
         return scene

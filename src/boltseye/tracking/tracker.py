@@ -107,6 +107,10 @@ class Tracker:
         )
         return self._report(observation, outlines[~gone], pause)
 
+    @property
+    def obstructed(self) -> bool:
+        return bool(self._guard and self._guard.obstructed)
+
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         """(N, 2) landmarks of the earlier frames that are still in their places in this one."""
         return self._guard.mounting.unmoved_px(image) if self._guard else np.empty((0, 2))
@@ -156,17 +160,15 @@ class Tracker:
             tracks.bare_frames[:] = 0
             return unseen
 
-        confirmed = states.was_confirmed(tracks)
+        confirmed = states.was_confirmed(tracks) | (tracks.obstacle & tracks.on_surface)
         bare = unseen & confirmed & ~tracks.occluded
         if bare.any():
             bare[bare] = observation.surface.shows_at(outlines[bare])
         tracks.bare_frames = (tracks.bare_frames + 1) * bare
-        taken = tracks.bare_frames >= (2 if observation.elapsed_s < FLICKER_S else 1)
+        taken = tracks.bare_frames >= np.where(tracks.obstacle | (observation.elapsed_s < FLICKER_S), 2, 1)
 
         tentative = observation.is_real(tracks) & ~confirmed
-        passing = ~tracks.measured | (
-            tentative & tracks.moving & ~(tracks.obstacle & tracks.on_surface)
-        )  # such as a bit of the gantry
+        passing = ~tracks.measured | (tentative & tracks.moving)  # such as a bit of the gantry
         expired = observation.time_s - tracks.seen_s > np.where(
             tentative & ~tracks.hidden, FLICKER_S, MEMORY_S
         )
