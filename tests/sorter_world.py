@@ -31,6 +31,8 @@ class Thing:
     height_mm: float = 2.0
     pickable: bool = True
     label: str | None = None
+    occluded: bool = False
+    obstacle: bool = False
     slips: int = 0  # so many grips fail
     track_id: int | None = None
     taken_s: float = math.inf
@@ -77,6 +79,7 @@ class World:
         self.rng = random.Random(seed)
         self.bit_error_rate, self.down_cut, self.up_cut = 0.0, False, False
         self.frame = CoordinateFrame.MACHINE
+        self.pause = None
         self.link_events, self.claims, self.grips = [], [], []
         self.grip_errors_mm = []  # the worst of each grip, from closing until the lift
         self.sent = []  # (time, bytes) as the camera wrote them
@@ -189,7 +192,7 @@ class World:
         if self.now_s >= self._next_frame_s:
             self._next_frame_s += 1 / self.fps
             parts = tuple(filter(None, map(self._see, self.things)))
-            self._frames.append(Scene(self.now_s, parts, self.frame))
+            self._frames.append(Scene(self.now_s, parts, self.frame, pause=self.pause))
         if self._frames and self.now_s >= self._frames[0].time_s + self.latency_s:
             scene = self._frames.popleft()
             self.camera.offer(scene)
@@ -211,4 +214,6 @@ class World:
         sizes = {
             name: getattr(thing, name) for name in ("heading_deg", "size", "length_mm", "height_mm", "label")
         }
-        return replace(part, pickable=thing.pickable and not hidden, **sizes)
+        occluded = hidden or thing.occluded
+        pickable = thing.pickable and not occluded
+        return replace(part, pickable=pickable, occluded=occluded, obstacle=thing.obstacle, **sizes)

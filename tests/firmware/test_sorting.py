@@ -208,7 +208,11 @@ def test_an_overfed_belt_loses_parts_but_no_pick():
     world = World(feed(30, seed=0, first_x_mm=-100, mean_gap_mm=25), belt=(50, 0)).start()
     world.run(24)
     assert 10 <= len(world.claims) < 30
-    assert outcomes(world) == [Outcome.PLACED] * len(world.claims)
+    # A part that is taken at the belt's end has left the picture by the time that it could be missed.
+    assert len(outcomes(world)) == len(world.claims) and set(outcomes(world)) == {
+        Outcome.PLACED,
+        Outcome.UNSURE,
+    }
     assert sum(thing.bin == home_bin(thing) for thing in world.things) == len(world.claims)
 
 

@@ -208,3 +208,26 @@ def test_a_webcam_gives_its_newest_frame_and_outlives_being_unplugged(monkeypatc
     world.plugged = True
     assert any(isinstance(next(stream), Frame) for _ in range(100))
     stream.close()
+
+
+def test_a_webcam_that_repeats_a_picture_gives_no_frame_until_it_changes(monkeypatch):
+    pictures = [np.full((4, 4, 3), level, np.uint8) for level in (1, 2)]
+
+    class Capture:
+        __init__ = set = release = lambda *_: None
+
+        def isOpened(self):
+            return True
+
+        def read(self):
+            time.sleep(0.005)
+            return True, pictures[0].copy()
+
+    monkeypatch.setattr(cv2, "VideoCapture", Capture)
+    monkeypatch.setattr(frames, "FROZEN_S", 0.05)
+    stream = frames.webcam(0)
+    assert isinstance(next(stream), Frame)
+    assert ["repeats" in next(stream).reason for _ in range(3)] == [True] * 3
+    pictures.pop(0)
+    assert next(frame for frame in stream if isinstance(frame, Frame)).image.max() == 2
+    stream.close()

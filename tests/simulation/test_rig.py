@@ -1,5 +1,6 @@
 """The closed loop, with ideal perception. The last tests break it on purpose, to try the referee."""
 
+import math
 from dataclasses import replace
 
 import pytest
@@ -8,9 +9,13 @@ from boltseye.errors import UserError
 from boltseye.link.messages import PickResult, Start
 from boltseye.link.session import Session
 from boltseye.link.wire import State
+from boltseye.live.frames import RepeatWatch
+from boltseye.simulation import station
+from boltseye.simulation.disturbances import Disturbance
 from boltseye.simulation.ideal import IdealPipeline
 from boltseye.simulation.options import Perception, RigOptions
 from boltseye.simulation.rig import Rig, run_rig
+from boltseye.simulation.traps import TrapKind
 
 FAULTS = {"bit_error_rate": 1e-4, "cuts": 2, "camera_restarts": 1, "controller_restarts": 1}
 
@@ -132,3 +137,63 @@ def test_the_referee_sees_a_move_that_no_one_ordered_after_a_restart():
         rig.step()
     rig.station.session.send(Start(), rig.time_s)  # behind the referee's back
     assert rig.run().unbidden_moves > 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_belt_that_stops_during_the_approach_gives_no_stray_grip(seed):
+    rig = Rig(ideal(parts=1, belt_mm_per_s=50, seed=seed))
+    while not rig.referee.target:
+        rig.step()
+    rig.disturb(Disturbance.BELT_STOP)
+    while Disturbance.BELT_STOP in rig.conditions:
+        rig.step()
+    assert rig.referee.counts["empty_picks"] == 0
+    summary = rig.run()
+    assert (summary.sorted, summary.violations) == (1, 0)
+
+
+TROUBLE = {name.value: 1 for name in (*Disturbance, *TrapKind)}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ideal(parts=10, frames_per_s=5, **TROUBLE | FAULTS | {"belt_stops": 0}),
+        ideal(parts=8, frames_per_s=10, belt_mm_per_s=50, **TROUBLE),
+    ],
+    ids=["tray", "belt"],
+)
+def test_no_disturbance_leads_to_a_breach_or_a_false_pause(options):
+    summary = run_rig(options)
+    assert summary.disturbances >= 6 and summary.sorted >= 2
+    assert summary.violations == summary.false_pauses == 0
+
+
+def test_under_the_sheet_a_moved_camera_needs_no_operator(monkeypatch):
+    monkeypatch.setattr(station, "RECALIBRATION_S", math.inf)
+    summary = run_rig(ideal(parts=10, frames_per_s=5, sheet=True, bumps=1, raises=1, camera_restarts=1))
+    assert summary.sorted == summary.picks == 10 and summary.grip_error_p95_mm < 0.6
+
+
+@pytest.mark.parametrize(
+    ("options", "rule"),
+    [
+        ({"hands": 4}, "descents_under_hand"),
+        ({"blurs": 4}, "blind_descents"),
+        ({"bumps": 1}, "stray_grips"),
+        ({"standing": 4}, "collisions"),
+        ({"strays": 4}, "crowded_grips"),
+    ],
+)
+def test_the_referee_sees_what_a_heedless_camera_leads_to(monkeypatch, options, rule):
+    def heedless(scene):
+        parts = (replace(part, pickable=True, obstacle=False, occluded=False) for part in scene.parts)
+        return replace(scene, parts=tuple(parts), pause=None)
+
+    falsify(monkeypatch, heedless)
+    assert getattr(run_rig(ideal(parts=8, frames_per_s=5, **options)), rule) > 0
+
+
+def test_the_referee_sees_a_frozen_camera_that_is_believed(monkeypatch):
+    monkeypatch.setattr(RepeatWatch, "passed", lambda self, frame: [frame])
+    assert run_rig(ideal(parts=8, frames_per_s=5, freezes=4)).blind_descents > 0

@@ -55,3 +55,18 @@ def test_a_size_needs_agreement(sizes, size, settled):
 
 def test_a_part_of_disputed_kind_has_no_size_and_so_is_rejected():
     assert evidence_of(*[("hex_nut", "M3", 0), ("lock_nut", "M3", 0)] * 3).part.size is None
+
+
+@pytest.mark.parametrize(
+    ("kinds", "kind", "size"),
+    [
+        ("nut hex_nut nut", "hex_nut", "M3"),
+        ("square_nut nut square_nut", "square_nut", "M3"),
+        ("nut nut nut nut nut lock_nut", "nut", "M3"),
+        ("hex_nut lock_nut hex_nut lock_nut lock_nut nut", "lock_nut", "M3"),
+        ("nut washer nut washer", "nut", None),
+    ],
+)
+def test_a_bare_family_agrees_with_each_of_its_kinds(kinds, kind, size):
+    evidence = evidence_of(*((name, "M3", 0) for name in kinds.split()))
+    assert (evidence.part.kind.name, evidence.part.size, evidence.settled) == (kind, size, size is not None)

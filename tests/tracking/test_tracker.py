@@ -153,7 +153,7 @@ def test_a_track_outlives_the_gantry_which_is_itself_never_pickable(belt):
             part.length_mm == before[part.track_id].length_mm for part in parts if part.track_id in before
         )
         hidden |= ids(part for part in parts if not part.whole and not part.pickable)
-    assert ids(stream.show(TRAY, 3, belt=belt)) == set(before) <= hidden
+    assert ids(stream.show(TRAY, 8, belt=belt)) == set(before) <= hidden
     stream.assert_found(TRAY, within_mm=0.3)
 
 

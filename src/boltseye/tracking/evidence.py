@@ -40,6 +40,7 @@ class Evidence:
 
     def __init__(self, look: Look) -> None:
         self._looks: deque[Look] = deque(maxlen=KEPT_LOOKS)
+        self.settled = False
         self.add(look)
 
     def add(self, look: Look) -> None:
@@ -65,7 +66,13 @@ class Evidence:
 
         unanimous = len(agreeing) == len(parts) and (size_votes == len(parts) or not in_mm)
         enough = len(parts) >= ENOUGH_LOOKS or look.time_s - self._looks[0].time_s > ENOUGH_SPAN_S
-        self.settled = (unanimous and enough) or len(parts) == KEPT_LOOKS
+        # A later look that finds no size unsettles nothing.
+        unopposed = (
+            self.settled
+            and len(agreeing) == len(parts)
+            and size_votes == sum(bool(part.size) for part in parts)
+        )
+        self.settled = (unanimous and enough) or unopposed or len(parts) == KEPT_LOOKS
 
     def has_names_of(self, part: Part) -> bool:
         """Whether nothing in the part's kind, size and label contradicts the verdict."""

@@ -34,7 +34,9 @@ class Follower:
         was_whole = tracks.whole.copy()
         _take_detections(tracks, observation)
         whole = seen & tracks.whole
-        riding = real & whole & was_whole & tracks.on_surface & ~tracks.occluded & ~tracks.standing
+        riding = real & whole & was_whole & tracks.on_surface & ~tracks.occluded
+        if observation.belt.velocity:
+            riding &= ~tracks.standing
         reshaped, turned_or_swapped = self._changes(tracks, observation, riding)
         misses, jolted = _correct_belt(tracks, observation, riding & ~reshaped)
 

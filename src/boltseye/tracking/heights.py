@@ -10,7 +10,9 @@ from boltseye.scene import Part
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
 
+SURE = 0.95  # the score above which a catalogue size shows that a screw lies
 STUBBY = 1.6  # a screw's length over its head's width; a screw on its head looks no longer than this
+SLENDER = 2.2  # likewise; a standing screw that looks longer is seldom given a size
 RADIAL_DEG = 15  # how nearly a standing screw points away from the camera
 TALLEST = 7  # in widths of its head: a longer screw does not stand
 
@@ -22,7 +24,7 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
     if part.kind.family is None:  # a user's own class, whose height no picture tells
         return _at_height(part, observation.settings.own_class_height_mm / 2, observation.projection)
     upended = part.kind.period_deg is not None and part.heading_deg is None
-    if upended or (part.kind.lies_down and part.size is None and _may_stand(part, observation.projection)):
+    if upended or (part.kind.lies_down and _may_stand(part, observation.projection)):
         return replace(part, height_mm=None)
     return part
 
@@ -40,11 +42,14 @@ def _may_stand(screw: Part, projection: Projection) -> bool:
     """Seen from above, a screw on its head is a short screw that points away from the camera."""
     assert screw.footprint_mm and screw.heading_deg is not None
     length_mm, width_mm = screw.footprint_mm
-    if length_mm < STUBBY * width_mm:
-        return screw.whole
+    surely_lies = screw.size and (screw.score > SURE or length_mm > SLENDER * width_mm)
+    if surely_lies or not screw.whole:
+        return False
+    if not screw.size and length_mm < STUBBY * width_mm:
+        return True
     heading = cmath.rect(1, math.radians(screw.heading_deg))
     tip = complex(screw.x_mm or 0, screw.y_mm or 0) + heading * length_mm / 2
     outwards = tip - projection.nadir
     radial = abs(math.degrees(cmath.phase(outwards / heading))) < RADIAL_DEG
     lean_mm = length_mm - width_mm  # from the middle of its head to the middle of its tip
-    return screw.whole and radial and lean_mm * projection.altitude < TALLEST * width_mm * abs(outwards)
+    return radial and lean_mm * projection.altitude < TALLEST * width_mm * abs(outwards)

@@ -29,6 +29,10 @@ STEP_DOWN = 0.12
 BRIGHTER = 0.18
 TINT = 0.15
 DEEPEST_SHADOW = 0.45
+ISLAND = 0.15
+FAR_MM = 8  # beyond the rays' ends
+FAR_EVERY = 4  # rays
+ISLAND_SHARE = 0.8  # of the points out there
 LOCAL_TEXTURE = 1.5  # a margin on the texture that one part's rays show
 BATCH = 128  # parts at a time, to bound the memory
 
@@ -94,7 +98,12 @@ def is_bare_around(
         points = _ray_points(footprints, silhouettes, some, radius_mm)
         points_px = _to_pixels(points, silhouettes.middles[some], projection)
         judged = surface.holds(points_px) & ~_on_neighbours(points, some, pairs, silhouettes)
-        bare[start : start + BATCH] = _looks_bare(surface.colours_at(points_px), judged, surface)
+        outwards = points_px[:, ::FAR_EVERY, -1] - points_px[:, ::FAR_EVERY, 0]
+        far_px = points_px[:, ::FAR_EVERY, -1] + outwards / np.abs(outwards) * FAR_MM / projection.pixel
+        colours = surface.colours_at(points_px)
+        local = np.sort(colours[:, :, -1], axis=1)[:, RAYS // 2]
+        on_surface = surface.may_be(local) & ~_is_island(local, surface.colours_at(far_px), surface)
+        bare[start : start + BATCH] = on_surface & _looks_bare(colours, local, judged, surface)
     return bare
 
 
@@ -149,9 +158,15 @@ def _on_neighbours(
     return covered
 
 
-def _looks_bare(colours: np.ndarray, judged: np.ndarray, surface: Surface) -> np.ndarray:
-    """`colours` are (N, RAYS, STEPS, 3). They are judged against the usual colour at the rays' ends."""
-    local = np.sort(colours[:, :, -1], axis=1)[:, RAYS // 2]
+def _is_island(local: np.ndarray, far: np.ndarray, surface: Surface) -> np.ndarray:
+    """Whether the colour round each part ends a little further out, as a washer does under a nut."""
+    far_greys = grey(far)
+    other = np.abs(grey(local)[:, None] - far_greys) > ISLAND * far_greys + surface.texture / 2
+    return other.mean(axis=1) > ISLAND_SHARE
+
+
+def _looks_bare(colours: np.ndarray, local: np.ndarray, judged: np.ndarray, surface: Surface) -> np.ndarray:
+    """`colours` are (N, RAYS, STEPS, 3). They are judged against `local`, the usual one at the rays' ends."""
     level = grey(local)[:, None, None]
     greys = grey(colours)
     # In a tray full of parts, the picture as a whole has more texture than its surface has.
@@ -162,4 +177,4 @@ def _looks_bare(colours: np.ndarray, judged: np.ndarray, surface: Surface) -> np
     foreign |= tint_between(colours, local[:, None, None]) > level * TINT + noise
     foreign[..., 1:] |= greys[..., :-1] - greys[..., 1:] > level * STEP_DOWN + noise
     foreign[..., -1:] |= greys[..., -1:] < level * DEEPEST_SHADOW - noise
-    return ((foreign & judged).sum(axis=(1, 2)) < FOREIGN_SAMPLES) & surface.may_be(local)
+    return (foreign & judged).sum(axis=(1, 2)) < FOREIGN_SAMPLES

@@ -1,0 +1,82 @@
+"""The sorter's C, when the camera tells of a hidden target, an obstacle, or a reason to pause."""
+
+import math
+
+import pytest
+from sorter_world import Thing, World
+
+from boltseye.link.messages import Start
+from boltseye.link.wire import Outcome, State
+from boltseye.scene import Pause
+from boltseye.simulation.controller import Controller
+
+
+def path_of(world, seconds):
+    path = []
+    until_s = world.now_s + seconds
+    world.run_until(lambda: path.append(world.sorter.head) or world.now_s > until_s)
+    return path
+
+
+def setting_out(thing, **options):
+    world = World([thing], **options).start()
+    world.run_until(lambda: world.claims)
+    return world
+
+
+def test_a_target_that_is_hidden_before_the_head_gets_there_is_given_up():
+    world = setting_out(Thing(170, 90))
+    world.run(0.2)
+    world.things[0].occluded = True
+    assert min(head.z_mm for head in path_of(world, 2)) > 29.9
+    assert [result.outcome for result in world.results] == [Outcome.ABORTED]
+    world.things[0].occluded = False
+    world.run_until_sorted()
+
+
+def test_the_head_stays_up_and_still_when_a_hand_comes_0_3_s_before_the_descent():
+    rehearsal = setting_out(Thing(120, 50))
+    rehearsal.run_until(lambda: rehearsal.sorter.head.z_mm < 29.9)
+    world = setting_out(Thing(120, 50))
+    world.run_until(lambda: world.now_s >= rehearsal.now_s - 0.3)
+    world.pause = Pause.OBSTRUCTED
+    path = path_of(world, 3)
+    assert min(head.z_mm for head in path) > 29.9 and len(set(path[len(path) // 4 :])) == 1
+    world.pause = None
+    world.run_until_sorted()
+
+
+def test_the_head_does_not_go_down_while_no_scenes_come():
+    world = setting_out(Thing(120, 50))
+    world.down_cut = True
+    assert min(head.z_mm for head in path_of(world, 4)) > 29.9
+
+
+@pytest.mark.parametrize("obstacle_mm", [(60, 40), (100, 20), (40, 85)])
+def test_the_head_goes_round_an_obstacle_both_ways(obstacle_mm):
+    things = [Thing(150, 70, "socket_cap_screw"), Thing(160, 20, "hex_nut"), Thing(130, 95, "flat_washer")]
+    world = World([*things, Thing(*obstacle_mm, pickable=False, obstacle=True)]).start()
+    path = path_of(world, 12)
+    assert min(math.dist(head[:2], obstacle_mm) for head in path) > 18
+    assert all(thing.bin for thing in things)
+
+
+def test_a_part_that_cannot_be_carried_past_an_obstacle_is_left():
+    world = World([Thing(80, 90, "socket_cap_screw"), Thing(80, 40, pickable=False, obstacle=True)]).start()
+    world.run(5)
+    assert not world.claims
+
+
+def test_homing_from_the_far_bins_goes_round_the_tray():
+    world = World(sorter=Controller((165, 135, 30))).start()
+    path = path_of(world, 8)
+    assert world.sorter.state == State.SORTING
+    assert not any(0 < head.x_mm < 180 and 0 < head.y_mm < 100 for head in path)
+
+
+def test_no_homing_while_the_gantry_hides_an_obstacle():
+    world = World(
+        [Thing(40, 50, pickable=False, obstacle=True, occluded=True)], sorter=Controller((90, 50, 30))
+    )
+    world.run(0.5)
+    assert not world.command(Start()) and world.sorter.pulses == 0

@@ -1,0 +1,179 @@
+"""What must pause picking and what must not, on pictures with known parts."""
+
+import cv2
+import numpy as np
+import pytest
+
+from boltseye.datasets.rendering.renderer import Placement
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.camera import Camera
+from boltseye.parts.catalogue import Catalogue
+from boltseye.pipeline import Pipeline, Settings
+from boltseye.scene import Pause
+from boltseye.simulation.controller import HeadPose
+from boltseye.simulation.filming import Film
+from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, Shot
+from boltseye.simulation.scenery import true_calibration
+
+find = Catalogue.standard().find
+PARTS = [
+    Placement(find("socket_cap_screw", "M4", 16), 30, 15, 20),
+    Placement(find("hex_nut", "M5"), 55, 55, 10),
+    Placement(find("flat_washer", "M5"), 30, 85),
+    Placement(find("hex_bolt", "M6", 30), 110, 80, 200),
+    Placement(find("hex_nut", "M8"), 150, 25, 40),
+    Placement(find("pan_head_screw", "M5", 20), 100, 25, 100),
+    Placement(find("socket_cap_screw", "M3", 12), 160, 70, 290),
+]
+
+
+def shoot(placements=PARTS, **more):
+    return Film(CAMERA, np.random.default_rng(0)).expose(Shot(placements, **more))
+
+
+def warped(image, right_px=0, down_px=0, zoom=1, turn_deg=0):
+    matrix = cv2.getRotationMatrix2D((640, 360), turn_deg, zoom)
+    matrix[:, 2] += right_px, down_px
+    return cv2.warpAffine(image, matrix, (1280, 720), borderMode=cv2.BORDER_REFLECT)
+
+
+class Viewer:
+    """Five frames a second."""
+
+    def __init__(self, calibration=None):
+        self.pipeline = Pipeline(calibration or Calibration(CAMERA), settings=Settings(threads=1))
+        self.time_s = 0
+
+    def show(self, *images):
+        scenes = []
+        for image in images:
+            self.time_s += 0.2
+            scenes.append(self.pipeline.step(image, self.time_s))
+        return scenes
+
+
+def pickable(scene):
+    return [part for part in scene.parts if part.pickable]
+
+
+@pytest.fixture(scope="module")
+def tray():
+    return shoot()
+
+
+@pytest.fixture
+def viewer(tray):
+    viewer = Viewer()
+    assert len(pickable(viewer.show(*[tray] * 5)[-1])) == len(PARTS)
+    return viewer
+
+
+@pytest.mark.parametrize(
+    "motion",
+    [{"right_px": 26}, {"down_px": -6}, {"right_px": 90, "down_px": 60}, {"zoom": 0.98}, {"turn_deg": 1}],
+)
+def test_a_moved_camera_pauses_picking_until_it_is_put_back(viewer, tray, motion):
+    scenes = viewer.show(*[warped(tray, **motion)] * 4)
+    assert not any(map(pickable, scenes)) and scenes[-1].pause == Pause.CAMERA_MOVED
+    assert len(pickable(viewer.show(*[tray] * 6)[-1])) == len(PARTS)
+
+
+def test_a_moved_camera_is_remembered_when_tracks_are_dropped_and_forgotten_at_a_reset(viewer, tray):
+    bumped = warped(tray, right_px=26)
+    viewer.show(*[bumped] * 3)
+    viewer.pipeline.drop_tracks()
+    assert viewer.show(bumped)[0].pause == Pause.CAMERA_MOVED
+    viewer.pipeline.reset()
+    assert pickable(viewer.show(*[bumped] * 5)[-1])
+
+
+@pytest.mark.parametrize("sigma_px", [2.5, 6])
+def test_a_lens_that_loses_its_focus_pauses_picking_at_once(viewer, tray, sigma_px):
+    scenes = viewer.show(*[cv2.GaussianBlur(tray, (0, 0), sigma_px)] * 3)
+    assert {scene.pause for scene in scenes} == {Pause.OUT_OF_FOCUS} and not any(map(pickable, scenes))
+    assert len(pickable(viewer.show(*[tray] * 8)[-1])) == len(PARTS)
+
+
+def test_a_lens_that_never_was_in_focus_is_noticed_too(tray):
+    scenes = Viewer().show(*[cv2.GaussianBlur(tray, (0, 0), 4)] * 7)
+    assert scenes[-1].pause == Pause.OUT_OF_FOCUS and not any(map(pickable, scenes))
+
+
+def test_a_camera_that_was_raised_while_it_was_off_is_told_by_the_sizes():
+    raised = Camera.looking_at((1280, 720), 1500, 265, (90, 50), 4, 30, 0.4, CAMERA.distortion)
+    scenes = Viewer().show(*[shoot(camera=raised)] * 8)
+    assert scenes[-1].pause == Pause.WRONG_SCALE and not pickable(scenes[-1])
+
+
+def test_a_change_of_light_pauses_nothing(viewer, tray):
+    lamp = (tray * np.linspace(0.6, 1.2, 1280)[:, None] * (0.9, 1, 1.1)).clip(0, 255).astype(np.uint8)
+    scenes = viewer.show(
+        cv2.convertScaleAbs(tray, alpha=0.5), cv2.convertScaleAbs(tray, alpha=1.3), lamp, lamp
+    )
+    assert {scene.pause for scene in scenes} == {None} and len(pickable(scenes[-1])) == len(PARTS)
+
+
+def test_a_passing_gantry_hides_parts_and_pauses_nothing(viewer, tray):
+    passes = [tray.copy() for _ in range(6)]
+    for y_mm, image in zip(range(-10, 130, 24), passes, strict=True):
+        Shot([], HeadPose(80, y_mm, 30, 0)).draw_the_rest(image)
+    scenes = viewer.show(*passes, tray, tray)
+    assert {scene.pause for scene in scenes} == {None} and len(pickable(scenes[-1])) == len(PARTS)
+    hidden = {part.track_id for scene in scenes for part in scene.parts if part.occluded}
+    assert len(hidden & {part.track_id for part in scenes[-1].parts}) >= 4
+
+
+def test_a_belt_that_fills_the_picture_may_start_and_stop(viewer, tray):
+    scenes = viewer.show(*(warped(tray, right_px=20 * min(frame, 4)) for frame in range(1, 12)))
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in scenes} and pickable(scenes[-1])
+
+
+def test_a_tray_that_is_nudged_between_fixed_things_is_no_moved_camera(viewer):
+    nudged = shoot([Placement(one.spec, one.x_mm + 4, one.y_mm, one.heading_deg) for one in PARTS])
+    scenes = viewer.show(*[nudged] * 7)
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in scenes}
+    assert len(pickable(scenes[-1])) == len(PARTS)
+
+
+@pytest.mark.parametrize("head", [None, HeadPose(120, 30, 30, 0)])
+def test_a_hand_pauses_picking_for_as_long_as_it_stays(viewer, tray, head):
+    with_hand = tray.copy()
+    Shot([], head, hand_mm=(45, 30)).draw_the_rest(with_hand)
+    scenes = viewer.show(with_hand)
+    viewer.time_s += 60
+    scenes += viewer.show(with_hand)
+    assert {scene.pause for scene in scenes} == {Pause.OBSTRUCTED} and not any(map(pickable, scenes))
+    assert len(pickable(viewer.show(*[tray] * 5)[-1])) == len(PARTS)
+
+
+def misses_mm(scene):
+    return [
+        min(np.hypot(part.x_mm - one.x_mm, part.y_mm - one.y_mm) for one in PARTS) for part in pickable(scene)
+    ]
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_the_sheet_corrects_a_moved_camera_within_a_second(restarted):
+    viewer = Viewer(true_calibration(SHEET_CAMERA, sheet=True))
+    if not restarted:
+        viewer.show(*[shoot(camera=SHEET_CAMERA, sheet=True)] * 5)
+    moved = Camera.looking_at((1280, 720), 1500, 335, (94, 46), 5, 30, 0.4, CAMERA.distortion)
+    scenes = viewer.show(*[shoot(camera=moved, sheet=True)] * 5)
+    assert len(pickable(scenes[-1])) >= len(PARTS) - 2
+    assert max(mm for scene in scenes for mm in misses_mm(scene)) < 0.6
+
+
+def test_a_sheet_that_slides_is_not_followed():
+    """Marks on the table beside the sheet stay where they are."""
+
+    def with_marks(image):
+        for x_px in (300, 500, 700, 900):
+            for y_px in (130, 660):
+                cv2.circle(image, (x_px, y_px), 6 + x_px // 200, (40, 40, 200), cv2.FILLED)
+        return image
+
+    calibration = true_calibration(SHEET_CAMERA, sheet=True)
+    viewer, image = Viewer(calibration), shoot(camera=SHEET_CAMERA, sheet=True)
+    viewer.show(*[with_marks(image.copy())] * 4)
+    viewer.show(*[with_marks(warped(image, down_px=15))] * 4)
+    assert viewer.pipeline.calibration is calibration

@@ -1,0 +1,137 @@
+"""Traps are not pickable, and the free parts beside them are."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from boltseye.datasets.rendering.renderer import Placement
+from boltseye.images import read_image
+from boltseye.metrology.calibration import Calibration
+from boltseye.parts.catalogue import Catalogue
+from boltseye.parts.kinds import Kind
+from boltseye.pipeline import Pipeline, Settings
+from boltseye.simulation import ideal
+from boltseye.simulation.controller import HeadPose
+from boltseye.simulation.filming import Film
+from boltseye.simulation.optics import CAMERA, Shot
+
+find = Catalogue.standard().find
+FREE = [Placement(find("hex_nut", "M6"), 20, 50, 10), Placement(find("hex_bolt", "M5", 20), 160, 50, 80)]
+
+
+def settled(image, calibration=None):
+    pipeline = Pipeline(calibration or Calibration(CAMERA), settings=Settings(threads=1))
+    return [pipeline.step(image, frame) for frame in range(8)][-1].parts
+
+
+def shoot(placements, **more):
+    return Film(CAMERA, np.random.default_rng(0)).expose(Shot(placements, **more))
+
+
+def places(parts):
+    return sorted((round(part.x_mm), round(part.y_mm)) for part in parts)
+
+
+FREE_PLACES = places(FREE)
+
+
+def test_standing_screws_are_obstacles():
+    spots = [
+        (50, 15, "M5", 20),
+        (90, 50, "M6", 30),
+        (130, 85, "M8", 35),
+        (55, 85, "M6", 40),
+        (135, 15, "M4", 25),
+    ]
+    standing = [Placement(find("socket_cap_screw", size, mm), x, y, upended=True) for x, y, size, mm in spots]
+    parts = settled(shoot(FREE + standing))
+    assert places(part for part in parts if part.pickable) == FREE_PLACES
+    assert sum(part.obstacle and part.height_mm is None for part in parts) == len(standing)
+
+
+def test_a_nut_on_a_washer_is_not_picked():
+    washer = Placement(find("flat_washer", "M10"), 90, 50)
+    nut = Placement(find("hex_nut", "M4"), 90, 50, lift_mm=washer.spec.height_mm)
+    assert places(part for part in settled(shoot([*FREE, washer, nut])) if part.pickable) == FREE_PLACES
+
+
+@pytest.mark.parametrize("colour", [(60, 110, 170), (40, 40, 40), (215, 215, 215), (100, 106, 104)])
+@pytest.mark.parametrize(("gap_mm", "clear"), [(1.5, False), (5, True)])
+def test_what_the_detector_does_not_know_takes_up_room_in_a_still(colour, gap_mm, clear):
+    washer = Placement(find("flat_washer", "M6"), 90, 50)
+    image = shoot([*FREE, washer])
+    left_mm = 96 + gap_mm
+    bar_px = CAMERA.project([(left_mm, 10, 0), (left_mm + 9, 10, 0), (left_mm + 9, 95, 0), (left_mm, 95, 0)])
+    cv2.fillConvexPoly(image, bar_px.round().astype(np.int32), colour)
+    parts = Pipeline(Calibration(CAMERA), settings=Settings(threads=1)).detect(image)
+    assert places(part for part in parts if part.clear) == places(FREE + [washer] * clear)
+
+
+def test_a_still_tells_touching_parts_from_free_ones_only_in_millimetres():
+    touching = [Placement(find("hex_nut", "M6"), x_mm, 50) for x_mm in (80, 92.5)]
+    image = shoot(FREE + touching)
+    parts = Pipeline(Calibration(CAMERA), settings=Settings(threads=1)).detect(image)
+    assert len(parts) == 4 and places(part for part in parts if part.clear) == FREE_PLACES
+    assert {part.clear for part in Pipeline(settings=Settings(threads=1)).detect(image)} == {None}
+
+
+def ideal_scenes(shot, frames, change=None, **settings):
+    measurer = ideal.IdealMeasurer(Calibration(CAMERA), np.random.default_rng(0))
+    measure = measurer.measure
+    if change:
+        measurer.measure = lambda *seen: [change(part) for part in measure(*seen)]
+    pipeline = ideal.IdealPipeline(measurer, Settings(**settings))
+    return [pipeline.step(shot, frame / 5)[1] for frame in range(frames)]
+
+
+def test_the_bolts_of_a_gantry_that_is_parked_in_view_never_become_pickable():
+    scenes = ideal_scenes(Shot(FREE, HeadPose(90, 85, 30, 0)), 50)
+    assert set(places(part for scene in scenes for part in scene.parts if part.pickable)) == set(FREE_PLACES)
+
+
+def test_a_users_own_class_is_pickable_once_its_height_is_given():
+    bead, lying = Kind(32, "bead", None, None), Placement(find("hex_nut", "M8"), 10, 90)
+
+    def as_bead(part):  # as it is measured, in the plane
+        x_mm, y_mm = CAMERA.to_plane(np.subtract(part.outline[:2], 0.5)).tolist()
+        return replace(part, kind=bead, x_mm=x_mm, y_mm=y_mm, height_mm=None, heading_deg=None, size=None)
+
+    assert not any(
+        part.pickable for scene in ideal_scenes(Shot([lying]), 12, as_bead) for part in scene.parts
+    )
+    (part,) = ideal_scenes(Shot([lying]), 12, as_bead, own_class_height_mm=lying.spec.height_mm)[-1].parts
+    assert part.pickable and math.dist((part.x_mm, part.y_mm), (10, 90)) < 0.1
+
+
+def test_a_burst_of_new_parts_is_spread_over_three_frames():
+    nuts = [Placement(find("hex_nut", "M4"), 20 + 20 * (n % 8), 20 + 25 * (n // 8)) for n in range(24)]
+    measurer = ideal.IdealMeasurer(Calibration(CAMERA), np.random.default_rng(1))
+    pipeline, looks, scenes = ideal.IdealPipeline(measurer, Settings()), [0], []
+    for frame in range(20):
+        scenes.append(pipeline.step(Shot(nuts), frame / 30)[1])
+        looks.append(measurer.looks)
+    assert max(np.diff(looks)) <= 8 and len(scenes[3].parts) >= 23
+    assert sum(part.pickable for part in scenes[-1].parts) >= 22
+    unchanged = [now is before for now, before in zip(scenes[-1].parts, scenes[-2].parts, strict=True)]
+    assert sum(unchanged) >= 20  # a part to which nothing happens is not built again
+
+
+def test_no_standing_part_of_another_renderer_is_pickable(shared):
+    folder = shared / "cases" / "unsafe"
+    parts = settled(read_image(folder / "standing.jpg"), Calibration.load(folder / "calibration.json"))
+    assert len(parts) >= 5 and not any(part.pickable for part in parts)
+
+
+def test_no_nut_in_a_crowd_is_pickable_with_a_neighbour_at_hand(shared):
+    image = read_image(shared / "cases" / "crowded-272-nuts.jpg")
+    calibration = Calibration.load(shared / "cases" / "unsafe" / "calibration.json")
+    surface = np.median(image[:, :40], axis=(0, 1))
+    metal = (image.min(axis=2) > surface.max() + 30).astype(np.uint8)
+    for part in filter(lambda part: part.pickable, settled(image, calibration)):
+        ring = np.zeros_like(metal)
+        radius_px = round(part.outline[2] / 2 + 11)  # from about 1.5 to 2 mm beyond it
+        cv2.circle(ring, (round(part.outline[0]), round(part.outline[1])), radius_px, 1, 3)
+        assert (ring & metal).sum() < 10
