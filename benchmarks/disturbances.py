@@ -74,7 +74,7 @@ def main() -> None:
 
     print("| Case | Perception |", " | ".join(COLUMNS), "|")
     print("|---" * (len(COLUMNS) + 2) + "|", flush=True)
-    breaches = []
+    breached = False
     with multiprocessing.get_context("spawn").Pool(arguments.processes) as pool:
         for name, (options, count) in CASES.items():
             if arguments.only not in (None, options.perception):
@@ -83,8 +83,10 @@ def main() -> None:
             runs = pool.map(run_one, [replace(options, seed=seed) for seed in seeds], 1)
             cells = [name, options.perception, *(total(runs, *fields) for fields in COLUMNS.values())]
             print("|", " | ".join(map(str, cells)), "|", flush=True)
-            breaches += breaches_in(name, runs)
-    sys.exit("\n".join(breaches) or 0)
+            for breach in breaches_in(name, runs):
+                print(breach, file=sys.stderr, flush=True)
+                breached = True
+    sys.exit(breached)
 
 
 if __name__ == "__main__":
