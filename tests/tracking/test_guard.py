@@ -117,7 +117,7 @@ def test_a_passing_gantry_hides_parts_and_pauses_nothing(viewer, tray):
     passes = [tray.copy() for _ in range(6)]
     for y_mm, image in zip(range(-10, 130, 24), passes, strict=True):
         Shot([], HeadPose(80, y_mm, 30, 0)).draw_the_rest(image)
-    scenes = viewer.show(*passes, tray, tray)
+    scenes = viewer.show(*passes, *[tray] * 6)
     assert {scene.pause for scene in scenes} == {None} and len(pickable(scenes[-1])) == len(PARTS)
     hidden = {part.track_id for scene in scenes for part in scene.parts if part.occluded}
     assert len(hidden & {part.track_id for part in scenes[-1].parts}) >= 4

@@ -10,10 +10,10 @@ from boltseye.scene import Part
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
 
-SURE = 0.95  # the score above which a catalogue size shows that a screw lies
+SURE = 0.98  # the score above which a catalogue size shows that a screw lies
 STUBBY = 1.6  # a screw's length over its head's width; a screw on its head looks no longer than this
 SLENDER = 2.2  # likewise; a standing screw that looks longer is seldom given a size
-RADIAL_DEG = 15  # how nearly a standing screw points away from the camera
+RADIAL_DEG = 18  # how nearly a standing screw's axis points away from the camera
 TALLEST = 7  # in widths of its head: a longer screw does not stand
 
 
@@ -47,9 +47,8 @@ def _may_stand(screw: Part, projection: Projection) -> bool:
         return False
     if not screw.size and length_mm < STUBBY * width_mm:
         return True
-    heading = cmath.rect(1, math.radians(screw.heading_deg))
-    tip = complex(screw.x_mm or 0, screw.y_mm or 0) + heading * length_mm / 2
-    outwards = tip - projection.nadir
-    radial = abs(math.degrees(cmath.phase(outwards / heading))) < RADIAL_DEG
+    outwards = complex(screw.x_mm or 0, screw.y_mm or 0) - projection.nadir
+    off_radial_deg = math.remainder(math.degrees(cmath.phase(outwards)) - screw.heading_deg, 180)
+    radial = abs(off_radial_deg) < RADIAL_DEG  # either way, since its head and tip may be mixed up
     lean_mm = length_mm - width_mm  # from the middle of its head to the middle of its tip
-    return radial and lean_mm * projection.altitude < TALLEST * width_mm * abs(outwards)
+    return radial and lean_mm * projection.altitude < TALLEST * width_mm * (abs(outwards) + lean_mm / 2)
