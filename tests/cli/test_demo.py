@@ -27,7 +27,11 @@ def test_the_demo_reports_in_words(boltseye, tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["--parts", 10**9], "parts must be"), (["--dashboard", "--perception", "ideal"], "real pipeline")],
+    [
+        (["--disturb", "hand=two"], "as in hands=2"),
+        (["--parts", 10**9], "parts must be"),
+        (["--dashboard", "--perception", "ideal"], "real pipeline"),
+    ],
 )
 def test_a_mistake_gets_one_line_and_writes_nothing(boltseye, tmp_path, arguments, cause):
     done = boltseye("demo", *arguments, check=False, cwd=tmp_path)

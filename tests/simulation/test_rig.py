@@ -13,9 +13,8 @@ from boltseye.live.frames import RepeatWatch
 from boltseye.simulation import station
 from boltseye.simulation.disturbances import Disturbance
 from boltseye.simulation.ideal import IdealPipeline
-from boltseye.simulation.options import Perception, RigOptions
+from boltseye.simulation.options import DISTURBANCES, Perception, RigOptions
 from boltseye.simulation.rig import Rig, run_rig
-from boltseye.simulation.traps import TrapKind
 
 FAULTS = {"bit_error_rate": 1e-4, "cuts": 2, "camera_restarts": 1, "controller_restarts": 1}
 
@@ -152,7 +151,7 @@ def test_a_belt_that_stops_during_the_approach_gives_no_stray_grip(seed):
     assert (summary.sorted, summary.violations) == (1, 0)
 
 
-TROUBLE = {name.value: 1 for name in (*Disturbance, *TrapKind)}
+TROUBLE = dict.fromkeys(DISTURBANCES, 1)
 
 
 @pytest.mark.parametrize(

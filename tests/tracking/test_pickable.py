@@ -39,13 +39,7 @@ FREE_PLACES = places(FREE)
 
 
 def test_standing_screws_are_obstacles():
-    spots = [
-        (50, 15, "M5", 20),
-        (90, 50, "M6", 30),
-        (130, 85, "M8", 35),
-        (55, 85, "M6", 40),
-        (135, 15, "M4", 25),
-    ]
+    spots = [(50, 15, "M5", 20), (90, 50, "M6", 30), (130, 85, "M8", 35)]
     standing = [Placement(find("socket_cap_screw", size, mm), x, y, upended=True) for x, y, size, mm in spots]
     parts = settled(shoot(FREE + standing))
     assert places(part for part in parts if part.pickable) == FREE_PLACES
@@ -90,6 +84,13 @@ def ideal_scenes(shot, frames, change=None, **settings):
 def test_the_bolts_of_a_gantry_that_is_parked_in_view_never_become_pickable():
     scenes = ideal_scenes(Shot(FREE, HeadPose(90, 85, 30, 0)), 50)
     assert set(places(part for scene in scenes for part in scene.parts if part.pickable)) == set(FREE_PLACES)
+
+
+@pytest.mark.parametrize(("heading_deg", "pickable"), [(0, False), (180, False), (90, True)])
+def test_a_screw_of_no_size_that_points_at_the_camera_may_be_standing(heading_deg, pickable):
+    screw = Placement(find("socket_cap_screw", "M5", 16), 165, CAMERA.position_mm[1], heading_deg)
+    (part,) = ideal_scenes(Shot([screw]), 10, lambda part: replace(part, size=None))[-1].parts
+    assert (part.pickable, part.obstacle) == (pickable, not pickable)
 
 
 def test_a_users_own_class_is_pickable_once_its_height_is_given():

@@ -5,7 +5,7 @@ import sys
 from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from rich.console import Console
 from rich.progress import Progress
@@ -19,7 +19,7 @@ from boltseye.files import make_folder, mark_of, require_replaceable, write_outp
 from boltseye.images import write_drawing
 from boltseye.pipeline import Pipeline
 from boltseye.simulation.movie import Movie
-from boltseye.simulation.options import Perception, RigOptions
+from boltseye.simulation.options import DISTURBANCES, Perception, RigOptions
 from boltseye.simulation.referee import Summary
 from boltseye.simulation.rig import Moment, Rig
 
@@ -42,6 +42,13 @@ def command(
     cuts: Annotated[int, Option(help="Cut the line so many times, at random moments.")] = 0,
     camera_restarts: Annotated[int, Option(help="Restart the camera so many times.")] = 0,
     controller_restarts: Annotated[int, Option(help="Restart the STM32 so many times.")] = 0,
+    disturb: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[=COUNT]", help=f"Any of {', '.join(DISTURBANCES)}. Repeat it for more."),
+    ] = None,
+    sheet: Annotated[
+        bool, Option("--sheet", help="The printed sheet is the tray, and corrects the camera.")
+    ] = False,
     perception: Annotated[
         Perception, Option(help="`ideal` puts the truth, with noise, in place of the networks.")
     ] = DEFAULTS.perception,
@@ -66,6 +73,8 @@ def command(
         perception=perception,
         model=model,
         gauge=gauge,
+        sheet=sheet,
+        **_counts(disturb or []),
     )
     rig = Rig(wanted)
     movie = Movie()
@@ -102,6 +111,17 @@ def _write(output: Path, record: str, movie: Movie) -> list[Path]:
     poster_path.unlink(missing_ok=True)  # one from release 0.1.0 carries no mark
     write_drawing(poster_path, movie.poster(), "demo")
     return [movie_path, poster_path, summary_path]
+
+
+def _counts(disturbances: list[str]) -> dict[str, Any]:
+    counts = {}
+    for text in disturbances:
+        name, _, count = text.partition("=")
+        if name not in DISTURBANCES or not (count or "1").isdecimal():
+            names = ", ".join(DISTURBANCES)
+            raise UserError(f"--disturb is written as in hands=2, not {text!r}; the names are {names}")
+        counts[name] = int(count or 1)
+    return counts
 
 
 def _prepare(output: Path) -> None:

@@ -10,6 +10,7 @@ from boltseye.pipeline import Settings
 from boltseye.simulation.disturbances import Disturbance
 from boltseye.simulation.traps import TrapKind
 
+DISTURBANCES = tuple(name.value for name in (*Disturbance, *TrapKind))
 LIMITS = {
     "parts": (1, 1000),
     "seed": (0, 2**32 - 1),
@@ -23,7 +24,7 @@ LIMITS = {
     "cuts": (0, 100),
     "camera_restarts": (0, 100),
     "controller_restarts": (0, 100),
-    **{name.value: (0, 100) for name in (*Disturbance, *TrapKind)},
+    **dict.fromkeys(DISTURBANCES, (0, 100)),
 }
 SLOWEST_BELT_MM_PER_S = 5
 

@@ -30,7 +30,6 @@ class Thumbnail:
     def __init__(self, image: np.ndarray) -> None:
         self._image = image
         self.scale = max(image.shape[:2]) / THUMBNAIL  # the frame's pixels in one of its own
-        self.size = max(round(image.shape[1] / self.scale), 1), max(round(image.shape[0] / self.scale), 1)
 
     @cached_property
     def pixels(self) -> np.ndarray:
@@ -109,7 +108,8 @@ class Landmarks:
         pixels = np.pad(thumbnail.pixels, RADIUS, mode="edge").astype(np.float32)
         pixels -= pixels.mean()  # or single precision is not enough for a plain surface
         rows, points = [], []
-        across, down = (np.arange(side, dtype=np.float32) for side in thumbnail.pixels.shape[::-1])
+        across = np.arange(thumbnail.pixels.shape[1], dtype=np.float32)
+        down = np.arange(thumbnail.pixels.shape[0], dtype=np.float32)
         for row, (point, patch) in enumerate(zip(self.points.tolist(), self.patches, strict=True)):
             correlations = cv2.matchTemplate(pixels, patch.reshape(len(_SPAN), -1), cv2.TM_CCOEFF_NORMED)
             merits = correlations - NEARNESS * (
@@ -132,5 +132,5 @@ def _unit(patches: np.ndarray) -> np.ndarray:
 
 
 def _slopes(patches: np.ndarray) -> np.ndarray:
-    down, right = np.gradient(patches.reshape(-1, len(_SPAN), len(_SPAN)), axis=(1, 2))
-    return (right + 1j * down).reshape(patches.shape)
+    squares = patches.reshape(-1, len(_SPAN), len(_SPAN))
+    return (np.gradient(squares, axis=2) + 1j * np.gradient(squares, axis=1)).reshape(patches.shape)

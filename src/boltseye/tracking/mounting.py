@@ -65,7 +65,7 @@ class MountingWatch:
         in_place = offsets < IN_PLACE
         landmarks.seen_s[in_place] = time_s
         if self.moved:  # until it is put back
-            self.moved = 2 * np.count_nonzero(in_place) < len(landmarks)
+            self.moved = bool(2 * np.count_nonzero(in_place) < len(landmarks))
             return
 
         landmarks.fixed |= in_place & belt_running

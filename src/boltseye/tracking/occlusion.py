@@ -110,7 +110,7 @@ class OcclusionWatch:
         small_enough = outlines[:, 3] < self._largest_part_cells * self._cell_px
         for corners in corners_of(outlines[small_enough]) / self._cell_px:
             cv2.fillConvexPoly(on_parts, corners.astype(np.int32), (1,))
-        _, numbers = cv2.connectedComponents(patches)
+        numbers = cv2.connectedComponents(patches)[1].astype(int)
         areas = np.bincount(numbers.ravel())
         areas_on_parts = np.bincount(numbers.ravel(), on_parts.ravel())
         return patches * (areas_on_parts < PARTS_SHARE * areas)[numbers]
@@ -120,5 +120,5 @@ class OcclusionWatch:
         return int(np.clip(width_mm / self._cell_mm, 3, CELLS / 2)) // 2 * 2 + 1
 
     def _has_changed(self, cells: np.ndarray) -> bool:
-        changed = ~cv2.inRange(cv2.absdiff(cells, self._quiet), (0,) * 3, (CHANGE,) * 3)
+        changed = cv2.bitwise_not(cv2.inRange(cv2.absdiff(cells, self._quiet), (0,) * 3, (CHANGE,) * 3))
         return bool(cv2.erode(changed, self._patch).any())

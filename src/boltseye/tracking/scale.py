@@ -82,7 +82,7 @@ def size_tables(catalogue: Catalogue) -> dict[str, SizeTable]:
     rows = defaultdict(list)
     for row, spec in enumerate(catalogue.specs):
         rows[spec.kind.name].append(row)
-        rows[spec.kind.family].append(row)
+        rows[spec.kind.family or spec.kind.name].append(row)
     bands_mm = np.array([tolerance_bands_mm(spec) for spec in catalogue.specs], np.float32)[:, DIMENSIONS]
     rarities = np.array([spec.rarity for spec in catalogue.specs], np.float32)
     return {

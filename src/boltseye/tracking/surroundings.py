@@ -17,6 +17,7 @@ from boltseye.tracking.projection import Projection, as_points
 from boltseye.tracking.surface import Surface, grey, texture_of, tint_between
 
 RAYS = 80
+SIDE_RAYS, END_RAYS = 23, 11  # of a rectangle; each corner has three more
 STEPS = 6  # along each ray
 MARGIN_MM = 0.6  # round a footprint, for the error of its measurement
 MARGIN_GRAINS = 2  # and for the blur of its edge
@@ -56,9 +57,10 @@ def _round_rays() -> tuple[np.ndarray, np.ndarray]:
 def _oblong_rays() -> tuple[np.ndarray, np.ndarray]:
     """The same for a rectangle: along a side, round a corner, across an end, round a corner, and mirrored."""
     fan = np.exp(0.5j * np.pi * np.array([0.25, 0.5, 0.75]))
-    starts = [np.linspace(1, -1, 23) + 1j, [-1 + 1j] * 3, np.linspace(1j, -1j, 11) - 1, [-1 - 1j] * 3]
-    directions = [[1j] * 23, 1j * fan, [-1] * 11, -fan]
-    half_starts, half_directions = np.concatenate(starts), np.concatenate(directions)
+    side = np.linspace(1, -1, SIDE_RAYS) + 1j
+    end = np.linspace(1j, -1j, END_RAYS) - 1
+    half_starts = np.hstack([side, np.full(len(fan), -1 + 1j), end, np.full(len(fan), -1 - 1j)])
+    half_directions = np.hstack([np.full(SIDE_RAYS, 1j), 1j * fan, np.full(END_RAYS, -1), -fan])
     return np.append(half_starts, -half_starts), np.append(half_directions, -half_directions)
 
 
