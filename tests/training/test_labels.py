@@ -96,6 +96,11 @@ def test_labels_are_trained_as_classes_and_a_run_of_version_1_goes_on_without_th
     recipe = Recipe(datasets=[tmp_path / "set"], photo_share=1, steps=1, batch=2)
     assert Pipeline(model=recipe.run(tmp_path / "run")).labels == ("M3x10螺丝", "M3x16螺丝")
 
+    start = load_onnx(SHIPPED["detector"], "detector", Pipeline(model=tmp_path / "run").detector.kinds)
+    trained = load_onnx(tmp_path / "run/detector.onnx", "detector")
+    moves = (trained.heads["kind"].weight - start.heads["kind"].weight).abs().flatten(1).amax(dim=1)
+    assert moves[len(KINDS) :].min() > 10 * moves[: len(KINDS)].max()  # the labels learn fastest
+
     replace(recipe, datasets=[]).run(tmp_path / "old")
     record = tmp_path / "old/recipe.json"
     record.write_text(json.dumps(json.loads(record.read_text(encoding="utf-8")) | {"version": 1}))

@@ -24,6 +24,7 @@ OUTLINE_WEIGHT = 8.0  # log odds against a kind whose head or tip a silhouette c
 MIN_CHANCE = 0.65  # of a kind within its family; with less, only the family is named
 MIN_EVIDENT_CHANCE = 0.85  # likewise, for a kind that has to show its insert or its split
 MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
+MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.5
 
 
@@ -43,6 +44,7 @@ class Verdicts:
     kinds: tuple[Kind, ...]  # a bare family, where the picture does not tell more
     shapes: tuple[Kind, ...]  # the likeliest kind, even then
     matches: tuple[Match, ...]  # in the catalogue
+    labels: tuple[str | None, ...]  # from the detector's classes
     scores: np.ndarray  # (N,)
     has_heading: np.ndarray  # (N,)
     has_height: np.ndarray  # (N,) not if it is upended or stacked
@@ -126,7 +128,7 @@ class Classifier:
             has_size = np.array([match.proven for match in matches])
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
             scores = np.where(self._are_provisional(detections), 1 - false_alarm, scores)
-        return Verdicts(kinds, shapes, matches, scores, has_heading, has_height)
+        return Verdicts(kinds, shapes, matches, self._labels(detections), scores, has_heading, has_height)
 
     def least_detection_score(self, min_score: float) -> float:
         """Below this, not even a catalogue size brings a detection up to `min_score`."""
@@ -153,6 +155,11 @@ class Classifier:
             {index: candidates.match(bonus) for index, candidates in by_kind.items()}
             for by_kind, bonus in zip(weighed, bonuses, strict=True)
         ]
+
+    def _labels(self, detections: Detections) -> tuple[str | None, ...]:
+        """Our detector gives a label only if it is fairly sure. A user's own has the last word."""
+        sure = detections.kind_probabilities.max(axis=1) >= MIN_LABEL_CHANCE * self._provisional
+        return tuple(kind.label if sure[row] else None for row, kind in enumerate(detections.likeliest_kinds))
 
     def _are_provisional(self, detections: Detections) -> np.ndarray:
         """A labelled class was trained on the user's own photos, and a "bad nut" may look like no nut."""

@@ -106,7 +106,6 @@ class Measurer:
         boxes = np.where(whole[:, None], boxes, detections.boxes)
         outlines = np.where(whole[:, None], self.gauge.outlines(readings, guesses.lying), detections.outlines)
         image_headings_deg = _image_headings_deg(readings, verdicts, guesses.lying)
-        labels = [kind.users_name for kind in detections.likeliest_kinds]
         parts = []
         for row, match in enumerate(verdicts.matches):
             part = Part(
@@ -116,7 +115,7 @@ class Measurer:
                 outline=tuple(outlines[row].tolist()),
                 image_heading_deg=_within_period(image_headings_deg.item(row), verdicts.kinds[row]),
                 whole=whole.item(row),
-                label=labels[row],
+                label=verdicts.labels[row],
                 size=match.spec.size if match.spec else None,
                 length_mm=match.spec.length_mm if match.spec else None,
                 measured_width_mm=dimensions[row].width_mm,

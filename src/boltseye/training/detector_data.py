@@ -91,7 +91,7 @@ def moved(example: Example, linear: np.ndarray, shift_px: np.ndarray, image: np.
     return replace(example, image=image, boxes=boxes, outlines=outlines)
 
 
-def _mirrored(example: Example, rng: np.random.Generator) -> Example:
+def _mirrored(example: Example, rng: np.random.Generator, keep_hues: bool = False) -> Example:
     """One of the eight ways to lay a square picture down."""
     image, linear = example.image, np.eye(2)
     if rng.random() < 0.5:
@@ -99,7 +99,7 @@ def _mirrored(example: Example, rng: np.random.Generator) -> Example:
     for axis in np.flatnonzero(rng.random(2) < 0.5):
         image = cv2.flip(image, 1 - int(axis))
         linear[axis] *= -1
-    return moved(example, linear, (1 - linear.sum(axis=1)) * SIDE_PX / 2, recolour(image, rng))
+    return moved(example, linear, (1 - linear.sum(axis=1)) * SIDE_PX / 2, recolour(image, rng, keep_hues))
 
 
 def _cut_from(photo: Example, rng: np.random.Generator) -> Example:
@@ -206,11 +206,13 @@ class DetectorData:
         # A larger batch means a faster machine, on which rendering is the slow part.
         scenes = Pool(rendered, 3000, 6 if self.batch_size <= 16 else 12, rng)
         photos = Pool(photographed, 300, 6, rng)
+        has_labels = any(kind.label for kind in self.kinds)
         while True:
             is_photo = rng.random(self.batch_size) < self.photo_share
             examples = [photos.draw() if it else scenes.draw() for it in is_photo]
             examples = [x if x.image.shape[:2] == (SIDE_PX, SIDE_PX) else _cut_from(x, rng) for x in examples]
-            yield _batch([_mirrored(example, rng) for example in examples])
+            keep_hues = is_photo & has_labels  # colour may be all that tells two labels apart
+            yield _batch([_mirrored(one, rng, keep) for one, keep in zip(examples, keep_hues, strict=True)])
 
     def _makers(self) -> list[tuple[SceneMaker, float]]:
         """Each sort of scene, and its share."""

@@ -8,6 +8,7 @@ from boltseye.detection.model_format import CELL_PX, SIZE_UNIT_PX
 from boltseye.parts.kinds import Kind
 
 Tensors = dict[str, Tensor]
+LABEL_WEIGHT = 4  # of a user's label against a kind: the gauge can mend a wrong kind, but not a wrong label
 
 
 def detector_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> Tensors:
@@ -31,9 +32,11 @@ def detector_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -
     headings = (
         _error(answers["heading"].view_as(batch["heading"]), batch["heading"]).square().sum(-1) + 1e-3
     ).sqrt()
+    is_plain = batch["kind"].new_tensor([not kind.label for kind in kinds])
+    kind_weights = torch.where((batch["kind"] & is_plain).any(dim=1), 1, LABEL_WEIGHT)
     return {
         "score": 1.6 * (surprise * focus * batch["score_weight"]).sum() / batch["share"].sum().clamp(min=20),
-        "kind": shares @ _kind_loss(answers["kind"], batch["kind"], kinds) * 0.35,
+        "kind": (shares * kind_weights) @ _kind_loss(answers["kind"], batch["kind"], kinds) * 0.35,
         "offset": shares @ offsets.sum(1) * 1.6,
         "size": shares @ sizes.sum(1),
         "heading": shares @ (headings * shares.new_tensor([0.6, 1.0, 0.25, 0.2, 0.2])).sum(1),

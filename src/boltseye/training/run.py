@@ -28,6 +28,7 @@ CHECKPOINT = "checkpoint.ckpt"
 SAVE_EVERY = timedelta(minutes=1)
 MOST_WORKERS = 16
 PRETRAINED_RATE = 0.12  # of the learning rate; faster, and the backbone forgets what real photos look like
+LABEL_RATE = 25  # times the heads' rate, for the outputs of a user's labels: they start from nothing
 FIXED_STATISTICS_SHARE = 0.6  # after this, a batch's own statistics would only jitter the gauge's answers
 COOLING_SHARE = 0.6  # the learning rate is steady, then falls to nothing over this share of the steps
 
@@ -88,6 +89,15 @@ class Learner(lightning.LightningModule):
             optimizer.param_groups, (1, self.net.head_rate, PRETRAINED_RATE), strict=False
         ):
             group["lr"] = rate * share
+
+    def optimizer_step(self, *arguments: Any, **named: Any) -> None:
+        """An optimiser has one rate for a whole tensor, so the labels' rows get larger steps here."""
+        rows = [row for row, kind in enumerate(self.net.kinds) if kind.label]
+        weights = self.net.heads["kind"].get_parameter("weight")
+        before = weights.detach()[rows]
+        super().optimizer_step(*arguments, **named)
+        with torch.no_grad():
+            weights[rows] = before + LABEL_RATE * (weights[rows] - before)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """A gauge's run of version 1 lacks the last heads. They join it untrained."""

@@ -35,15 +35,15 @@ Batch = dict[str, np.ndarray]
 Batches = Callable[[np.random.Generator], Iterator[Batch]]
 
 
-def recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def recolour(image: np.ndarray, rng: np.random.Generator, keep_hues: bool = False) -> np.ndarray:
     """Another white balance, saturation, contrast, black level and gamma."""
-    saturation = rng.uniform(0.5, 1.5) * (rng.random() > 0.06)
-    cast_sigma = 0.16 if rng.random() < 0.15 else 0.04
+    saturation = rng.uniform(0.5, 1.5) * (rng.random() > 0.06 or keep_hues)
+    cast_sigma = 0.16 if rng.random() < 0.15 and not keep_hues else 0.04
     gains = rng.lognormal(0, 0.15) * rng.lognormal(0, cast_sigma, 3)
     if rng.random() < 0.25:  # a hazy lens
         gains *= rng.uniform(0.35, 0.9)
     mixing = (saturation * np.eye(3) + (1 - saturation) / 3) * gains[:, None]
-    if rng.random() < 0.1:
+    if rng.random() < 0.1 and not keep_hues:
         mixing = rng.permutation(mixing)
     black_level = rng.normal(0, 10) + 110 * (1 - gains.mean())
     image = cv2.transform(image, np.column_stack([mixing, np.full(3, black_level)]))
