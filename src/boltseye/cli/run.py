@@ -24,6 +24,7 @@ from boltseye.live.controls import Controls
 from boltseye.live.endings import stopping_at_the_end
 from boltseye.live.line import Line
 from boltseye.live.loop import FROM_A_FILE, Loop, Sight, require_taught
+from boltseye.live.names import Names
 from boltseye.live.relay import Relay
 from boltseye.live.setup import open_line
 from boltseye.live.store import Store
@@ -113,6 +114,7 @@ def command(
     if saved:
         pipeline = pipeline.recalibrated(saved)
         mm_per_px = None
+    names = Names(pipeline, store) if dashboard is not False else None
     if start:
         _require_startable(source, port, link, pipeline.calibration)
     if bins and not port:
@@ -141,16 +143,11 @@ def command(
         loop: Loop = Loop(pipeline, line, mm_per_px=mm_per_px, recorder=recorder)
         if line and start:
             line.start_with_the_first_scene()
-        controls = Controls(loop, store)
-        controls.setup.problem = saved_problem or controls.setup.problem
-        if saved:
-            state = "taught" if saved.taught else "not taught"
-            controls.notices.append(f"Using the saved calibration {store.calibration} ({state}).")
-        for notice in filter(None, [*controls.notices, saved_problem]):
-            terminal.warn(notice)
-        if dashboard is not False and (stays or hold or not _is_stills(source)):
-            page = stack.enter_context(Dashboard(controls))
-            terminal.say(f"Dashboard: {page.url}")
+        if names:
+            controls = Controls(loop, store, names)
+            _tell_what_was_saved(controls, saved, saved_problem, terminal)
+            if stays or hold or not _is_stills(source):
+                terminal.say(f"Dashboard: {stack.enter_context(Dashboard(controls)).url}")
         stack.enter_context(contextlib.suppress(KeyboardInterrupt))
         stack.enter_context(stopping_at_the_end(stop))
         if line:
@@ -196,6 +193,23 @@ def _saved_calibration(store: Store, source: str) -> tuple[Calibration | None, s
     except UserError as error:
         return None, f"{unused}: {error}"
     return calibration, ""
+
+
+def _tell_what_was_saved(
+    controls: Controls, calibration: Calibration | None, problem: str, terminal: Terminal
+) -> None:
+    """On the page and on the terminal."""
+    store = controls.store
+    if calibration:
+        state = "taught" if calibration.taught else "not taught"
+        controls.notices.append(f"Using the saved calibration {store.calibration} ({state}).")
+    if problem:
+        controls.setup.problem = problem
+    for remark in [*controls.notices, controls.setup.problem]:
+        if remark:
+            terminal.warn(remark)
+    if controls.names.tapped.examples:
+        terminal.warn(f"Using the saved names in {store.learned}.")
 
 
 def _first_size(source: str) -> tuple[int, int] | None:

@@ -29,6 +29,7 @@ from boltseye.live.controls import Controls, Knob
 from boltseye.live.endings import stopping_at_the_end
 from boltseye.live.frames import Frame
 from boltseye.live.loop import Loop
+from boltseye.live.names import Names
 from boltseye.live.setup import open_line
 from boltseye.live.store import Store
 from boltseye.metrology.calibration import Calibration
@@ -49,8 +50,8 @@ class CameraControls(Controls):
     keeps_settings = True
     focal_share = 0.62  # computed from the data sheets: all three stock lenses lie within 4% of it
 
-    def __init__(self, loop: Loop, store: Store, sensor: ImageSensor) -> None:
-        super().__init__(loop, store)
+    def __init__(self, loop: Loop, store: Store, names: Names, sensor: ImageSensor) -> None:
+        super().__init__(loop, store, names)
         self._sensor = sensor
 
     def value_of(self, knob: Knob) -> Any:
@@ -97,13 +98,14 @@ def _run(store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
     pipeline = _open_pipeline(calibration, sensor, notices)
     for notice in filter(None, [*notices, problem]):
         log.warning(notice)
+    names = Names(pipeline, store)
     line = open_line(port, config.link, pipeline, bundled(BINS), log.info)
     recorder = None
     if recorded:
         folder = store.new_recording()
         recorder = Recording(folder, lambda: loop.pipeline, config.baud, bundled(PARTS), log.warning)
     loop: Loop = Loop(pipeline, line, recorder=recorder, survives=True)
-    controls = CameraControls(loop, store, sensor)
+    controls = CameraControls(loop, store, names, sensor)
     controls.notices = notices
     controls.setup.problem = problem or controls.setup.problem
     dashboard = stack.enter_context(Dashboard(controls, config.dashboard_host))
