@@ -7,7 +7,7 @@ import pytest
 from camera_app import World, fetch, launched, running, wait_for
 from qemu_board import QemuBoard, receiver_elf
 
-from boltseye import Pipeline, read_image
+from boltseye import Pipeline, Settings, read_image
 from boltseye.deploy.bundle import Contents, choose_models, make_app
 from boltseye.detection.model_format import SHIPPED
 from boltseye.diagnostics import reference
@@ -15,15 +15,21 @@ from boltseye.metrology.calibration import Calibration
 
 
 def assert_holds_the_reference(board, models):
-    """Each part where it truly lies, and just as a PC reports it."""
-    report = board.wait_for(lambda report: report.parts and all(part["pickable"] for part in report.parts))
-    pipeline = Pipeline(Calibration(reference.CAMERA), model=models["detector"], gauge=models["gauge"])
-    on_pc = pipeline.detect(read_image(reference.PICTURE))
+    """Each part where it truly lies, and as a PC reports it. In int8, noise alone moves one by 0.15 mm."""
+    report = board.wait_for(
+        lambda report: sum(part["pickable"] for part in report.parts) == len(reference.PARTS)
+    )
+    settings = Settings(input_px=640)  # as the converted model takes it
+    pipeline = Pipeline(
+        Calibration(reference.CAMERA), settings=settings, model=models["detector"], gauge=models["gauge"]
+    )
+    picture = read_image(reference.PICTURE)
+    on_pc = [pipeline.step(picture, number / 5) for number in range(8)][-1].parts
     assert len(report.parts) == len(reference.PARTS)
     right_kinds = 0
     for truth in reference.PARTS:
         (held,) = (part for part in report.parts if dist((part["x"], part["y"]), truth[3:5]) < 1)
-        (twin,) = (part for part in on_pc if dist((part.x_mm, part.y_mm), (held["x"], held["y"])) < 0.1)
+        (twin,) = (part for part in on_pc if dist((part.x_mm, part.y_mm), (held["x"], held["y"])) < 0.3)
         assert (held["kind"], held.get("size")) == (twin.kind.name, twin.size)
         assert not truth.length_mm or held["heading"] == pytest.approx(truth.heading_deg, abs=5)
         right_kinds += held["kind"] == truth.kind
