@@ -117,6 +117,7 @@ def test_the_whole_path_survives_reloads_and_restarts_and_ends_on_the_truth(benc
         bench.jog_to(truths_mm[washer])
         page.click("#verdict button")
         page.wait_for_selector("#verdict", state="hidden")
+        page.wait_for_selector("#overlay .part.chosen", state="detached")  # the parts are numbered anew
         page.wait_for_selector(f"#overlay g.part >> nth={len(PARTS) - 1}")
     expect_step(page, "check")
     page.wait_for_selector("text=Set-up is complete")
@@ -273,7 +274,7 @@ def test_a_tapped_part_takes_its_name_and_keeps_it_through_a_restart(bench, open
 
 
 def test_the_demo_opens_on_its_tray_waits_for_start_and_ends_on_its_result(open_page, tmp_path):
-    options = ["demo", "--dashboard", "--parts", "2", "--fps", "3", "--camera-restarts", "1"]
+    options = ["demo", "--dashboard", "--parts", "2", "--fps", "3"]
     command = [sys.executable, "-m", "boltseye", *options]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as demo:
         try:

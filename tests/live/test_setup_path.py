@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import sheet_photos
 from live_parts import NUT, blank_frame, connected_controls
 from metrology.board_photos import exact_view, exact_views, held, mounted, photo
 from workbench import (
@@ -109,6 +110,19 @@ def test_a_file_without_its_board_is_taught_once_that_is_stated(tmp_path):
     type_touches(controls.setup, on_machine(MARKS_MM))
     controls.setup.teach()
     assert controls.loop.pipeline.calibration.machine_from_plane == pytest.approx(MACHINE_FROM_PLANE)
+
+
+def test_a_machine_is_taught_on_the_sheets_corner_markers(tmp_path):
+    controls = connected_controls(tmp_path, None)
+    camera = sheet_photos.mounted()
+    controls.loop.publish(Frame(sheet_photos.sheet_photo(camera, scale=0.96), 0, still=True), None)
+    controls.use_sheet(ruler_mm=144)
+    inner_corners_mm = 0.96 * np.array([(-117, -77), (117, -77), (117, 77), (-117, 77)])
+    type_touches(controls.setup, on_machine(inner_corners_mm))
+    controls.setup.teach()
+    saved = Calibration.load(controls.store.calibration)
+    seen_mm = saved.to_machine(saved.camera.to_plane(camera.project((70, -40, 0))))
+    assert seen_mm == pytest.approx(on_machine((70, -40)), abs=0.2)
 
 
 def test_nothing_is_recorded_until_the_head_is_homed_and_at_rest(tmp_path):
