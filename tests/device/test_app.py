@@ -10,7 +10,9 @@ from qemu_board import QemuBoard, receiver_elf
 from boltseye import Pipeline, Settings, read_image
 from boltseye.deploy.bundle import Contents, choose_models, make_app
 from boltseye.detection.model_format import SHIPPED
+from boltseye.device import screen
 from boltseye.diagnostics import reference
+from boltseye.lettering import chinese_font
 from boltseye.metrology.calibration import Calibration
 
 
@@ -80,7 +82,10 @@ def test_the_plain_bundle_works_at_once_and_a_reinstall_keeps_what_was_set(tmp_p
             assert app.do("set", name="min_score", value=1)[0] == 200
             board.wait_for(lambda report: not report.parts)
 
-    with running(bundle, World(tmp_path, frames_per_s=4)) as again:
+    with running(bundle, World(tmp_path, frames_per_s=4, language_locale="zh")) as again:
+        language = "zh" if chinese_font(16) else "en"
+        buttons = screen.compose(screen.text_page([]), None, "", ["Sheet"], language)[-80:, :100]
+        wait_for(lambda: (again.world.screen()[-80:, :100] == buttons).all())
         state = again.state()
         assert (state["knobs"][0]["value"], state["photos"]) == (1, 1)
         assert fetch(again.url.replace(again.url.split("/")[-2], app.url.split("/")[-2]))[0] == 403
