@@ -156,3 +156,40 @@ def test_a_faulty_class_list_is_the_one_problem(folder_of, name, content, cause,
     assert len(dataset.problems) == 1
     with pytest.raises(UserError, match=cause):
         dataset.whole()
+
+
+@pytest.mark.parametrize("start", ["", "data.yaml"])
+def test_splits_count_where_classes_txt_has_the_names(folder_of, start):
+    files = {"data.yaml": "train: images/x\nval: images/y", "classes.txt": "bolt"}
+    files["run.yaml"] = "train: true\nval: true"
+    dataset = read_dataset(folder_of(labelled("images/x/1.png", "images/y/1.png") | files) / start)
+    assert splits(dataset) == {"x/1.png": "train", "y/1.png": "val"}
+
+
+def test_a_missing_split_is_not_replaced_by_another_folder_of_images(folder_of):
+    files = {"data.yaml": "train: day1/images\nval: day2/images\nnames: [bolt]"}
+    dataset = read_dataset(folder_of(labelled("day1/images/1.png", "images/2.png") | files))
+    assert "day2/images is not there" in str(*dataset.errors)
+
+
+@pytest.mark.parametrize(
+    ("picture", "label", "paired"),
+    [
+        ("images/day1", "labels/day2", False),
+        ("day1/images", "day2/labels", False),
+        ("images/val", "labels/valid", True),
+        ("my_photos", "my_labels", True),
+    ],
+)
+def test_a_folder_of_labels_serves_no_other_days_pictures(folder_of, picture, label, paired):
+    dataset = read_dataset(
+        folder_of({f"{picture}/1.png": PICTURE, f"{label}/1.txt": BOX, "classes.txt": "nut"})
+    )
+    assert (len(dataset.labels), len(dataset.errors)) == ((1, 0) if paired else (0, 1))
+
+
+def test_fractions_where_a_format_has_pixels_are_refused(folder_of):
+    annotation = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [0.1, 0.1, 0.3, 0.2]}
+    content = {"images": [{"id": 1, "file_name": "1.png"}], "categories": [{"id": 1, "name": "nut"}]}
+    dataset = read_dataset(folder_of({"1.png": PICTURE, "x.json": content | {"annotations": [annotation]}}))
+    assert "fractions of the picture" in str(*dataset.errors)

@@ -160,14 +160,21 @@ def test_published_exports_load_with_every_row(shared, name, pictures):
 
 
 @pytest.mark.parametrize(
-    ("added", "score"), [(" 0.91", 0.91), (" 7", 1), (" 0.91 1", 0.91), (" 0.91 12", 0.91)]
+    ("added", "score"),
+    [
+        (" 0.91", 0.91),
+        (" 7", 1),
+        *((f" 0.91 {track_id}", 0.91) for track_id in ["1", "12", "0", "-1", "1.000", "2.0"]),
+    ],
 )
 @pytest.mark.parametrize(
     ("row", "extra"),
     [
         (BOX, ""),
         (row_of(corners_of((100, 50, 60, 20, 30)) / (200, 100)), ""),
+        ("0 .7 .8 .9 .8 .9 .95 .7 .95", ""),
         ("0 .1 .1 .3 .1 .35 .2 .3 .3 .1 .3", ""),
+        ("0 .1 .8 .3 .8 .35 .9 .3 .98 .1 .98", ""),
         (f"{BOX} .42 .5 .98 .58 .52 .9", "kpt_shape: [2, 3]"),
         (f"{BOX} .42 .5 .58 .52", "kpt_shape: [2, 2]"),
     ],
@@ -199,3 +206,29 @@ def test_a_box_that_only_spans_its_keypoints_is_not_taught(read_rows, row):
     dataset = read_rows(row, "kpt_shape: [2, 3]").whole()
     assert dataset.labels[0].ignore and dataset.labels[0].box[3] > 20
     assert "size is unknown" in str(*dataset.problems)
+
+
+def test_visibilities_are_not_read_as_coordinates_under_a_wrong_kpt_shape(read_rows):
+    (label,) = read_rows(f"{BOX} .42 .5 2 .58 .5 2", "kpt_shape: [2, 2]").whole().labels
+    assert (label.heading_deg, label.score) == (0, None)
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("\n  [螺丝，螺母]", "full-width comma"),
+        ("\n  - 螺丝、螺母", "ideographic comma"),
+        ("{0: 螺丝，1：螺母}", "full-width comma"),
+        ("\n  0: “bolt”", "curly quote"),
+        ("\n  0: bolt\n  0: nut", "0 is given twice"),
+    ],
+)
+def test_names_that_are_valid_yaml_but_mistyped(read_rows, names, cause):
+    with pytest.raises(UserError, match=cause):
+        read_rows(BOX, names=names).whole()
+
+
+@pytest.mark.parametrize("text", [f"\r\n{BOX}", "0 -0.01 .5 .2 .1 .3 .3 .4 .4", "0.0e+00 5e-1 .5 .2 .1"])
+def test_a_label_file_without_a_picture_is_known_however_it_starts(folder_of, text):
+    files = {"classes.txt": "bolt", "a.png": (8, 8), "a.txt": BOX, "b.txt": text}
+    assert "no picture named b" in str(*read_dataset(folder_of(files)).errors)

@@ -119,7 +119,21 @@ class Pairing:
             if (self._place(path), suffix) not in self._labelled
             and self._place(path)[: len(around)] == around
             and (not split or self.split(path) in (None, split))
+            and not self._in_other_batch(label_file, path)
         ]
+
+    def _in_other_batch(self, label_file: Path, picture: Path) -> bool:
+        """As labels/day2 and images/day1: beside role folders, the other names must agree."""
+        names = []
+        for path in (label_file, picture):
+            place = self._place(path)
+            if not place or len(place) == len(self._folders(path)):
+                return False
+            names.append(place[-1])
+        label_folder, picture_folder = names
+        if any(words.search(label_folder) and words.search(picture_folder) for words in SPLIT_WORDS.values()):
+            return False  # val and valid
+        return label_folder != picture_folder
 
     def _exactly(self, file: Path, stated: str) -> Path | None:
         paths = (absolute(base / stated.replace("\\", "/")) for base in (file.parent, self._root))

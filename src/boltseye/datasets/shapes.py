@@ -180,6 +180,8 @@ def oddity(label: Label, size: tuple[int, int]) -> str | None:
     x, y, width, height = label.box
     if x >= size[0] or y >= size[1] or x + width <= 0 or y + height <= 0:
         raise ValueError("the shape lies wholly outside the picture")
+    if max(x, y, width, height) < 1:
+        raise ValueError("the shape is under one pixel; are its coordinates fractions of the picture?")
     if (skew := skew_deg(label)) > 2:
         return (
             f"a rotated box with corners {skew:.0f} degrees from square: the picture was stretched after "

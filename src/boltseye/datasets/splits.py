@@ -14,6 +14,7 @@ from boltseye.datasets.source import Source
 LIST_NAME = re.compile(
     r"(autosplit_|\d{4}_)?(train|val|valid|validation|test|训练集?|验证集?|测试集?)(\d{4}|_?list)?"
 )
+INDEX_KEY = re.compile(r"\b(names|nc)\b|^\W?train *:", re.IGNORECASE | re.MULTILINE)
 
 
 @dataclass
@@ -35,9 +36,7 @@ def read_index(source: Source, data_yaml: Path | None) -> Index:
     index = Index()
     for file in [data_yaml] if data_yaml else source.ending(*YAML_SUFFIXES):
         with source.reading(file):
-            if data_yaml or re.search(
-                r"\b(names|nc)\b", file.read_text("utf-8", "replace").replace("\0", ""), re.I
-            ):
+            if data_yaml or INDEX_KEY.search(file.read_text("utf-8", "replace").replace("\0", "")):
                 _add_data_yaml(index, source, file, whole_root=bool(data_yaml))
 
     lists_by_folder = defaultdict(list)

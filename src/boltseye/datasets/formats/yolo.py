@@ -1,5 +1,6 @@
 """YOLO text labels: one file for each picture, and one row for each part."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from boltseye.datasets.formats.yolo_classes import ClassList, ClassLists, is_cla
 from boltseye.datasets.formats.yolo_rows import read_row
 from boltseye.datasets.samples import Label, Sample
 from boltseye.datasets.source import Source
+
+SNIFFED_BYTES = 500
+FIRST_ROW = re.compile(rb"(\xef\xbb\xbf)?\s*[\d.e+]+([ \t]+-?[\d.][\d.e+-]*){4}(\s|$)")  # five numbers
 
 
 def read(source: Source, data_yaml: Path | None = None) -> list[Sample]:
@@ -29,8 +33,7 @@ def _holds_labels(source: Source, file: Path) -> bool:
     if source.pairing.has_namesake(file):
         return True
     with file.open("rb") as stream:
-        words = stream.readline(200).removeprefix(b"\xef\xbb\xbf").split()[:5]
-    return len(words) == 5 and all(word.replace(b".", b"").isdigit() for word in words)
+        return FIRST_ROW.match(stream.read(SNIFFED_BYTES)) is not None
 
 
 def _read_rows(source: Source, file: Path, classes: ClassList, size: tuple[int, int]) -> list[Label]:

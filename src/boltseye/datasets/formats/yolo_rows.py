@@ -15,7 +15,7 @@ from boltseye.datasets.samples import Label
 from boltseye.text_files import name_lookalike
 
 MAX_FRACTION = 3  # a rotated corner may stick out of the picture; a number past this is in pixels
-NEAR_BOTTOM = 0.9  # of the picture's height
+ROUNDING = 1e-4  # of a saved coordinate
 BOX_SLACK = 1.2  # a model's keypoints lie within its box, made this much larger
 UNSTATED_SCORE = 1.0
 
@@ -48,7 +48,7 @@ def read_row(words: list[str], classes: ClassList, size: tuple[int, int]) -> Row
     if len(values) < 4:
         raise ValueError(f"{len(row)} columns: expected 5 (box), 9 (rotated box), or more")
     keypoints = _keypoints(values, classes.keypoint_shape)
-    count = 4 + keypoints.size if keypoints is not None else _shape_length(values, words[-1])
+    count = 4 + keypoints.size if keypoints is not None else _shape_length(values)
     shape = values[:count]
     if (np.abs(shape) > MAX_FRACTION).any():
         raise ValueError("coordinates must be fractions of the picture, from 0 to 1, not pixels")
@@ -75,6 +75,8 @@ def read_row(words: list[str], classes: ClassList, size: tuple[int, int]) -> Row
 def _keypoints(values: np.ndarray, shape: tuple[int, int] | None) -> np.ndarray | None:
     """The keypoints after the box, if that is what the row holds: as many columns could be a polygon."""
     rest = values[4:]
+    if shape and shape[0] > 1 and len(rest) == 3 * shape[0] and np.isin(rest[2::3], (0, 1, 2)).all():
+        return rest.reshape(-1, 3)  # each point has a visibility, whatever `kpt_shape` says
     if shape and 0 <= len(rest) - shape[0] * shape[1] <= 2:
         return rest[: shape[0] * shape[1]].reshape(shape)
     if len(rest) and len(rest) % 3 == 0:
@@ -82,6 +84,8 @@ def _keypoints(values: np.ndarray, shape: tuple[int, int] | None) -> np.ndarray 
         no_polygon = 2 in flags or len(rest) % 2 or not rest.any()
         if np.isin(flags, (0, 1, 2)).all() and no_polygon:
             return rest.reshape(-1, 3)
+    if len(values) in (8, 9, 10) and _is_rotated_box(values[:8].reshape(4, 2)):
+        return None
     for depth in (3, 2):
         for added in range(3):
             points = rest[: len(rest) - added]
@@ -111,16 +115,31 @@ def _in_box(values: np.ndarray, keypoints: np.ndarray) -> bool:
     return bool(np.linalg.norm(np.ptp(as_polygon, axis=0)) > np.linalg.norm(extent))
 
 
-def _shape_length(values: np.ndarray, last_word: str) -> int:
+def _shape_length(values: np.ndarray) -> int:
     """How many of the values are a box or a polygon."""
     if len(values) % 2:
         return len(values) - 1
-    if len(values) == 4 or not last_word.isdigit() or values[-1] == 0:
+    if len(values) == 4 or not values[-1].is_integer():
         return len(values)
-    # A last point at y = 1 is one where the picture's edge cuts the polygon; else it is track number 1.
-    near_bottom = len(values) > 6 and values[1:-2:2].max() > NEAR_BOTTOM
-    is_cut = values[-1] == 1 and (near_bottom or len(values) == 8)
-    return len(values) if is_cut else len(values) - 2
+    # The last two are a confidence and a track id, or else a corner on the picture's top or bottom edge.
+    if len(values) > 6 and values[-1] in (0, 1) and _is_corner(values[-2:], values[:-2].reshape(-1, 2)):
+        return len(values)
+    return len(values) - 2
+
+
+def _is_corner(point: np.ndarray, others: np.ndarray) -> bool:
+    """Whether the point belongs to the polygon of the other corners."""
+    if len(others) < 4:
+        return True  # no model saves a triangle
+    if len(others) == 4 and _is_rotated_box(others):
+        return False
+    gap = np.linalg.norm(others - point, axis=1).min()
+    return bool(gap <= np.linalg.norm(np.ptp(others, axis=0)))
+
+
+def _is_rotated_box(corners: np.ndarray) -> bool:
+    """In fractions of the picture it is a parallelogram, so its diagonals share their middle."""
+    return np.allclose(corners[0] + corners[2], corners[1] + corners[3], atol=ROUNDING)
 
 
 def _additions(added: np.ndarray) -> tuple[float | None, int | None]:
@@ -132,7 +151,7 @@ def _additions(added: np.ndarray) -> tuple[float | None, int | None]:
             return score, None
         case [track_id] if track_id > 1 and track_id.is_integer():
             return UNSTATED_SCORE, int(track_id)
-        case [score, track_id] if 0 < score <= 1 and track_id >= 1 and track_id.is_integer():
+        case [score, track_id] if 0 < score <= 1 and track_id.is_integer():  # some trackers start at 0 or -1
             return score, int(track_id)
     raise ValueError(
         f"{added[-1]:g} at the end is neither a confidence nor a track id. Keypoints need `kpt_shape` in "
