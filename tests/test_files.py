@@ -57,3 +57,11 @@ def test_what_a_killed_command_left_is_in_sight_and_goes_with_the_next_run(tmp_p
     with new_folder(tmp_path / "out") as draft:
         (draft / "a.txt").touch()
     assert sorted(tmp_path.rglob("*")) == [tmp_path / "out", tmp_path / "out" / "a.txt", running]
+
+
+@pytest.mark.parametrize("make", [os.mkdir, getattr(os, "mkfifo", os.mkdir)])
+def test_only_a_plain_file_is_ever_replaced(tmp_path, make):
+    make(tmp_path / "counts.csv")
+    with pytest.raises(UserError, match="did not make it"):
+        write_output(tmp_path / "counts.csv", b"mark", b"mark")
+    assert not (tmp_path / "counts.csv").is_file()

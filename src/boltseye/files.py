@@ -34,7 +34,9 @@ def mark_of(command: str) -> bytes:
 
 def is_replaceable(path: Path, mark: bytes) -> bool:
     """A command replaces only its own output, which it knows by `mark`: bytes that it puts in each one."""
-    if not path.is_file() or path.stat().st_size == 0:
+    if not path.is_file():
+        return not path.exists()  # a folder, a device or a pipe stays what it is
+    if path.stat().st_size == 0:
         return True
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return content.find(mark) >= 0

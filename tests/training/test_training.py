@@ -149,3 +149,13 @@ def test_a_pickle_that_would_run_code_is_refused(tmp_path):
         with pytest.raises(UserError):
             recipe.run(tmp_path)
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "name", ["detector.onnx", "recipe.json", "curves.csv", "curves.png", "checkpoint.ckpt"]
+)
+def test_training_replaces_no_file_of_the_users(tmp_path, name):
+    (tmp_path / name).write_text('{"mine": 1}')
+    with pytest.raises(UserError, match=f"{name}, which training would replace"):
+        Recipe(steps=1).run(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"mine": 1}']

@@ -14,7 +14,7 @@ from boltseye.datasets.rendering.surfaces import read_surfaces
 from boltseye.datasets.samples import Label, Sample
 from boltseye.detection.model_format import SHIPPED
 from boltseye.errors import UserError
-from boltseye.files import check_version, write_atomically
+from boltseye.files import check_version, is_replaceable, write_atomically
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import KINDS, Kind
@@ -116,7 +116,11 @@ class Recipe:
                 raise UserError(f"{record}: damaged; start a new run with another --out") from None
             if not same:
                 raise UserError(f"{folder}: holds a run of another network or classes; choose another --out")
-        elif (folder / f"{self.network}.onnx").exists() and not record.exists():
-            raise UserError(f"{folder}: holds a model that training would replace; choose another --out")
+        elif not record.exists() or not is_replaceable(record, f'"network": "{self.network}"'.encode()):
+            for name in (f"{self.network}.onnx", record.name, CHECKPOINT, "curves.csv", "curves.png"):
+                if (folder / name).exists():
+                    raise UserError(
+                        f"{folder}: holds {name}, which training would replace; choose another --out"
+                    )
         content = {"version": version, "kinds": names} | asdict(self)
         write_atomically(record, json.dumps(content, default=str, indent=1, ensure_ascii=False).encode())
