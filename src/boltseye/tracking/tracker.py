@@ -195,9 +195,10 @@ class Tracker:
     def _report(self, observation: Observation, outlines: np.ndarray, pause: Pause | None) -> Scene:
         tracks = self._tracks
         shown = observation.is_real(tracks) & ~tracks.duplicate
-        shown &= (
-            states.was_confirmed(tracks) | (tracks.seen & ~tracks.occluded) | tracks.hidden | tracks.obstacle
-        )
+        in_the_open = tracks.seen & ~tracks.occluded
+        if self._occlusion.sees_anything:  # what moves may be a carriage's bolt, in a hole of its patch
+            in_the_open &= ~tracks.moving
+        shown &= states.was_confirmed(tracks) | in_the_open | tracks.hidden | tracks.obstacle
         for row in np.flatnonzero(shown & (tracks.id == 0)):
             tracks.id[row] = next(self._ids)
 
