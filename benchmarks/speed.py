@@ -30,7 +30,7 @@ import psutil
 import boltseye.dashboard  # noqa: F401 (it counts towards the camera half's memory)
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
-from boltseye.diagnostics.bench import SETTLING_FRAMES, Stream
+from boltseye.diagnostics.bench import SETTLING_FRAMES, BeltRun
 from boltseye.diagnostics.conveyor import CROWDED, LAP_FRAMES, ROOMY, Conveyor
 from boltseye.pipeline import Pipeline
 
@@ -79,7 +79,7 @@ def cpu_ms(work, *arguments):
 
 
 def streaming(parts, layout):
-    stream = Stream(pipeline_of(Timed), Conveyor(parts, layout))
+    stream = BeltRun(pipeline_of(Timed), Conveyor(parts, layout))
     for number, frame in enumerate(stream.frames):
         whole_ms, outside_ms, (scene, _) = cpu_ms(stream.send, *frame)
         if number >= SETTLING_FRAMES:
@@ -149,7 +149,7 @@ def resident_mb():
 def memory_mb(frames):
     """With the real networks, on 20 parts and then on 200."""
     pipeline, most_mb = pipeline_of(OnnxNetwork), 0
-    for stream in (Stream(pipeline, Conveyor(20, ROOMY)), Stream(pipeline, Conveyor(200, CROWDED))):
+    for stream in (BeltRun(pipeline, Conveyor(20, ROOMY)), BeltRun(pipeline, Conveyor(200, CROWDED))):
         for frame in itertools.islice(stream.frames, frames):
             stream.send(*frame)
             most_mb = max(most_mb, resident_mb())
@@ -158,7 +158,7 @@ def memory_mb(frames):
 
 def soak(frames):
     """For each tenth of the run: memory, the time of a frame, parts tracked, and outputs remembered."""
-    stream, rows = Stream(pipeline_of(Remembering), Conveyor(20, ROOMY)), []
+    stream, rows = BeltRun(pipeline_of(Remembering), Conveyor(20, ROOMY)), []
     for _ in range(10):
         start_s = time.process_time()
         parts = sum(

@@ -70,7 +70,8 @@ class Part:
 
     def moved(self, new_from_old: np.ndarray) -> "Part":
         """The part after its picture is scaled, mirrored or given quarter turns, by a (2, 3) matrix."""
-        turn, shift = new_from_old[:, :2], new_from_old[:, 2]
+        turn = new_from_old[:, :2]
+        shift = new_from_old[:, 2]
 
         def turned_deg(angle_deg: float) -> float:
             right, down = turn @ (math.cos(math.radians(angle_deg)), -math.sin(math.radians(angle_deg)))

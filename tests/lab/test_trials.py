@@ -33,7 +33,7 @@ def test_every_condition_of_a_shipped_study_can_be_set_up(path, tmp_path):
 
 
 def test_a_scene_is_found_where_its_truth_says_and_survives_storage():
-    (outcome,) = scenes.run(scenes.Setup(parts=8), seed=1)
+    (outcome,) = scenes.run(scenes.ScenesSetup(parts=8), seed=1)
     assert len(outcome.wanted) == 8 and len(outcome.pairs) >= 6
     assert np.median([pair.position_mm for pair in outcome.pairs]) < 0.6
     revived = scenes.revive(json.loads(json.dumps(asdict(outcome))))
@@ -42,7 +42,7 @@ def test_a_scene_is_found_where_its_truth_says_and_survives_storage():
 
 def test_parts_that_do_not_fit_are_an_error_and_not_a_thinner_crowd():
     with pytest.raises(UserError, match="of 30 parts fit"):
-        scenes.run(scenes.Setup(parts=30, camera_height_mm=50), seed=0)
+        scenes.run(scenes.ScenesSetup(parts=30, camera_height_mm=50), seed=0)
 
 
 def test_the_candidates_begin_with_what_detect_reports():
@@ -88,7 +88,7 @@ def test_training_is_scored_on_photos_that_it_never_saw(shared, monkeypatch):
         return SHIPPED["detector"]
 
     monkeypatch.setattr(Recipe, "run", train)
-    outcomes = training.run(training.Setup(data=shared / "photos/mvtec", test_pictures=2), seed=0)
+    outcomes = training.run(training.TrainingSetup(data=shared / "photos/mvtec", test_pictures=2), seed=0)
     held_out = {one.name.removeprefix("real/") for one in outcomes if one.name.startswith("real/")}
     assert len(held_out) == 2 and len(seen) == 8 and not held_out & set(seen)
     assert training.TRIAL.metrics["real_map50"].measure(outcomes) > 0.2

@@ -1,7 +1,7 @@
 import pytest
 
 from boltseye.parts.kinds import KIND_BY_NAME
-from boltseye.scene import Part
+from boltseye.scene import CoordinateFrame, Part
 from boltseye.tracking.evidence import Evidence, Look
 
 
@@ -14,7 +14,7 @@ def evidence_of(*looks):
         if evidence:
             evidence.add(look)
         else:
-            evidence = Evidence(look)
+            evidence = Evidence(look, CoordinateFrame.BOARD)
     return evidence
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from boltseye.cli import board_options as options
-from boltseye.cli.printing import Page
+from boltseye.cli.printing import PdfPage
 from boltseye.errors import UserError
 from boltseye.metrology.board import Board
 
@@ -41,10 +41,10 @@ def _smallest_paper(board: Board) -> tuple[str, np.ndarray]:
     raise UserError(f"this board does not fit on A0 paper ({board})")
 
 
-def _page(board: Board, page_mm: np.ndarray) -> Page:
+def _page(board: Board, page_mm: np.ndarray) -> PdfPage:
     """The page is drawn in the board's frame, in millimetres."""
     width_mm, height_mm = board.size_mm
-    page = Page(page_mm, centre_mm=board.size_mm / 2)
+    page = PdfPage(page_mm, centre_mm=board.size_mm / 2)
     page.fill(board.black_patches_mm())
     # Printers scale differently along and across the feed, so there is a ruler for each.
     page.ruler((0, -8), along=(1, 0), outwards=(0, -1), length_mm=RULER_MM)

@@ -21,7 +21,7 @@ from boltseye.metrology.calibration import Calibration
 SIDES_PX = range(2 * STRIDE_PX, 2049, STRIDE_PX)
 
 
-class Target(StrEnum):
+class ExportTarget(StrEnum):
     ONNX = "onnx"
     MAIXCAM2 = "maixcam2"
 
@@ -31,7 +31,9 @@ def command(
         list[Path] | None, Argument(help="Training runs or ONNX files; the shipped models fill in the rest.")
     ] = None,
     out: Annotated[Path, Option("--out", "-o", help="A new folder to write to.")] = Path("export"),
-    target: Annotated[Target, Option(case_sensitive=False, help="Plain ONNX, or the NPU.")] = Target.ONNX,
+    target: Annotated[
+        ExportTarget, Option(case_sensitive=False, help="Plain ONNX, or the NPU.")
+    ] = ExportTarget.ONNX,
     input_size: Annotated[str | None, Option(help="The detector's WIDTHxHEIGHT; else 640x384.")] = None,
     photos: Annotated[list[Path] | None, Option(help="Your own pictures, for int8's ranges.")] = None,
     data: Annotated[Path | None, Option(help="A labelled data set, to measure int8's cost on.")] = None,
@@ -50,7 +52,7 @@ def command(
     if out.suffix.lower() == ".onnx":
         raise UserError(f"{out}: --out names a folder, for detector.onnx and gauge.onnx")
     sources, size = find_models(models or []), _parse_size(input_size) if input_size else None
-    if target is Target.ONNX:
+    if target is ExportTarget.ONNX:
         if photos or data or classes or calibration or image:
             raise UserError("--photos, --data, --class, --calibration and --image go with --target maixcam2")
         with new_folder(out) as draft:

@@ -15,7 +15,7 @@ from boltseye.parts.sizes import MM_PER_INCH
 Point = tuple[float, float]
 
 
-class Page:
+class PdfPage:
     """X runs right and Y up."""
 
     def __init__(self, size_mm: np.ndarray, centre_mm: np.ndarray) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from boltseye.cli.printing import Page
+from boltseye.cli.printing import PdfPage
 from boltseye.metrology import sheet
 
 PAPERS_MM = {"a4": (297, 210), "letter": (279.4, 215.9)}
@@ -23,7 +23,7 @@ def command(
     paper: Annotated[Paper, typer.Option(case_sensitive=False, help="The printer's paper.")] = Paper.A4,
 ) -> None:
     """Write the sheet to lay parts on: one photo of it gives their millimetres and sizes."""
-    page = Page(np.array(PAPERS_MM[paper]), centre_mm=np.zeros(2))
+    page = PdfPage(np.array(PAPERS_MM[paper]), centre_mm=np.zeros(2))
     page.fill(sheet.black_patches_mm())
     ruler = f"{sheet.RULER_MM:g} mm"
     page.write(

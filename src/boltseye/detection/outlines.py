@@ -9,7 +9,8 @@ EDGE_SHARE = 0.003  # of the picture's longer side: a box this near the edge may
 
 def axes_of(angles_deg: ArrayLike) -> np.ndarray:
     """(..., 2, 2): the pixel directions along and across. Y points down, hence the signs."""
-    cos, sin = np.cos(np.radians(angles_deg)), np.sin(np.radians(angles_deg))
+    cos = np.cos(np.radians(angles_deg))
+    sin = np.sin(np.radians(angles_deg))
     return np.stack([cos, -sin, sin, cos], axis=-1).reshape(*np.shape(angles_deg), 2, 2)
 
 
@@ -28,8 +29,10 @@ def outline_of(points_px: np.ndarray, angle_deg: float) -> Outline:
     """The tightest box at this angle around the points."""
     axes = axes_of(angle_deg)
     turned = points_px @ axes.T
-    low, high = turned.min(axis=0), turned.max(axis=0)
-    (x, y), (length, width) = ((low + high) / 2 @ axes).tolist(), (high - low).tolist()
+    low = turned.min(axis=0)
+    high = turned.max(axis=0)
+    x, y = ((low + high) / 2 @ axes).tolist()
+    length, width = (high - low).tolist()
     return x, y, length, width, angle_deg
 
 

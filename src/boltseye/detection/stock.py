@@ -10,7 +10,7 @@ from boltseye.detection.detections import Detections
 from boltseye.detection.letterbox import GREY, Letterbox
 from boltseye.detection.network import Network, export_advice
 from boltseye.detection.outlines import angle_of, axes_of, corners_of
-from boltseye.detection.stock_heads import Candidates, recognise
+from boltseye.detection.stock_heads import RawDetections, recognise
 from boltseye.detection.stock_metadata import Description
 from boltseye.detection.suppression import suppress
 from boltseye.errors import UserError
@@ -129,17 +129,17 @@ def _padded(letterbox: Letterbox, stride_px: int) -> Letterbox:
     return replace(letterbox, input_size=(width, height))
 
 
-def _best(found: Candidates, min_score: float) -> Candidates:
+def _best(found: RawDetections, min_score: float) -> RawDetections:
     scores = found.class_scores.max(axis=1)
     sound = np.isfinite(np.hstack([found.boxes, found.extras])).all(axis=1) & (scores > 0)
     rows = np.flatnonzero(sound & (scores >= min_score))
     rows = rows[np.argsort(-scores[rows], kind="stable")[:MAX_CANDIDATES]]
-    return Candidates(
+    return RawDetections(
         found.class_scores[rows], found.boxes[rows].astype(float), found.extras[rows].astype(float)
     )
 
 
-def _upright(found: Candidates, letterbox: Letterbox) -> tuple[np.ndarray, np.ndarray]:
+def _upright(found: RawDetections, letterbox: Letterbox) -> tuple[np.ndarray, np.ndarray]:
     """Boxes, cut at the picture's edge, and outlines, which are not: that would move their centres."""
     centres = letterbox.to_image(found.boxes[:, :2])
     extents = found.boxes[:, 2:] * letterbox.image_per_input
@@ -148,7 +148,7 @@ def _upright(found: Candidates, letterbox: Letterbox) -> tuple[np.ndarray, np.nd
     return np.hstack([low, high - low]), _length_first(centres, extents, np.zeros(len(low)))
 
 
-def _rotated(found: Candidates, letterbox: Letterbox) -> tuple[np.ndarray, np.ndarray]:
+def _rotated(found: RawDetections, letterbox: Letterbox) -> tuple[np.ndarray, np.ndarray]:
     extents = found.boxes[:, 2:] * letterbox.image_per_input.mean()
     outlines = _length_first(letterbox.to_image(found.boxes[:, :2]), extents, -np.degrees(found.extras[:, 0]))
     corners = np.clip(corners_of(outlines), 0, letterbox.image_size)

@@ -23,7 +23,7 @@ Size = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Candidates:
+class RawDetections:
     class_scores: np.ndarray  # (N, C)
     boxes: np.ndarray  # (N, 4) centre x, y, width, height
     extras: np.ndarray  # (N, 1) clockwise radians for OBB; (N, points * depth) for pose; else (N, 0)
@@ -33,7 +33,7 @@ class Candidates:
 class HeadLayout:
     task: str
     class_count: int
-    decode: Callable[[Outputs, Size, float], Candidates]  # those whose best score reaches the minimum
+    decode: Callable[[Outputs, Size, float], RawDetections]  # those whose best score reaches the minimum
 
 
 def recognise(outputs: Outputs, size: Size, description: Description) -> HeadLayout:
@@ -135,23 +135,23 @@ def _grids(outputs: Outputs, size: Size) -> Outputs:
 
 def _decode_finished(
     outputs: Outputs, _: Size, min_score: float, class_count: int, centred: bool
-) -> Candidates:
+) -> RawDetections:
     rows = outputs[0][outputs[0][:, 4] >= min_score]
     first = rows[:, :2]
     second = rows[:, 2:4]
     boxes = rows[:, :4] if centred else np.hstack([(first + second) / 2, second - first])
-    return Candidates((rows[:, 5:6] == np.arange(class_count)) * rows[:, 4:5], boxes, rows[:, 6:])
+    return RawDetections((rows[:, 5:6] == np.arange(class_count)) * rows[:, 4:5], boxes, rows[:, 6:])
 
 
-def _decode_v5_table(outputs: Outputs, _: Size, min_score: float) -> Candidates:
+def _decode_v5_table(outputs: Outputs, _: Size, min_score: float) -> RawDetections:
     table = _tables(outputs)[0]
     rows = table[table[:, 4] >= min_score]
-    return Candidates(rows[:, 5:] * rows[:, 4:5], rows[:, :4], rows[:, :0])
+    return RawDetections(rows[:, 5:] * rows[:, 4:5], rows[:, :4], rows[:, :0])
 
 
 def _decode_v5_grids(
     outputs: Outputs, size: Size, min_score: float, anchors_px: np.ndarray, squash: Callable
-) -> Candidates:
+) -> RawDetections:
     tables = []
     for grid, anchors in zip(_grids(outputs, size), anchors_px, strict=True):
         by_anchor = grid.reshape(*grid.shape[:2], 3, -1)
@@ -165,16 +165,16 @@ def _decode_v5_grids(
 
 def _decode_v8_table(
     outputs: Outputs, _: Size, min_score: float, class_count: int, by_cell: bool
-) -> Candidates:
+) -> RawDetections:
     table = outputs[0].T if by_cell else outputs[0]
     end = 4 + class_count
     rows = table[:, table[4:end].max(axis=0) >= min_score].T
-    return Candidates(rows[:, 4:end], rows[:, :4], rows[:, end:])
+    return RawDetections(rows[:, 4:end], rows[:, :4], rows[:, end:])
 
 
 def _decode_v8_grids(
     outputs: Outputs, size: Size, min_score: float, depth: int, squashed: bool
-) -> Candidates:
+) -> RawDetections:
     found = []
     first_cell = 0
     for grid in _grids(outputs, size):
@@ -198,6 +198,6 @@ def _decode_v8_grids(
         points = extras.reshape(len(extras), -1, depth)
         places = (2 * points[..., :2] + cells[:, None]) * strides[:, None]
         extras = np.concatenate([places, expit(points[..., 2:])], axis=-1).reshape(extras.shape)
-    return Candidates(
+    return RawDetections(
         expit(raw[:, 4 * BINS :]), np.hstack([offsets + cells + 0.5, extents]) * strides, extras
     )

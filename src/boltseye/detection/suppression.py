@@ -16,7 +16,8 @@ def overlap(a: tuple[float, ...], b: tuple[float, ...]) -> float:
 
 def shared_area(a: tuple[float, ...], b: tuple[float, ...]) -> float:
     # Counted from one of the centres, because OpenCV intersects in single precision.
-    first, second = ((0, 0), (a[2], a[3]), -a[4]), ((b[0] - a[0], b[1] - a[1]), (b[2], b[3]), -b[4])
+    first = ((0, 0), (a[2], a[3]), -a[4])
+    second = ((b[0] - a[0], b[1] - a[1]), (b[2], b[3]), -b[4])
     corners = cv2.rotatedRectangleIntersection(first, second)[1]
     return 0.0 if corners is None else cv2.contourArea(cv2.convexHull(corners))
 
@@ -36,7 +37,8 @@ def suppress(
     better, worse = _near_pairs(outlines)
     if classes is not None:
         same = classes[order[better]] == classes[order[worse]]
-        better, worse = better[same], worse[same]
+        better = better[same]
+        worse = worse[same]
     areas = (outlines[:, 2] * outlines[:, 3]).tolist()
     rows = outlines.tolist()
     kept = [True] * len(order)

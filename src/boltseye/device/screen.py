@@ -18,15 +18,26 @@ from boltseye.live.loop import Sight
 from boltseye.metrology.report import draw_coverage
 from boltseye.scene import Part
 
-WIDTH, HEIGHT = 640, 480
-BAR_PX, BUTTON_PX = 40, 80  # heights; the 360 between them fit a 16:9 picture
+WIDTH = 640
+HEIGHT = 480
+BAR_PX = 40  # heights; the 360 between the two fit a 16:9 picture
+BUTTON_PX = 80
 BODY = np.s_[BAR_PX : HEIGHT - BUTTON_PX]
 BODY_PX = HEIGHT - BAR_PX - BUTTON_PX
 SLOTS = 6
-PAGE, INK, WARNING = (28, 22, 18), (240, 233, 228), (73, 184, 240)  # BGR
+PAGE = (28, 22, 18)  # BGR
+INK = (240, 233, 228)
+WARNING = (73, 184, 240)
 BUTTON_COLOURS = {"Start": (77, 132, 35), "Stop": (58, 58, 201)}
 PLAIN_BUTTON = (68, 55, 46)
 MARGIN_PX = 8
+BAR_BASELINE_PX = 27
+CAPTION_ROW_PX = 22
+MAX_CAPTION_ROWS = 8
+TEXT_SCALE = 0.55  # of OpenCV's font
+BUTTON_SCALE = 0.62
+ADDRESS_SCALE = 0.75
+PAGE_SCALES = (0.7, 0.55, 0.45, 0.38)  # the first at which the page fits
 # A row may break after a word, or after a Chinese character with the punctuation that follows it.
 UNBROKEN = re.compile(r"(?:[!-~]{1,40}|\S)[，。；：、）”]*\s*")
 
@@ -42,11 +53,11 @@ def compose(
     screen[BODY] = body
     parts = sight.scene.parts if sight and sight.scene else ()
     counts = Counter(part.kind.family for part in parts)
-    x = 8
+    x = MARGIN_PX
     for family in sorted(counts, key=list(COLOURS).index):
         text = translate(f"{counts[family]} {family or 'other'}{'s' * (counts[family] != 1)}", language)
-        x += _write(screen, text, x, 27, 0.55, COLOURS[family]) + 12
-    _write(screen, status, WIDTH - 8, 27, 0.55, align=1)
+        x += _write(screen, text, x, BAR_BASELINE_PX, TEXT_SCALE, COLOURS[family]) + 12
+    _write(screen, status, WIDTH - MARGIN_PX, BAR_BASELINE_PX, TEXT_SCALE, align=1)
     for slot, label in enumerate(buttons):
         left = slot * WIDTH // SLOTS
         right = (slot + 1) * WIDTH // SLOTS
@@ -58,7 +69,7 @@ def compose(
                 translate(label, language),
                 (left + right) // 2,
                 HEIGHT - BUTTON_PX // 2 + 8,
-                0.62,
+                BUTTON_SCALE,
                 align=0.5,
             )
     return screen
@@ -88,14 +99,14 @@ def fitted(picture: np.ndarray) -> np.ndarray:
 
 def text_page(lines: Sequence[str], language: str = "en") -> np.ndarray:
     """In letters as large as leave room for it all, within reason."""
-    for scale in (0.7, 0.55, 0.45, 0.38):
+    for scale in PAGE_SCALES:
         rows = [row for line in lines for row in _wrapped(translate(line, language), scale)]
         row_px = round(38 * scale)
         if len(rows) * row_px < BODY_PX - 8:
             break
     body = _blank()
     for number, row in enumerate(rows, 1):
-        _write(body, row, 8, number * row_px, scale)
+        _write(body, row, MARGIN_PX, number * row_px, scale)
     return body
 
 
@@ -108,16 +119,16 @@ def address_page(url: str) -> np.ndarray:
     code = code.repeat(side_px // len(code), axis=0).repeat(side_px // len(code), axis=1)
     left = (WIDTH - len(code)) // 2
     body[8 : 8 + len(code), left : left + len(code)] = code[..., None]
-    _write(body, url, WIDTH // 2, BODY_PX - 18, 0.75, align=0.5)
+    _write(body, url, WIDTH // 2, BODY_PX - 18, ADDRESS_SCALE, align=0.5)
     return body
 
 
 def add_caption(body: np.ndarray, lines: Sequence[str], language: str = "en") -> None:
-    rows = [row for line in lines for row in _wrapped(translate(line, language), 0.55)]
-    for number, row in enumerate(reversed(rows[:8])):
-        bottom = BODY_PX - 22 * number
-        body[bottom - 22 : bottom] //= 4
-        _write(body, row, MARGIN_PX, bottom - 6, 0.55, WARNING)
+    rows = [row for line in lines for row in _wrapped(translate(line, language), TEXT_SCALE)]
+    for number, row in enumerate(reversed(rows[:MAX_CAPTION_ROWS])):
+        bottom = BODY_PX - CAPTION_ROW_PX * number
+        body[bottom - CAPTION_ROW_PX : bottom] //= 4
+        _write(body, row, MARGIN_PX, bottom - 6, TEXT_SCALE, WARNING)
 
 
 def _blank() -> np.ndarray:

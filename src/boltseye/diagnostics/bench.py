@@ -20,7 +20,8 @@ FRAMES_PER_S = 30
 COUNTS = (1, 20, 50, 100, 200)
 SETTLING_FRAMES = 8  # at the start every part is new at once, which never happens again
 FEWEST_FRAMES = 3
-FRAME, DELAY = "whole frame", "capture to STM32"
+FRAME = "whole frame"
+DELAY = "capture to STM32"
 
 
 class Spread(NamedTuple):
@@ -43,7 +44,7 @@ class Timing(NamedTuple):
     ms: dict[str, Spread]  # by stage
 
 
-class Stream:
+class BeltRun:
     """A belt's frames through the pipeline and the link, on a clock that never waits."""
 
     def __init__(self, pipeline: Pipeline, conveyor: Conveyor, baud: int = BAUD) -> None:
@@ -66,15 +67,18 @@ def time_stream(
     pipeline: Pipeline, conveyor: Conveyor, seconds: float, baud: int = BAUD, sensor_delay_ms: float = 0
 ) -> Timing:
     """The delay runs to a burst's last byte. The time on the wire is computed from the baud rate."""
-    stream = Stream(pipeline, conveyor, baud)
+    stream = BeltRun(pipeline, conveyor, baud)
     for image, time_s in itertools.islice(stream.frames, SETTLING_FRAMES):
         stream.send(image, time_s)
-    end_s, tracked, times_ms = time.monotonic() + seconds, list[int](), defaultdict(list)
+    end_s = time.monotonic() + seconds
+    tracked: list[int] = []
+    times_ms = defaultdict(list)
     while len(tracked) < FEWEST_FRAMES or time.monotonic() < end_s:
         image, time_s = next(stream.frames)
         start_s = time.perf_counter()
         scene, burst = stream.send(image, time_s)
-        frame_ms, wire_ms = 1000 * (time.perf_counter() - start_s), 1000 * len(burst) * BITS_PER_BYTE / baud
+        frame_ms = 1000 * (time.perf_counter() - start_s)
+        wire_ms = 1000 * len(burst) * BITS_PER_BYTE / baud
         stages = scene.stage_ms | {"link": frame_ms - sum(scene.stage_ms.values()), FRAME: frame_ms}
         for stage, ms in (stages | {"wire": wire_ms, DELAY: sensor_delay_ms + frame_ms + wire_ms}).items():
             times_ms[stage].append(ms)
@@ -106,7 +110,8 @@ class Bench:
         resident_mb: Callable[[], float] = linux_resident_mb,
     ) -> Self:
         """`seconds` is for each number of parts."""
-        timings, memory_mb = [], 0.0
+        timings = []
+        memory_mb = 0.0
         for parts, layout in [(20, ROOMY), *((count, CROWDED) for count in COUNTS)]:
             timings.append(time_stream(pipeline, Conveyor(parts, layout), seconds, baud, sensor_delay_ms))
             memory_mb = max(memory_mb, resident_mb())

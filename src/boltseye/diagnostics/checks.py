@@ -42,7 +42,8 @@ def run_checks(checks: Mapping[str, Callable[[], Finding]]) -> list[str]:
         try:
             verdict, text = check()
         except Exception as error:
-            verdict, text = "FAIL", f"{type(error).__name__}: {error}"
+            verdict = "FAIL"
+            text = f"{type(error).__name__}: {error}"
         lines.append(f"{verdict:4} {name}: {text}")
     return lines
 
@@ -67,7 +68,9 @@ def on_reference(pipeline: Pipeline) -> Pipeline:
 def check_reference(pipeline: Pipeline) -> Finding:
     """Whether the models find what is known to lie in the reference picture."""
     parts = on_reference(pipeline).detect(read_image(reference.PICTURE))
-    misses_mm, misses_deg, named = [], [0.0], 0
+    misses_mm = []
+    misses_deg = [0.0]
+    named = 0
     for truth in reference.PARTS:
         for part in parts:
             miss_mm = float(np.hypot((part.x_mm or 0) - truth.x_mm, (part.y_mm or 0) - truth.y_mm))
@@ -91,7 +94,8 @@ def check_reference(pipeline: Pipeline) -> Finding:
 
 
 def check_stage_times(pipeline: Pipeline) -> Finding:
-    pipeline, image = on_reference(pipeline), read_image(reference.PICTURE)
+    pipeline = on_reference(pipeline)
+    image = read_image(reference.PICTURE)
     scenes = []
     for _ in range(TIMED_FRAMES):
         pipeline.reset()  # settled tracks would skip the second look
@@ -103,7 +107,8 @@ def check_stage_times(pipeline: Pipeline) -> Finding:
 
 def check_line(line: Line) -> Finding:
     """An STM32 that answers proves both wires. Failing that, a jumper from TX to RX proves the port."""
-    session, port = line.session, line.port
+    session = line.session
+    port = line.port
     replies = session.counters.replies
     if line.serve_until(lambda: session.connected and session.counters.replies > replies, ANSWER_S):
         return Finding("ok", f"the STM32 answers at {port.baud} baud; {session.counters.damaged} damaged")
@@ -113,7 +118,8 @@ def check_line(line: Line) -> Finding:
         time.sleep(0.05)  # for the echo of the last turn
         port.read()
         port.write(PATTERN)
-        heard, deadline_s = b"", time.monotonic() + ANSWER_S + len(PATTERN) * BITS_PER_BYTE / port.baud
+        heard = b""
+        deadline_s = time.monotonic() + ANSWER_S + len(PATTERN) * BITS_PER_BYTE / port.baud
         while PATTERN not in heard and time.monotonic() < deadline_s:
             time.sleep(0.02)
             heard += port.read()

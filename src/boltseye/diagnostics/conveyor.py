@@ -24,18 +24,21 @@ class Layout(NamedTuple):
     zoom: float
 
 
-ROOMY, CROWDED = Layout(5, 4, 1.0), Layout(20, 10, 0.42)
+ROOMY = Layout(5, 4, 1.0)
+CROWDED = Layout(20, 10, 0.42)
 
 
 class Conveyor:
     """What leaves on the right arrives anew on the left, so `parts` are always in view."""
 
     def __init__(self, parts: int, layout: Layout) -> None:
-        seen_by, picture = reference.CAMERA, read_image(reference.PICTURE)
+        seen_by = reference.CAMERA
+        picture = read_image(reference.PICTURE)
         # A pasted part shows no parallax as it travels, so the calibration must expect none.
         mm_per_px = seen_by.translation_mm[2] / seen_by.matrix[0, 0] / layout.zoom
         camera = Camera.from_scale(seen_by.image_size, mm_per_px)
-        self.parts, self.calibration = parts, Calibration(camera)
+        self.parts = parts
+        self.calibration = Calibration(camera)
 
         surface = np.median(picture[::8, ::8], axis=(0, 1)).astype(np.uint8)
         belt = np.tile(surface, (HEIGHT_PX, WIDTH_PX, 1))

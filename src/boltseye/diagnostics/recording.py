@@ -18,8 +18,10 @@ from boltseye.live.store import MIN_FREE_BYTES
 from boltseye.pipeline import Pipeline
 from boltseye.scene import Scene
 
-FORMAT, VERSION = "boltseye recording", 1
-LOG, PARTS = "log.jsonl", "parts.toml"
+FORMAT = "boltseye recording"
+VERSION = 1
+LOG = "log.jsonl"
+PARTS = "parts.toml"
 MOST_BYTES = 2_000_000_000
 
 
@@ -43,7 +45,9 @@ class Recording:
         folder.mkdir(parents=True, exist_ok=True)
         if parts:
             shutil.copyfile(parts, folder / PARTS)
-        self._folder, self._pipeline, self._on_end = folder, pipeline, on_end
+        self._folder = folder
+        self._pipeline = pipeline
+        self._on_end = on_end
         self._room = min(most_bytes, shutil.disk_usage(folder).free - MIN_FREE_BYTES)
         self._frames = 0
         self._noted: Pipeline | None = None
@@ -56,11 +60,14 @@ class Recording:
     def frame(self, image: np.ndarray, time_s: float, scene: Scene) -> None:
         if self._log.closed:
             return
-        if (pipeline := self._pipeline()) is not self._noted:
+        pipeline = self._pipeline()
+        if pipeline is not self._noted:
             calibration = json.loads(pipeline.calibration.to_json()) if pipeline.calibration else None
             self._note({"event": "pipeline", "calibration": calibration, "models": fingerprints(pipeline)})
-            self._noted, self._settings = pipeline, None
-        if (settings := pipeline.settings) != self._settings:
+            self._noted = pipeline
+            self._settings = None
+        settings = pipeline.settings
+        if settings != self._settings:
             self._note({"event": "settings", "settings": asdict(settings)})
             self._settings = settings
         if pipeline.learned.examples is not self._examples:

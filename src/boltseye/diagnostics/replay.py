@@ -73,7 +73,7 @@ def _events(path: Path) -> Iterator[Any]:
     if not path.is_file():
         raise UserError(f"{path.parent}: not a recording, as it has no {path.name}; `run --record` makes one")
     with path.open(encoding="utf-8-sig", errors="replace") as file:
-        while line := file.readline(MAX_LINE_BYTES):
+        for line in iter(lambda: file.readline(MAX_LINE_BYTES), ""):
             try:
                 yield json.loads(line)
             except (ValueError, RecursionError):
@@ -88,7 +88,9 @@ class _Player:
     """
 
     def __init__(self, folder: Path, pipeline: Pipeline) -> None:
-        self.result, self._folder, self._pipeline = Replay(), folder, pipeline
+        self.result = Replay()
+        self._folder = folder
+        self._pipeline = pipeline
         self._calibration: Calibration | None = None
         self._stale = True
         self._byte_s = math.nan
@@ -101,7 +103,8 @@ class _Player:
         match event["event"]:
             case "pipeline":
                 fields = event["calibration"]
-                self._calibration, self._stale = fields and Calibration.from_fields(fields), True
+                self._calibration = fields and Calibration.from_fields(fields)
+                self._stale = True
                 self.result.same_models &= event["models"] == recording.fingerprints(self._pipeline)
             case "settings":
                 self._configure(Settings(**event["settings"]))
@@ -124,12 +127,16 @@ class _Player:
     def _configure(self, settings: Settings) -> None:
         self._pipeline.settings = settings
         if self._stale:
-            self._pipeline, self._stale = self._pipeline.recalibrated(self._calibration), False
+            self._pipeline = self._pipeline.recalibrated(self._calibration)
+            self._stale = False
 
     def _frame(self, event: dict[str, Any]) -> None:
-        result, pipeline, time_s = self.result, self._pipeline, float(event["time_s"])
+        result = self.result
+        pipeline = self._pipeline
+        time_s = float(event["time_s"])
         result.frames += 1
-        image, start_s = read_image(recording.frame_path(self._folder, result.frames)), time.perf_counter()
+        image = read_image(recording.frame_path(self._folder, result.frames))
+        start_s = time.perf_counter()
         if "detect" in event["stage_ms"]:  # a still
             parts = (replace(part, track_id=number) for number, part in enumerate(pipeline.detect(image), 1))
             scene = Scene(time_s, tuple(parts), CoordinateFrame.of(pipeline.calibration))
@@ -158,7 +165,9 @@ class _Player:
             self.result.recorded_ms[DELAY].append(delay_ms)
 
     def _check_bytes(self) -> None:
-        records, self._unchecked, placed = self._unchecked, [], defaultdict(list)
+        records = self._unchecked
+        self._unchecked = []
+        placed = defaultdict(list)
         for scene in self._scenes:
             for one in rotation.place(scene):
                 placed[one.track_id].append(one)

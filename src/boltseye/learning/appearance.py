@@ -18,6 +18,16 @@ COLOUR_FROM_LOG_BGR = np.array([(1 / 3, 1 / 3, 1 / 3), (-1, 0, 1), (0, -1, 1)])
 
 VARIATIONS = 8
 PATCH_PART_WIDTH_PX = 70  # twice what the gauge sees
+PATCH_REACH = 0.7  # of the part's length, and one width more
+# How a picture is varied, as standard deviations. They are relative unless the name gives a unit.
+AIM_SHIFT = 0.02  # of the part's width
+AIM_LENGTH_AND_WIDTH = (0.01, 0.03)
+AIM_TURN_DEG = 0.7
+GAMMA = 0.25
+BRIGHTNESS = 0.2
+COLOUR_CAST = 0.08
+BLURS = (0.002, 0.03)  # from and to, of the part's width
+MAX_NOISE = 3  # grey levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,16 +97,16 @@ def feature_noise(gauge: Gauge, image: np.ndarray, part: Part) -> float:
     features = []
     for _ in range(VARIATIONS):
         aim = outline.copy()
-        aim[:2] += rng.normal(0, 0.02 * outline[3], 2)
-        aim[2:4] *= rng.lognormal(0, (0.01, 0.03))
-        aim[4] += rng.normal(0, 0.7) if outline[2] > outline[3] else rng.uniform(0, 360)
+        aim[:2] += rng.normal(0, AIM_SHIFT * outline[3], 2)
+        aim[2:4] *= rng.lognormal(0, AIM_LENGTH_AND_WIDTH)
+        aim[4] += rng.normal(0, AIM_TURN_DEG) if outline[2] > outline[3] else rng.uniform(0, 360)
         features.append(gauge.look(_relit(patch, outline[3], rng), aim[None]).features[0])
     return float(np.var(features, axis=0, ddof=1).sum())
 
 
 def _patch_around(image: np.ndarray, outline: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A small picture of the part, and its outline there."""
-    reach_px = 0.7 * outline[2] + outline[3]
+    reach_px = PATCH_REACH * outline[2] + outline[3]
     left, top = np.maximum(outline[:2] - reach_px, 0).astype(int)
     right, bottom = np.ceil(outline[:2] + reach_px).astype(int)
     zoom = min(PATCH_PART_WIDTH_PX / outline[3], 1)
@@ -105,9 +115,9 @@ def _patch_around(image: np.ndarray, outline: np.ndarray) -> tuple[np.ndarray, n
 
 
 def _relit(patch: np.ndarray, part_width_px: float, rng: np.random.Generator) -> np.ndarray:
-    gamma = rng.lognormal(0, 0.25)
-    gains = rng.lognormal(0, 0.2) * rng.lognormal(0, 0.08, 3)
+    gamma = rng.lognormal(0, GAMMA)
+    gains = rng.lognormal(0, BRIGHTNESS) * rng.lognormal(0, COLOUR_CAST, 3)
     light = 255 * gains * (patch / 255) ** gamma
-    blurred = cv2.GaussianBlur(light, (0, 0), rng.uniform(0.002, 0.03) * part_width_px)
-    noisy = blurred + rng.normal(0, rng.uniform(0, 3), patch.shape)
+    blurred = cv2.GaussianBlur(light, (0, 0), rng.uniform(*BLURS) * part_width_px)
+    noisy = blurred + rng.normal(0, rng.uniform(0, MAX_NOISE), patch.shape)
     return noisy.clip(0, 255).astype(np.uint8)

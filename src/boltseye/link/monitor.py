@@ -27,7 +27,10 @@ class Monitor:
     def feed(self, data: bytes) -> Iterator[str]:
         self.counts["bytes"] += len(data)
         self._buffer += data
-        while boundary := _BOUNDARY.search(self._buffer):
+        while True:
+            boundary = _BOUNDARY.search(self._buffer)
+            if not boundary:
+                break
             if boundary.start() > 0:
                 yield from self._describe_chunk(self._take(boundary.start()))
             elif boundary[0] == b"\0":

@@ -100,7 +100,8 @@ def video(path: Path) -> Frames:
 def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SENSOR_DELAY_MS) -> Frames:
     """A thread reads every frame as it comes, since one that has waited in the driver has no known age."""
     newest: list[Frame] = []
-    arrived, closing = threading.Condition(), threading.Event()
+    arrived = threading.Condition()
+    closing = threading.Event()
 
     def opened() -> cv2.VideoCapture:
         capture = cv2.VideoCapture(index)

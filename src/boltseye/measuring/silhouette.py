@@ -84,7 +84,8 @@ def _patch(image: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float) -
     """The part in grey, in the middle, with a screw's head on the left."""
     height_px = round(PATCH_WIDTH_PX * (1 + 2 * MARGIN))
     width_px = round(max(solid.axes_mm[0] / mm_per_px, PATCH_WIDTH_PX) + 2 * MARGIN * PATCH_WIDTH_PX)
-    cos, sin = math.cos(solid.turns_rad[0]), math.sin(solid.turns_rad[0])
+    cos = math.cos(solid.turns_rad[0])
+    sin = math.sin(solid.turns_rad[0])
     steps_mm = mm_per_px * np.array([(0, 0, 0), (cos, sin, 0), (sin, -cos, 0)])
     middle_px, right_px, down_px = camera.project(solid.ends_mm[0].mean(axis=0) + steps_mm)
     axes_px = np.column_stack([right_px - middle_px, down_px - middle_px])

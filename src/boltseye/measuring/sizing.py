@@ -38,6 +38,20 @@ WIDTH_SLACK_MM = 0.1
 POINTED_PITCHES = (0.3, 0.8)  # in diameters: wood and tapping screws follow no one standard
 ANY = (-np.inf, np.inf)
 
+# What real parts measure, as shares of the nominal dimension unless the name says mm.
+LEAST_NUT_BORE = 0.97
+LEAST_BORE_WITHOUT_PITCH = 0.75  # of the thread's diameter
+MOST_WASHER_BORE = 1.02
+WASHER_BORE_SLACK_MM = 0.15
+FLAT_HEIGHTS = (0.7, 1.25)
+HEAD_HEIGHTS = (0.85, 1.1)
+UNDERSIZE_MM = 0.06  # of a shank, as in classes 6g and 2A
+UNDERSIZE_PITCHES = 0.16  # and this much more
+PITCHES_PER_DIAMETER = 6  # where no pitch is stated
+LENGTH_SLACK = 0.006
+LENGTH_SLACK_MM = 0.15
+SHORT_SLACK_MM = 0.1  # more, towards short
+
 
 class Match(NamedTuple):
     """The catalogue's likeliest part of one kind."""
@@ -63,23 +77,24 @@ def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
         return [widths, *_screw_bands_mm(spec)]
     if spec.kind.family == "nut":
         # The bore looks anything from the thread's crests to its roots, by the light and the chamfer.
-        bores = (0.97 * spec.diameter_mm, spec.diameter_mm + spec.pitch_mm)
+        bores = (LEAST_NUT_BORE * spec.diameter_mm, spec.diameter_mm + spec.pitch_mm)
         if not spec.pitch_mm:
-            bores = (0.75 * spec.thread_mm, spec.thread_mm)
+            bores = (LEAST_BORE_WITHOUT_PITCH * spec.thread_mm, spec.thread_mm)
     else:
-        bores = (spec.diameter_mm, 1.02 * spec.diameter_mm + 0.15)
-    return [widths, bores, (0.7 * spec.height_mm, 1.25 * spec.height_mm), ANY, ANY]
+        bores = (spec.diameter_mm, MOST_WASHER_BORE * spec.diameter_mm + WASHER_BORE_SLACK_MM)
+    heights = (FLAT_HEIGHTS[0] * spec.height_mm, FLAT_HEIGHTS[1] * spec.height_mm)
+    return [widths, bores, heights, ANY, ANY]
 
 
 def _screw_bands_mm(spec: Spec) -> list[tuple[float, float]]:
-    undersize_mm = 0.06 + 0.16 * (spec.pitch_mm or spec.thread_mm / 6)  # as in classes 6g and 2A
+    undersize_mm = UNDERSIZE_MM + UNDERSIZE_PITCHES * (spec.pitch_mm or spec.thread_mm / PITCHES_PER_DIAMETER)
     diameters = (spec.diameter_mm - undersize_mm, spec.diameter_mm)
-    heights = (0.85 * spec.height_mm, 1.1 * spec.height_mm)
+    heights = (HEAD_HEIGHTS[0] * spec.height_mm, HEAD_HEIGHTS[1] * spec.height_mm)
 
-    slack_mm = 0.15 + 0.006 * spec.axis_mm
-    lengths = (spec.axis_mm - slack_mm - 0.1, spec.axis_mm + slack_mm)
+    slack_mm = LENGTH_SLACK_MM + LENGTH_SLACK * spec.axis_mm
+    lengths = (spec.axis_mm - slack_mm - SHORT_SLACK_MM, spec.axis_mm + slack_mm)
     if spec.inch:  # ASME allows them to be short, but never long
-        lengths = (spec.axis_mm - 2 * slack_mm - 0.1, spec.axis_mm)
+        lengths = (spec.axis_mm - 2 * slack_mm - SHORT_SLACK_MM, spec.axis_mm)
 
     pitches = (spec.pitch_mm, spec.pitch_mm) if spec.pitch_mm else ANY
     if spec.kind.pointed:
@@ -163,9 +178,8 @@ class Sizer:
     def _misfits(
         self, rows: slice, measured_mm: np.ndarray, sigmas_mm: np.ndarray, pitch: Pitch | None, scale: float
     ) -> np.ndarray:
-        seen_mm = np.array([*measured_mm.tolist(), pitch.mm if pitch else 0], np.float32)[
-            :, None
-        ] * np.float32(scale)
+        unscaled_mm = np.array([*measured_mm.tolist(), pitch.mm if pitch else 0], np.float32)
+        seen_mm = unscaled_mm[:, None] * np.float32(scale)
         outside_mm = np.maximum(self._low_mm[:, rows] - seen_mm, seen_mm - self._high_mm[:, rows])
         outside_mm = np.maximum(outside_mm, 0)
         misfits = 1 / sigmas_mm @ outside_mm[:PITCH]

@@ -13,6 +13,8 @@ from boltseye.errors import UserError
 
 DICTIONARIES = {name.upper(): getattr(cv2.aruco, name) for name in dir(cv2.aruco) if name.startswith("DICT_")}
 MAX_SQUARES = 100  # along a side
+MIN_MARKER_SHARE = 0.3  # of a square's side
+MAX_MARKER_SHARE = 0.9
 
 # For each square's top-left corner: its rough pixel, and (2, 2) pixels per step along columns and rows.
 Guesses = dict[tuple[int, int], tuple[np.ndarray, np.ndarray]]
@@ -45,12 +47,13 @@ class Board:
             return
         if self.dictionary not in DICTIONARIES:
             raise UserError(f"unknown dictionary {self.dictionary}; there are {', '.join(DICTIONARIES)}")
-        if not 0.3 <= self.marker_mm / self.square_mm <= 0.9:
+        if not MIN_MARKER_SHARE <= self.marker_mm / self.square_mm <= MAX_MARKER_SHARE:
             raise UserError(
                 f"a {self.marker_mm:g} mm marker does not suit a {self.square_mm:g} mm square; "
-                "it should be 30% to 90% of it"
+                f"it should be {MIN_MARKER_SHARE:.0%} to {MAX_MARKER_SHARE:.0%} of it"
             )
-        if (needed := self.columns * self.rows // 2) > len(self.codes().bytesList):
+        needed = self.columns * self.rows // 2
+        if needed > len(self.codes().bytesList):
             raise UserError(f"this board needs {needed} markers, more than {self.dictionary} has")
 
     def __str__(self) -> str:
@@ -91,7 +94,8 @@ class Board:
             return patches
         codes = self.codes()
         cells = codes.markerSize + 2
-        cell_mm, margin_mm = self.marker_mm / cells, (self.square_mm - self.marker_mm) / 2
+        cell_mm = self.marker_mm / cells
+        margin_mm = (self.square_mm - self.marker_mm) / 2
         for marker, (x, y, _) in enumerate(self.corners_mm(white)):
             for row, column in np.argwhere(codes.generateImageMarker(marker, cells) == 0):
                 patches.append((x + margin_mm + column * cell_mm, y - margin_mm - row * cell_mm, cell_mm))

@@ -92,7 +92,8 @@ class Calibration:
 
     def require_size(self, image_size: tuple[int, int]) -> None:
         """Refuse any other (width, height): a camera's other modes crop and shift as well as scale."""
-        (width, height), (own_width, own_height) = image_size, self.camera.image_size
+        width, height = image_size
+        own_width, own_height = self.camera.image_size
         if (width, height) != (own_width, own_height):
             raise UserError(
                 f"the picture is {width}x{height} but the calibration is for {own_width}x{own_height}; "

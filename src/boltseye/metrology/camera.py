@@ -15,6 +15,8 @@ from scipy.spatial.transform import Rotation
 SCALE_FOCAL_RATIO = 1000.0
 FOLD_SLOPE = 0.05  # of the distorted radius against the true one: below this, the polynomial is turning back
 LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])
+NEWTON_STEPS = 20
+NEWTON_TOLERANCE = 1e-7  # in focal lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +40,8 @@ class Camera:
         distortion: ArrayLike = (0.0, 0.0, 0.0, 0.0, 0.0),
     ) -> Self:
         """An ideal camera whose axis meets the plane at `target_mm`."""
-        centre_x, centre_y = (image_size[0] - 1) / 2, (image_size[1] - 1) / 2
+        centre_x = (image_size[0] - 1) / 2
+        centre_y = (image_size[1] - 1) / 2
         matrix = np.array([[focal_px, 0, centre_x], [0, focal_px, centre_y], [0, 0, 1]], float)
         turns_deg = [tilt_towards_deg, tilt_deg, roll_deg - tilt_towards_deg]
         rotation = LOOKING_DOWN @ Rotation.from_euler("ZYZ", turns_deg, degrees=True).as_matrix().T
@@ -107,15 +110,18 @@ class Camera:
     def _undistort(self, seen_x: np.ndarray, seen_y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Newton's method: OpenCV's fixed-point iteration is still pixels off in a wide lens's corners."""
         k1, k2, _, _, k3 = self.distortion.tolist()
-        x, y = seen_x, seen_y
-        for _ in range(20 if self.distortion.any() and x.size else 0):
+        x = seen_x
+        y = seen_y
+        for _ in range(NEWTON_STEPS if self.distortion.any() and x.size else 0):
             now_x, now_y = self._distort(x, y)
-            miss_x, miss_y = seen_x - now_x, seen_y - now_y
-            if max(np.abs(miss_x).max(), np.abs(miss_y).max()) < 1e-7:
+            miss_x = seen_x - now_x
+            miss_y = seen_y - now_y
+            if max(np.abs(miss_x).max(), np.abs(miss_y).max()) < NEWTON_TOLERANCE:
                 break
             r2 = np.minimum(x * x + y * y, self._fold_r2)
-            gain = np.maximum(1 + r2 * (k1 + r2 * (k2 + r2 * k3)), 0.05)
+            gain = np.maximum(1 + r2 * (k1 + r2 * (k2 + r2 * k3)), FOLD_SLOPE)
             slope = 2 * (k1 + r2 * (2 * k2 + 3 * r2 * k3)) * (r2 < self._fold_r2)
-            radial = slope * (x * miss_x + y * miss_y) / np.maximum(gain + slope * r2, 0.05)
-            x, y = x + (miss_x - radial * x) / gain, y + (miss_y - radial * y) / gain
+            radial = slope * (x * miss_x + y * miss_y) / np.maximum(gain + slope * r2, FOLD_SLOPE)
+            x = x + (miss_x - radial * x) / gain
+            y = y + (miss_y - radial * y) / gain
         return x, y

@@ -34,7 +34,8 @@ def squares_in(grey: np.ndarray) -> tuple[int, int] | None:
     if not found:
         return None
     for more_columns, more_rows in product((1, 0), repeat=2):  # that search may count the rim as corners
-        columns, rows = max(grid.shape) + more_columns, min(grid.shape) + more_rows
+        columns = max(grid.shape) + more_columns
+        rows = min(grid.shape) + more_rows
         with suppress(UserError):
             guess_corners(grey, Board(columns, rows, dictionary=None))
             return columns, rows
@@ -43,9 +44,11 @@ def squares_in(grey: np.ndarray) -> tuple[int, int] | None:
 
 def _goes_on(grey: np.ndarray, grid_px: np.ndarray, steps_px: np.ndarray) -> bool:
     """Whether there are corners beyond one side: OpenCV also finds a small board within a larger one."""
-    rims_px, windows_px = [], []
+    rims_px = []
+    windows_px = []
     for quarters in range(4):
-        grid, steps = np.rot90(grid_px, quarters), np.rot90(steps_px, quarters)
+        grid = np.rot90(grid_px, quarters)
+        steps = np.rot90(steps_px, quarters)
         rims_px.append(3 * grid[0] - 3 * grid[1] + grid[2])  # a parabola's next point
         windows_px.append(steps[0] * WINDOW_SQUARES)
     sound = refine_saddles(grey, np.concatenate(rims_px), np.concatenate(windows_px)).sound

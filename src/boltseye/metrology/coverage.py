@@ -49,7 +49,8 @@ def advise(views: Sequence[View]) -> Advice:
         return Advice("hold the board in the middle of the picture", (0.5, 0.5))
     if len(views) >= 3 and spread_deg(fit_lens(views)) < GOOD_SPREAD_DEG:
         return Advice(TILT_ADVICE)
-    if gap := emptiest_place(views):
+    gap = emptiest_place(views)
+    if gap:
         return gap
     if len(views) < GOOD_VIEWS:
         return Advice(f"take {GOOD_VIEWS - len(views)} more: {TILT_ADVICE}")

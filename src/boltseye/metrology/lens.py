@@ -22,6 +22,20 @@ MIN_NOISE_PX = 0.005
 ROUNDS = 4  # of fitting, and weighing the corners again
 MAX_STEPS = 60  # in each round
 OUTLIER_SIGMAS = 4  # a corner that misses by more loses most of its weight
+MISS_QUANTILE = 0.8
+MIN_FREEDOM = 0.1  # the share of the noise that a fit leaves in its residuals, at least
+START_DAMPING = 1e-4
+SETTLED_COST = 1e-4  # a step that changes the cost by less ends the fit
+
+# The priors, as standard deviations.
+FOCAL_PRIOR = 10  # in picture sides: as good as none
+CENTRE_PRIOR = 0.1  # in picture sides
+K1_PRIOR = 0.3  # the share by which each radial term moves the picture's corner
+K2_PRIOR = 0.1
+K3_PRIOR = 0.02
+TANGENTIAL_PRIOR = 0.003
+BOW_PRIOR = 0.002  # of the board's side
+FLAT_PRIOR = 1e-7  # likewise, for a board that is taken for flat
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +48,9 @@ class LensFit:
     @property
     def view_miss_px(self) -> np.ndarray:
         """For each view, the miss that four corners in five stay within."""
-        return np.array([np.quantile(np.linalg.norm(each, axis=1), 0.8) for each in self.residuals_px])
+        return np.array(
+            [np.quantile(np.linalg.norm(each, axis=1), MISS_QUANTILE) for each in self.residuals_px]
+        )
 
     @property
     def normals(self) -> np.ndarray:
@@ -68,14 +84,20 @@ def _prior_sigma(views: Sequence[View], shared: np.ndarray) -> np.ndarray:
     """How far each parameter may plausibly lie from that of a centred, perfect lens and a flat board."""
     size = np.array(views[0].image_size)
     corner = np.hypot(*size / shared[:2]) / 2  # the radial terms are judged by what they do out here
-    distortion = [0.3 / corner**2, 0.1 / corner**4, 0.003, 0.003, 0.02 / corner**6]
-    bow_mm = views[0].board.size_mm * (0.002 if len(views) >= VIEWS_FOR_BOW else 1e-7)
-    return np.concatenate([10 * size, 0.1 * size, distortion, bow_mm])
+    distortion = [
+        K1_PRIOR / corner**2,
+        K2_PRIOR / corner**4,
+        TANGENTIAL_PRIOR,
+        TANGENTIAL_PRIOR,
+        K3_PRIOR / corner**6,
+    ]
+    bow_mm = views[0].board.size_mm * (BOW_PRIOR if len(views) >= VIEWS_FOR_BOW else FLAT_PRIOR)
+    return np.concatenate([FOCAL_PRIOR * size, CENTRE_PRIOR * size, distortion, bow_mm])
 
 
 def _noise_px(misses_px: np.ndarray, unknowns: int) -> float:
     """Each coordinate's standard deviation, from the median miss and the share that the fit left."""
-    left = max(1 - unknowns / (2 * len(misses_px)), 0.1)
+    left = max(1 - unknowns / (2 * len(misses_px)), MIN_FREEDOM)
     return max(float(np.median(misses_px) / np.sqrt(2 * np.log(2) * left)), MIN_NOISE_PX)
 
 
@@ -89,13 +111,13 @@ class _Problem:
     def minimise(self, shared: np.ndarray, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Levenberg-Marquardt."""
         cost, normal = self._linearise(shared, poses)
-        damping = 1e-4
+        damping = START_DAMPING
         for _ in range(MAX_STEPS):
             reduced, by_pose = self._eliminate_poses(normal, shared, damping)
             step = np.linalg.solve(reduced[:, :-1], reduced[:, -1])
             trial = shared + step, poses + by_pose[..., -1] - by_pose[..., :-1] @ step
             trial_cost, trial_normal = self._linearise(*trial)
-            if abs(cost - trial_cost) < 1e-4 and damping < 1e-4:
+            if abs(cost - trial_cost) < SETTLED_COST and damping < START_DAMPING:
                 break
             if trial_cost < cost and trial[0][:2].min() > 0:
                 shared, poses = trial

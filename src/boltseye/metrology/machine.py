@@ -49,7 +49,8 @@ def fit_machine(
     plane_mm: ArrayLike, machine_mm: ArrayLike, tolerance_mm: float = TOLERANCE_MM, fit_scale: bool = False
 ) -> MachineFit:
     """Fit (n, 2) points of the plane to the machine's readings at them, or refuse with the likely cause."""
-    plane, machine = np.asarray(plane_mm, float), np.asarray(machine_mm, float)
+    plane = np.asarray(plane_mm, float)
+    machine = np.asarray(machine_mm, float)
     if plane.shape != machine.shape or plane.shape[1:] != (2,) or not 3 <= len(plane) <= MAX_POINTS:
         raise UserError(f"give 3 to {MAX_POINTS} points, each with X and Y on the plane and on the machine")
     if not (np.abs([plane, machine]) < 1e6).all():
@@ -84,7 +85,8 @@ def _fit(plane: np.ndarray, machine: np.ndarray, tolerance_mm: float, fit_scale:
 
 def _with_one_scale(plane: np.ndarray, machine: np.ndarray) -> MachineFit:
     """Procrustes' problem, with reflection allowed."""
-    source, target = plane - plane.mean(axis=0), machine - machine.mean(axis=0)
+    source = plane - plane.mean(axis=0)
+    target = machine - machine.mean(axis=0)
     left, strengths, right = np.linalg.svd(target.T @ source)
     linear = left @ right * strengths.sum() / (source**2).sum()
     shift_mm = machine.mean(axis=0) - linear @ plane.mean(axis=0)

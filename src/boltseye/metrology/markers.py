@@ -68,7 +68,8 @@ def guess_corners(grey: np.ndarray, board: Board) -> Guesses:
     if len(markers) < MIN_MARKERS:
         raise BoardNotFound(f"no board with {board.dictionary} markers can be seen")
     share = markers.share_of_square()
-    if placed := _place(markers, board, share):
+    placed = _place(markers, board, share)
+    if placed:
         squares, own = placed
         if len(own) - len(set(own.ids)) > MAX_STRAYS:
             raise BoardNotFound("more than one board is in view")
@@ -76,7 +77,8 @@ def guess_corners(grey: np.ndarray, board: Board) -> Guesses:
         return _corners_near(squares, own.outlines_px, board)
     if len(markers) - len(set(markers.ids)) > max(MAX_STRAYS, len(markers) // 5):
         raise BoardNotFound("more than one board is in view")
-    if layout := _layout_of(markers, share):
+    layout = _layout_of(markers, share)
+    if layout:
         columns, rows = layout
         if columns != board.columns:
             raise WrongBoard(f"another board: it has {columns} columns, and --squares says {board.columns}")

@@ -11,10 +11,18 @@ from boltseye.metrology.coverage import Advice, coverage
 from boltseye.metrology.solver import PART_HEIGHT_MM, Solution
 from boltseye.metrology.views import View
 
-PANEL_PX, MARGIN_PX, LINE_PX = 640, 20, 26
-INK, PAPER = (40, 40, 40), (255, 255, 255)
-SEEN, UNSEEN, ACCENT = (90, 190, 60), (90, 90, 235), (200, 110, 20)
+PANEL_PX = 640
+MARGIN_PX = 20
+LINE_PX = 26
+INK = (40, 40, 40)
+PAPER = (255, 255, 255)
+SEEN = (90, 190, 60)
+UNSEEN = (90, 90, 235)
+ACCENT = (200, 110, 20)
 UNCOVERED = (190, 190, 190)
+DRAWN_MISS_PX = 8  # about so long is a usual miss drawn
+LEAST_MISS_PX = 0.01
+COLOUR_RANGE_MM = (0.003, 1)
 
 
 def draw_coverage(
@@ -66,9 +74,8 @@ def _cells(views: Sequence[View], size: tuple[int, int]) -> np.ndarray:
 
 def _residual_panel(solution: Solution, size: tuple[int, int], scale: float) -> tuple[np.ndarray, float]:
     panel = cv2.convertScaleAbs(_cells(solution.views, size), alpha=0.25, beta=190)
-    magnified = float(
-        f"{8 / scale / max(solution.rms_px, 0.01):.1g}"
-    )  # a usual miss is drawn about 8 px long
+    usual_px = max(solution.rms_px, LEAST_MISS_PX)
+    magnified = float(f"{DRAWN_MISS_PX / scale / usual_px:.1g}")
     for view, residuals_px in zip(solution.views, solution.fit.residuals_px, strict=True):
         colour = ACCENT if view is solution.views[0] else INK
         for start, end in zip(
@@ -84,7 +91,7 @@ def _error_panel(solution: Solution, size: tuple[int, int]) -> np.ndarray:
     error_mm = np.exp(
         zoom(np.log(solution.error_mm), np.divide(size[::-1], solution.error_mm.shape), order=1)
     )
-    shade = np.interp(np.log(error_mm), np.log([0.003, 1]), [0, 255]).astype(np.uint8)
+    shade = np.interp(np.log(error_mm), np.log(COLOUR_RANGE_MM), [0, 255]).astype(np.uint8)
     panel = cv2.applyColorMap(shade, cv2.COLORMAP_VIRIDIS)
     covered = np.full(size[::-1], 1, np.uint8)
     if solution.calibration.covered_px is not None:

@@ -13,6 +13,13 @@ from scipy.ndimage import map_coordinates
 RINGS = 10
 MAX_ASYMMETRY = 0.1  # share of a patch's variance; more means glare, a finger, or no corner
 MIN_QUARTERING = 0.4  # a marker's bars and dots can be symmetric too, but are not quartered
+MIN_SMOOTHING_PX = 0.8
+SMOOTHING_RINGS = 0.6  # of the distance between samples
+MAX_STEPS = 8
+CONVERGED_PX = 0.002  # the search ends when most corners move less than this
+CONVERGED_SHARE = 0.9
+MAX_LAST_STEP_PX = 0.05  # of a sound corner
+MAX_MOVED = 0.7  # from the guess, in windows
 
 _GRID = np.mgrid[-RINGS : RINGS + 1, -RINGS : RINGS + 1].reshape(2, -1).T / RINGS
 # Row-major order puts each point's opposite in the other half.
@@ -29,7 +36,8 @@ class Saddles:
 def refine_saddles(grey: np.ndarray, guesses_px: np.ndarray, windows_px: np.ndarray) -> Saddles:
     """Refine (n, 2) guesses. The columns of each (2, 2) window run along the corner's edges to its rim."""
     reach_px = np.linalg.norm(windows_px, axis=1)
-    smoothing_px = max(0.8, 0.6 * float(np.median(reach_px)) / RINGS)  # no edge may slip between samples
+    # No edge may slip between samples.
+    smoothing_px = max(MIN_SMOOTHING_PX, SMOOTHING_RINGS * float(np.median(reach_px)) / RINGS)
     smooth = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), smoothing_px)
     layers = [smooth, *(cv2.Sobel(smooth, -1, *order, ksize=1, scale=0.5) for order in ((1, 0), (0, 1)))]
     offsets_px = HALF_DISC @ windows_px.transpose(0, 2, 1)
@@ -37,7 +45,7 @@ def refine_saddles(grey: np.ndarray, guesses_px: np.ndarray, windows_px: np.ndar
     last_px = np.array(grey.shape[::-1]) - 1
 
     pixels = guesses_px.astype(float)
-    for _ in range(8):
+    for _ in range(MAX_STEPS):
         points_px = pixels[:, None] + offsets_px
         inside = ((points_px >= 1) & (points_px <= last_px - 1)).all(axis=(0, 3))
         at = np.moveaxis(points_px[..., ::-1], -1, 0)
@@ -45,19 +53,20 @@ def refine_saddles(grey: np.ndarray, guesses_px: np.ndarray, windows_px: np.ndar
         samples *= inside[..., None]
         step_px, asymmetry = _towards_symmetry(samples, inside)
         pixels += step_px
-        if np.quantile(np.abs(step_px), 0.9) < 0.002:
+        if np.quantile(np.abs(step_px), CONVERGED_SHARE) < CONVERGED_PX:
             break
 
     moved = np.linalg.norm(np.linalg.solve(windows_px, (pixels - guesses_px)[..., None]), axis=(1, 2))
-    settled = np.abs(step_px).max(axis=1) < 0.05
+    settled = np.abs(step_px).max(axis=1) < MAX_LAST_STEP_PX
     clean = (asymmetry < MAX_ASYMMETRY) & (_quartering(samples[..., 0], inside) > MIN_QUARTERING)
-    sound = clean & settled & (moved < 0.7) & (inside.mean(axis=1) > 0.5)
+    sound = clean & settled & (moved < MAX_MOVED) & (inside.mean(axis=1) > 0.5)
     return Saddles(pixels, sound, _blur_px(samples, inside, windows_px, smoothing_px))
 
 
 def _towards_symmetry(samples: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """One Gauss-Newton step. Samples are (side, corner, point, [level, slope x, slope y])."""
-    difference, level = samples[0] - samples[1], samples[..., 0].mean(axis=0)
+    difference = samples[0] - samples[1]
+    level = samples[..., 0].mean(axis=0)
     # Light that falls off across the window is not a shift of the corner: fit it as well.
     jacobian = np.concatenate([difference[..., 1:], level[..., None] * HALF_DISC], axis=-1)
     transposed = jacobian.transpose(0, 2, 1)

@@ -20,6 +20,21 @@ MAX_THICKNESS_MM = 50
 MIN_SEEN_SHARE = 0.1  # of a row's corners that should be in view; with fewer, the board has no such row
 MAX_RAY_RISE = -0.05  # every ray must fall at least 3 degrees, to meet the plane
 PART_HEIGHT_MM = 5.0  # errors are stated this far above the plane, where a wrong focal length shows too
+MIN_STATED_BOW_MM = 0.05
+
+# Which views are dropped.
+MAX_BLUR_RATIO = 2  # to the usual blur
+BLUR_SLACK_PX = 1
+MIN_SHIFT_PX = 1  # between two views, or they are one
+MAX_MISS_RATIO = 3  # to the usual miss
+HARMLESS_MISS = 2e-4  # of the picture's longer side
+NEAR_WORST_SHARE = 0.7  # of the worst miss: views above it are dropped together
+
+# When the whole fit is refused.
+MAX_USUAL_MISS = 1e-3  # of the picture's longer side
+MIN_SPREAD_DEG = 2
+MIN_STEEPEST_DEG = 10
+MAX_FOCAL_UNCERTAINTY = 0.08  # relative
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +55,7 @@ class Solution:
         camera = self.calibration.camera
         fx, fy, cx, cy = self.fit.shared[:4]
         bow_mm = np.abs(self.fit.shared[BOW]).sum()
-        bow = f"; board bowed by {bow_mm:.2f} mm" if bow_mm >= 0.05 else ""
+        bow = f"; board bowed by {bow_mm:.2f} mm" if bow_mm >= MIN_STATED_BOW_MM else ""
         error_mm = self.error_mm[self.covered]
         lines = [
             f"{len(self.views)} views of {camera.image_size[0]}x{camera.image_size[1]}, "
@@ -117,9 +132,10 @@ def _drop_blurred_and_repeated(views: list[View]) -> tuple[list[View], list[tupl
     kept: list[View] = []
     dropped = []
     for view in views:
-        if view.blur_px > max(2 * usual_px, usual_px + 1):
+        twin = next((other for other in kept if view.shift_px(other) < MIN_SHIFT_PX), None)
+        if view.blur_px > max(MAX_BLUR_RATIO * usual_px, usual_px + BLUR_SLACK_PX):
             dropped.append((view, f"blurred by {view.blur_px:.1f} px, where {usual_px:.1f} is usual"))
-        elif twin := next((other for other in kept if view.shift_px(other) < 1), None):
+        elif twin:
             # Counting it again would only make the fit look surer than it is.
             dropped.append((view, f"the same view as {twin.name or 'an earlier one'}"))
         else:
@@ -130,7 +146,8 @@ def _drop_blurred_and_repeated(views: list[View]) -> tuple[list[View], list[tupl
 def _odd_views(views: list[View], fit: LensFit) -> list[tuple[View, str]]:
     """The worst of the views that fit far worse than the rest; lesser ones may only be their victims."""
     usual_px = float(np.median(fit.view_miss_px))
-    limit_px = max(3 * usual_px, 2e-4 * max(views[0].image_size), 0.7 * fit.view_miss_px.max())
+    harmless_px = HARMLESS_MISS * max(views[0].image_size)
+    limit_px = max(MAX_MISS_RATIO * usual_px, harmless_px, NEAR_WORST_SHARE * fit.view_miss_px.max())
     return [
         (view, f"misses by {miss_px:.2f} px, where {usual_px:.2f} is usual: the board moved or was bent")
         for view, miss_px in zip(views, fit.view_miss_px, strict=True)
@@ -152,7 +169,8 @@ def _require_enough(kept: list[View], dropped: list[tuple[View, str]], plane: Vi
 
 
 def _require_sound(views: list[View], fit: LensFit) -> None:
-    if (usual_px := np.median(fit.view_miss_px)) > 1e-3 * max(views[0].image_size):
+    usual_px = np.median(fit.view_miss_px)
+    if usual_px > MAX_USUAL_MISS * max(views[0].image_size):
         raise UserError(
             f"no one lens explains these photos (corners miss by {usual_px:.1f} px); "
             "glue the board to something flat, hold it still, and leave focus and zoom alone"
@@ -160,15 +178,18 @@ def _require_sound(views: list[View], fit: LensFit) -> None:
     # A board that faces the camera cannot tell a long lens far away from a short one close up.
     steepest_deg = np.degrees(np.arccos(np.abs(fit.normals[:, 2]).min()))
     focal_uncertainty = np.sqrt(fit.covariance[0, 0]) / fit.shared[0]
-    if spread_deg(fit) < 2 or steepest_deg < 10 or not focal_uncertainty < 0.08:
+    is_tilted = spread_deg(fit) >= MIN_SPREAD_DEG and steepest_deg >= MIN_STEEPEST_DEG
+    if not (is_tilted and focal_uncertainty < MAX_FOCAL_UNCERTAINTY):
         raise UserError(f"the photos all show the board from about one angle; {TILT_ADVICE}")
 
 
 def _require_all_rows(views: list[View], fit: LensFit) -> None:
     """Markers are numbered from the top, so they fit a board with more rows, whose origin is elsewhere."""
-    board, image_size = views[0].board, views[0].image_size
+    board = views[0].board
+    image_size = views[0].image_size
     squares = np.mgrid[1 : board.columns, 1 : board.rows].reshape(2, -1).T
-    in_view, seen = np.zeros(board.rows), np.zeros(board.rows)
+    in_view = np.zeros(board.rows)
+    seen = np.zeros(board.rows)
     for view, pose in zip(views, fit.poses, strict=True):
         pixels = as_camera(image_size, fit.shared, pose).project(board.corners_mm(squares))
         np.add.at(in_view, squares[:, 1], ((pixels > 0) & (pixels < image_size)).all(axis=1))

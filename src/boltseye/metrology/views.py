@@ -67,7 +67,8 @@ def other_board_in(image: np.ndarray, board: Board) -> str | None:
     """Which options would fit a picture in which `board` was not found. This takes seconds."""
     grey = _grey(image)
     grey = _zoomed(grey, _search_zoom(grey))
-    if dictionary := markers.dictionary_in(grey):
+    dictionary = markers.dictionary_in(grey)
+    if dictionary:
         if board.dictionary is None:
             return "another board: it has markers, so leave out --chessboard"
         same_family = board.dictionary.rpartition("_")[0] == dictionary.rpartition("_")[0]

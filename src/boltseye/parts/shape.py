@@ -15,6 +15,13 @@ COUNTERSUNK_RIM = 0.13  # the share of a countersunk head's height that is a cyl
 DOME_ANGLES_RAD = (0.4, 0.65, 0.9, 1.15, 1.37, math.pi / 2)  # from the axis; the top is flat up to the first
 DOME_TOP = 0.9211  # the cosine of that first angle
 MIN_SIDE_NORMAL = 0.6  # an edge of the outline that faces the axis's direction more than this is an end
+CHAMFERED_TOP = 0.9  # of a head's radius: the flat top face
+CHAMFER_DEPTH = 0.08  # of that radius too
+POINT_LENGTH = 1.4  # a wood screw's, in diameters
+MAX_POINT_SHARE = 0.4  # of the whole screw
+POINT_END_RADIUS = 0.02  # in diameters, as are the two below
+TIP_CHAMFER_LENGTH = 0.1
+TIP_END_RADIUS = 0.4
 
 
 def head_profile(
@@ -31,18 +38,18 @@ def head_profile(
             for angle in DOME_ANGLES_RAD
         ]
         return [*arc, (height_mm, radius_mm), under]
-    chamfer = [(0, 0.9 * radius_mm), (0.08 * radius_mm, radius_mm)]
+    chamfer = [(0, CHAMFERED_TOP * radius_mm), (CHAMFER_DEPTH * radius_mm, radius_mm)]
     return [*chamfer, (height_mm, radius_mm), under]
 
 
 def tip_profile(axis_mm: float, shank_mm: float, pointed: bool) -> Profile:
     """From where the shank begins to narrow, to the tip."""
     if pointed:
-        taper_mm = min(1.4 * shank_mm, 0.4 * axis_mm)
-        end_radius_mm = 0.02 * shank_mm
+        taper_mm = min(POINT_LENGTH * shank_mm, MAX_POINT_SHARE * axis_mm)
+        end_radius_mm = POINT_END_RADIUS * shank_mm
     else:
-        taper_mm = 0.1 * shank_mm
-        end_radius_mm = 0.4 * shank_mm
+        taper_mm = TIP_CHAMFER_LENGTH * shank_mm
+        end_radius_mm = TIP_END_RADIUS * shank_mm
     return [(axis_mm - taper_mm, shank_mm / 2), (axis_mm, end_radius_mm)]
 
 

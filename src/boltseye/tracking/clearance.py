@@ -21,7 +21,9 @@ class Footprints(NamedTuple):
     @classmethod
     def of(cls, parts: Sequence[Part]) -> "Footprints":
         """In millimetres where a part has them, else in pixels. A part without a heading is a disc."""
-        middles, sides, headings_deg = [], [], []
+        middles = []
+        sides = []
+        headings_deg = []
         for part in parts:
             if part.x_mm is None or part.y_mm is None or part.footprint_mm is None:
                 middles.append(complex(*part.outline[:2]))

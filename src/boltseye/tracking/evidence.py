@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from boltseye.parts.kinds import Kind
-from boltseye.scene import Part
+from boltseye.scene import CoordinateFrame, Part
 
 KEPT_LOOKS = 6
 ENOUGH_LOOKS = 3
@@ -38,7 +38,8 @@ class Look(NamedTuple):
 class Evidence:
     """`part` is the verdict: the latest look, with the kind, size and heading that the looks agree on."""
 
-    def __init__(self, look: Look) -> None:
+    def __init__(self, look: Look, frame: CoordinateFrame) -> None:
+        self._frame = frame
         self._looks: deque[Look] = deque(maxlen=KEPT_LOOKS)
         self.settled = False
         self.add(look)
@@ -50,8 +51,10 @@ class Evidence:
         agreeing = [part for part in parts if _may_be_one_kind(part.kind, kind)]
         of_kind = [part for part in parts if part.kind == kind]
         size, length_mm, size_votes = _vote_on_size(agreeing, len(parts))
-        heading_deg = _mean_heading_deg([_heading_deg(part) for part in of_kind], kind.period_deg)
-        in_mm = look.part.x_mm is not None
+        heading_deg = _mean_heading_deg(
+            [self._frame.heading_deg_of(part) for part in of_kind], kind.period_deg
+        )
+        in_mm = self._frame is not CoordinateFrame.PIXELS
         self.part: Part = replace(
             of_kind[-1],
             size=size,
@@ -95,8 +98,8 @@ class Evidence:
         period_deg = self.part.kind.period_deg
         if not period_deg or period_deg != look.part.kind.period_deg:
             return True
-        old_deg = _heading_deg(self.part)
-        new_deg = _heading_deg(look.part)
+        old_deg = self._frame.heading_deg_of(self.part)
+        new_deg = self._frame.heading_deg_of(look.part)
         if old_deg is None or new_deg is None:
             return old_deg is new_deg
         limit_deg = MAX_TURN_DEG if period_deg >= 180 else MAX_CORNER_TURN_DEG
@@ -139,10 +142,6 @@ def _vote_on_height(parts: list[Part]) -> float | None:
     heights_mm = [part.height_mm for part in parts if part.height_mm is not None]
     unknown = len(parts) - len(heights_mm)
     return None if unknown >= UNKNOWN_HEIGHT_SHARE * len(parts) else heights_mm[-1]
-
-
-def _heading_deg(part: Part) -> float | None:
-    return part.image_heading_deg if part.x_mm is None else part.heading_deg
 
 
 def _mean_place(looks: Sequence[Look]) -> complex:

@@ -39,7 +39,8 @@ class FocusWatch:
         rows = np.flatnonzero(present & tracks.whole & ~tracks.occluded)
         rows = rows[:: len(rows) // PARTS + 1]
         widths_px = edge_widths_px(surface, as_points(tracks.outline[rows]), self._zoom)
-        rows, widths_px = rows[np.isfinite(widths_px)], widths_px[np.isfinite(widths_px)]
+        rows = rows[np.isfinite(widths_px)]
+        widths_px = widths_px[np.isfinite(widths_px)]
         if not len(rows):
             return
 

@@ -39,7 +39,8 @@ class Thumbnail:
     def patches_at(self, points: np.ndarray) -> np.ndarray:
         """(N, pixels of a patch), each less its mean."""
         frame_px = (points[:, None] + _PATCH + (0.5 + 0.5j)) * self.scale - (0.5 + 0.5j)
-        columns, rows = frame_px.real.astype(np.float32), frame_px.imag.astype(np.float32)
+        columns = frame_px.real.astype(np.float32)
+        rows = frame_px.imag.astype(np.float32)
         colours = cv2.remap(self._image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         greys = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY).astype(np.float32)
         return greys - greys.mean(axis=1, keepdims=True)
@@ -107,7 +108,8 @@ class Landmarks:
         """Over the whole picture. The rows of landmarks, and for each a point that looks like it."""
         pixels = np.pad(thumbnail.pixels, RADIUS, mode="edge").astype(np.float32)
         pixels -= pixels.mean()  # or single precision is not enough for a plain surface
-        rows, points = [], []
+        rows = []
+        points = []
         across = np.arange(thumbnail.pixels.shape[1], dtype=np.float32)
         down = np.arange(thumbnail.pixels.shape[0], dtype=np.float32)
         for row, (point, patch) in enumerate(zip(self.points.tolist(), self.patches, strict=True)):
@@ -133,4 +135,5 @@ def _unit(patches: np.ndarray) -> np.ndarray:
 
 def _slopes(patches: np.ndarray) -> np.ndarray:
     squares = patches.reshape(-1, len(_SPAN), len(_SPAN))
-    return (np.gradient(squares, axis=2) + 1j * np.gradient(squares, axis=1)).reshape(patches.shape)
+    down, right = np.gradient(squares, axis=(1, 2))
+    return (right + 1j * down).reshape(patches.shape)

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
-from boltseye.scene import Part
+from boltseye.scene import CoordinateFrame, Part
 from boltseye.tracking import states
 from boltseye.tracking.clearance import Footprints
 from boltseye.tracking.evidence import Evidence, Look
 from boltseye.tracking.heights import with_checked_height
 from boltseye.tracking.observation import Observation
+from boltseye.tracking.projection import Projection
 from boltseye.tracking.tracks import Tracks
 
 PAUSE_S = 0.09  # between two rounds of looks: they are far cheaper together than one by one
@@ -70,9 +71,7 @@ def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation:
 
     places = footprints.middles - travels
     for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
-        _weigh(
-            tracks, row, Look(part, place, observation.time_s), SHIFTED_GRAINS * observation.projection.grain
-        )
+        _weigh(tracks, row, Look(part, place, observation.time_s), observation.projection)
     _copy_verdicts(tracks, rows)
 
 
@@ -86,7 +85,7 @@ def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observat
     tracks.looked_probability[rows] = probabilities.max(axis=1)
 
 
-def _weigh(tracks: Tracks, row: int, look: Look, shift_tolerance: float) -> None:
+def _weigh(tracks: Tracks, row: int, look: Look, projection: Projection) -> None:
     """Add the look to the track's evidence, or start over from it if the part was moved or swapped."""
     evidence: Evidence = tracks.evidence[row]
     state = tracks.state[row]
@@ -95,13 +94,13 @@ def _weigh(tracks: Tracks, row: int, look: Look, shift_tolerance: float) -> None
         calm = state in (states.MEASURING, states.CONFIRMED)
         same_shape = evidence.has_shape_of(look.part, slack=CALM_SLACK if calm else 1)
         swapped = state == states.DISTURBED and not evidence.has_names_of(look.part)
-        if same_shape and not swapped and evidence.has_pose_of(look, shift_tolerance):
+        if same_shape and not swapped and evidence.has_pose_of(look, SHIFTED_GRAINS * projection.grain):
             evidence.add(look)
             states.take_agreeing_look(tracks, row)
             return
         if not same_shape and state in (states.CONFIRMED, states.DISTURBED):
             tracks.id[row] = 0  # another part, so another id
-    tracks.evidence[row] = Evidence(look)
+    tracks.evidence[row] = Evidence(look, CoordinateFrame.of(projection.calibration))
     states.take_first_look(tracks, row)
 
 

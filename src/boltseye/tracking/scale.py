@@ -60,7 +60,8 @@ class ScaleWatch:
 
     def _remember(self, part: Part) -> None:
         table = self._tables.get(part.kind.name)
-        width_mm, diameter_mm = part.measured_width_mm, part.measured_diameter_mm
+        width_mm = part.measured_width_mm
+        diameter_mm = part.measured_diameter_mm
         if not (table and width_mm and diameter_mm and part.footprint_mm):
             return
         length_mm = part.footprint_mm[0]

@@ -12,7 +12,8 @@ TEXTURE_SPREAD = 8  # from that percentile to what the texture hardly ever excee
 LEAST_SHARE = 0.22  # of the middle of the picture: a colour that covers less is not the surface's
 
 # A shadow or a change of light keeps a colour's tint, and leaves it within these shares of its brightness.
-DIMMEST, BRIGHTEST = 0.5, 1.7
+DIMMEST = 0.5
+BRIGHTEST = 1.7
 TINT = 0.15
 NOISE = 8  # grey levels
 

@@ -17,7 +17,8 @@ from boltseye.tracking.projection import Projection, as_points
 from boltseye.tracking.surface import Surface, grey, texture_of, tint_between
 
 RAYS = 80
-SIDE_RAYS, END_RAYS = 23, 11  # of a rectangle; each corner has three more
+SIDE_RAYS = 23  # of a rectangle; each corner has three more
+END_RAYS = 11
 STEPS = 6  # along each ray
 MARGIN_MM = 0.6  # round a footprint, for the error of its measurement
 MARGIN_GRAINS = 2  # and for the blur of its edge
@@ -123,7 +124,8 @@ def _ray_points(
 ) -> np.ndarray:
     """(N, RAYS, STEPS) points of the plane."""
     shapes = silhouettes.round[rows].astype(int)
-    shares, directions = _STARTS[shapes], _DIRECTIONS[shapes]
+    shares = _STARTS[shapes]
+    directions = _DIRECTIONS[shapes]
     halves = silhouettes.halves[rows]
     leans = np.abs((silhouettes.leans[rows, None] / directions).real)
     starts = shares.real * halves[:, :1] + 1j * shares.imag * halves[:, 1:] + leans * directions

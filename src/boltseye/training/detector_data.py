@@ -21,7 +21,7 @@ GOOD_WIDTHS_PX = (16, 60)
 
 
 @dataclass(frozen=True)
-class Example:
+class LabelledImage:
     """A picture with its N labels as arrays. NaN marks what a label does not say."""
 
     image: np.ndarray
@@ -48,14 +48,16 @@ def allowed_kinds(kind: Kind, kinds: Sequence[Kind], rendered: bool = False) -> 
     return [kind.covers(other) and not other.label for other in kinds]
 
 
-def example_of(image: np.ndarray, labels: Sequence[Label], kinds: Sequence[Kind], complete: bool) -> Example:
+def example_of(
+    image: np.ndarray, labels: Sequence[Label], kinds: Sequence[Kind], complete: bool
+) -> LabelledImage:
     """`complete` labels leave nothing out, so one without a heading says that the part has none."""
     boxes = np.array([label.box for label in labels], float).reshape(-1, 4)
     boxes[:, :2] += boxes[:, 2:] / 2
     poses = np.array([_pose(label, complete) for label in labels], float).reshape(-1, 6)
     allowed = np.array([allowed_kinds(label.kind, kinds, rendered=complete) for label in labels], bool)
     allowed = allowed.reshape(-1, len(kinds))
-    return Example(
+    return LabelledImage(
         image, boxes, poses[:, :5], poses[:, 5], allowed, np.array([label.ignore for label in labels], bool)
     )
 
@@ -80,7 +82,9 @@ def _pose(label: Label, complete: bool) -> tuple[float, ...]:
     return *unknown, np.nan, np.nan
 
 
-def moved(example: Example, linear: np.ndarray, shift_px: np.ndarray, image: np.ndarray) -> Example:
+def moved(
+    example: LabelledImage, linear: np.ndarray, shift_px: np.ndarray, image: np.ndarray
+) -> LabelledImage:
     """The labels after a turn, mirror and scaling."""
     scale = np.sqrt(abs(np.linalg.det(linear)))
     boxes, outlines = example.boxes.copy(), example.outlines.copy()
@@ -91,7 +95,7 @@ def moved(example: Example, linear: np.ndarray, shift_px: np.ndarray, image: np.
     return replace(example, image=image, boxes=boxes, outlines=outlines)
 
 
-def _mirrored(example: Example, rng: np.random.Generator, keep_hues: bool = False) -> Example:
+def _mirrored(example: LabelledImage, rng: np.random.Generator, keep_hues: bool = False) -> LabelledImage:
     """One of the eight ways to lay a square picture down."""
     image, linear = example.image, np.eye(2)
     if rng.random() < 0.5:
@@ -102,7 +106,7 @@ def _mirrored(example: Example, rng: np.random.Generator, keep_hues: bool = Fals
     return moved(example, linear, (1 - linear.sum(axis=1)) * SIDE_PX / 2, recolour(image, rng, keep_hues))
 
 
-def _cut_from(photo: Example, rng: np.random.Generator) -> Example:
+def _cut_from(photo: LabelledImage, rng: np.random.Generator) -> LabelledImage:
     """A square from around one of the photo's parts, at a random scale."""
     size = np.array(photo.image.shape[1::-1])
     scale, middle_px = rng.lognormal(-0.2, 0.3), rng.uniform(0, size)
@@ -136,7 +140,7 @@ def _side_for(sample: Sample) -> int:
     return int(np.clip(USUAL_SIDE_PX * zoom, 64, 2 * max(*sample.size, SIDE_PX)))
 
 
-def _resized(example: Example, side_px: int) -> Example:
+def _resized(example: LabelledImage, side_px: int) -> LabelledImage:
     height, width = example.image.shape[:2]
     size = Letterbox.fit((width, height), None, side_px).scaled_size
     method = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
@@ -144,7 +148,7 @@ def _resized(example: Example, side_px: int) -> Example:
     return moved(example, np.eye(2) * side_px / max(width, height), np.zeros(2), image)
 
 
-def cell_targets(example: Example) -> tuple[np.ndarray, np.ndarray, Batch]:
+def cell_targets(example: LabelledImage) -> tuple[np.ndarray, np.ndarray, Batch]:
     """Each cell's wanted score and its weight, and the answers wanted of the cells near a part's middle."""
     steps_px = (np.arange(SIDE_PX // CELL_PX, dtype=np.float32) + 0.5) * CELL_PX
     cells_px = np.stack(np.meshgrid(steps_px, steps_px), axis=-1).reshape(-1, 2)
@@ -193,12 +197,12 @@ class DetectorData:
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
         makers, shares = zip(*self._makers(), strict=True)
 
-        def rendered() -> Example:
+        def rendered() -> LabelledImage:
             scene = makers[rng.choice(len(makers), p=shares)].scene(rng)
             example = example_of(scene.image, scene.labels(), self.kinds, complete=True)
             return _resized(example, USUAL_SIDE_PX if self.scenes.camera else SIDE_PX)
 
-        def photographed() -> Example:
+        def photographed() -> LabelledImage:
             sample = self.photos[int(rng.integers(len(self.photos)))]
             example = example_of(read_image(sample.path), sample.labels, self.kinds, complete=False)
             return _resized(example, _side_for(sample))
@@ -228,7 +232,7 @@ class DetectorData:
         return list(zip((anything, tidy, crossing, enlarged, close_up, packed), shares, strict=True))
 
 
-def _batch(examples: list[Example]) -> Batch:
+def _batch(examples: list[LabelledImage]) -> Batch:
     scores, weights, answers = zip(*map(cell_targets, examples), strict=True)
     for index, answer in enumerate(answers):
         answer["cell"] += index * len(scores[0])

@@ -21,7 +21,7 @@ UNSTATED_SCORE = 1.0
 
 
 @dataclass(frozen=True)
-class Row:
+class ParsedRow:
     form: str
     label: Label
     track_id: int | None = None
@@ -41,7 +41,7 @@ def as_numbers(words: list[str]) -> np.ndarray:
     return row
 
 
-def read_row(words: list[str], classes: ClassList, size: tuple[int, int]) -> Row:
+def read_row(words: list[str], classes: ClassList, size: tuple[int, int]) -> ParsedRow:
     row = as_numbers(words)
     class_number, values = int(row[0]), row[1:]
     name = classes.name(class_number)
@@ -69,7 +69,7 @@ def read_row(words: list[str], classes: ClassList, size: tuple[int, int]) -> Row
     else:
         form = "rotated box" if count == 8 else "polygon"
         label = shapes.polygon_label(name, shape.reshape(-1, 2) * size)
-    return Row(form, replace(label, score=score), track_id)
+    return ParsedRow(form, replace(label, score=score), track_id)
 
 
 def _keypoints(values: np.ndarray, shape: tuple[int, int] | None) -> np.ndarray | None:

@@ -18,14 +18,14 @@ from boltseye.metrology.calibration import Calibration
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setup(Seeing):
+class PhotosSetup(Seeing):
     data: Path
     split: str | None = None
     classes: dict[str, str] = field(default_factory=dict)
     calibration: Path | None = None
 
 
-def run(setup: Setup, seed: int) -> list[PictureOutcome]:
+def run(setup: PhotosSetup, seed: int) -> list[PictureOutcome]:
     dataset, rng = read_dataset(setup.data, setup.classes).whole(), np.random.default_rng(seed)
     pipeline = setup.pipeline(Calibration.load(setup.calibration) if setup.calibration else None)
     families, named = classes_for(dataset.labels, pipeline.labels)
@@ -39,7 +39,7 @@ def run(setup: Setup, seed: int) -> list[PictureOutcome]:
 
 
 TRIAL = Trial(
-    Setup,
+    PhotosSetup,
     run,
     revive,
     Outcomes,

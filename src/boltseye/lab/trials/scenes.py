@@ -57,7 +57,7 @@ class Stage:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setup(Stage, Seeing):
+class ScenesSetup(Stage, Seeing):
     light: float = 1.0  # the exposure stays as it is, so less is darker and more burns out
     blur_px: float = Sensor.blur_px
     noise: float = Sensor.noise
@@ -66,7 +66,7 @@ class Setup(Stage, Seeing):
         require_within(self, LIMITS)
 
 
-def run(setup: Setup, seed: int) -> list[PictureOutcome]:
+def run(setup: ScenesSetup, seed: int) -> list[PictureOutcome]:
     stage = Stage(**{field.name: getattr(setup, field.name) for field in fields(Stage)})
     light, labels = render_stage(stage, seed)
     rng = np.random.default_rng([seed, 1])
@@ -126,7 +126,7 @@ def _measured(label: Label, placement: Placement) -> Label:
 
 
 TRIAL = Trial(
-    Setup,
+    ScenesSetup,
     run,
     revive,
     Outcomes,

@@ -39,7 +39,7 @@ TEST_STREAM = 2**31  # of random numbers; no training run uses it
 
 
 @dataclass(frozen=True, kw_only=True)
-class Setup:
+class TrainingSetup:
     data: Path
     classes: dict[str, str] = field(default_factory=dict)
     photo_share: float = 0.5
@@ -51,7 +51,7 @@ class Setup:
         require_within(self, LIMITS)
 
 
-def run(setup: Setup, seed: int) -> list[PictureOutcome]:
+def run(setup: TrainingSetup, seed: int) -> list[PictureOutcome]:
     if not find_spec("lightning"):
         raise UserError('training needs PyTorch and Lightning: in the checkout, run  pip install ".[train]"')
     from boltseye.training.recipe import Recipe
@@ -111,7 +111,7 @@ def _on(sort: str, metric: Metric) -> Metric:
 
 
 TRIAL = Trial(
-    Setup,
+    TrainingSetup,
     run,
     revive,
     Outcomes,
