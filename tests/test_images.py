@@ -147,3 +147,17 @@ def test_a_comment_between_the_scans_of_a_progressive_jpeg_ends_nothing(tmp_path
     before, scan, after = path.read_bytes().rpartition(b"\xff\xda")
     path.write_bytes(before + b"\xff\xfe\x00\x04hi" + scan + after)
     assert np.array_equal(read_image(path), whole)
+
+
+@pytest.mark.parametrize("name", ["a.TGA", "a.pef", "a.livp"])
+def test_a_rare_picture_is_refused_by_name_and_not_passed_over(tmp_path, name):
+    (tmp_path / name).write_bytes(b"pixels")
+    (found,) = find_images([tmp_path])
+    with pytest.raises(UserError, match="save it as JPEG"):
+        read_image(found)
+
+
+def test_a_video_is_not_taken_for_heic(tmp_path):
+    (tmp_path / "a.mp4").write_bytes(b"\0\0\0\x1cftypisom" + bytes(100))
+    with pytest.raises(UserError, match="not a picture"):
+        read_image(tmp_path / "a.mp4")

@@ -21,7 +21,11 @@ from boltseye.text_files import naming
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "AVIF", "GIF", "JPEG2000", "PPM")  # Pillow's names; and HEIC
 WRITTEN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 # These are pictures too, so they are refused by name rather than passed over.
-UNREAD_SUFFIXES = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".jxl", ".psd", ".exr")
+UNREAD_SUFFIXES = (
+    ".dng", ".cr2", ".cr3", ".nef", ".nrw", ".arw", ".raf", ".orf", ".rw2", ".pef", ".srw", ".raw", ".livp",
+    ".jxl", ".jxr", ".psd", ".exr", ".tga", ".pcx", ".dib",
+)  # fmt: skip
+HEIC_BRANDS = (b"hei", b"hev", b"mif", b"msf")  # after "ftyp", with which an MP4 video starts too
 SUFFIXES = (
     *WRITTEN_SUFFIXES, ".jfif", ".jpe", ".mpo", ".heic", ".heif", ".hif", ".avif", ".gif", ".jp2", ".pgm",
     ".ppm", *UNREAD_SUFFIXES,
@@ -128,7 +132,7 @@ def _open(path: Path) -> ImageFile.ImageFile:
             except SyntaxError:
                 if name != "AVIF":  # which may start exactly as HEIC does
                     raise
-    if start[4:8] != b"ftyp":
+    if start[4:8] != b"ftyp" or start[8:11] not in HEIC_BRANDS:
         raise UserError(f"not a picture that can be read ({', '.join(FORMATS)}, HEIC)")
     try:
         from pi_heif import HeifImageFile

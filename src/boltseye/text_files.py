@@ -50,7 +50,9 @@ def read_toml(path: Path, max_bytes: int) -> dict[str, Any]:
         cause, _, place = str(error).rpartition(" (at ")
         numbers = [int(number) for number in re.findall(r"\d+", place)]
         line, column = numbers or (text.rstrip().count("\n") + 1, 1)
-        raise UserError(f"line {line}: {explain_syntax(text, line, column, cause)}") from None
+        explanation = explain_syntax(text, line, column, cause)
+        explanation = explanation.replace("type : instead", "type = instead")  # TOML has no colons
+        raise UserError(f"line {line}: {explanation}") from None
     except (ValueError, RecursionError):
         raise UserError("holds a number or a list that is too large to read") from None
 

@@ -144,3 +144,24 @@ def test_a_models_own_class_goes_by_its_name_and_by_its_family(tmp_path):
 def test_a_mistake_is_named(tmp_path, text, cause):
     with pytest.raises(UserError, match=f"bins.toml: .*{cause}"):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('1 = "螺母，垫片"', "full-width comma"),
+        ('1 = "hex nut, lock nut"', "own quotes"),
+        ('1 = "nut/washer"', "write a name"),
+        ('1 = "螺丝螺母"', "write a name"),
+        ('1 = "cap nut"', "write a name"),
+        ('1 = "flat head screw M4"', "write a name"),
+        ('1 = "M4x1.25"', "no such pitch"),
+        ('1："nut"', "type = instead"),
+        ("1 = []", "expected"),
+    ],
+)
+def test_an_entry_never_means_other_parts_than_it_names(tmp_path, line, cause):
+    path = tmp_path / "bins.toml"
+    path.write_text(f"[bins]\n{line}", encoding="utf-8")
+    with pytest.raises(UserError, match=cause):
+        load_bins(path)

@@ -14,6 +14,7 @@ from boltseye.cli import options
 from boltseye.cli.drawings import is_drawing
 from boltseye.cli.photos import Photos
 from boltseye.counting import CSV_MARK, Count, count_parts
+from boltseye.errors import UserError
 from boltseye.files import require_replaceable, write_output
 from boltseye.images import read_image
 from boltseye.parts.sizes import format_size
@@ -47,6 +48,8 @@ def command(
     photos = Photos(paths, draw, "count")
     # A photo that is named twice, or an earlier drawing of it, would double the totals.
     photos.files = list({file.resolve(): file for file in photos.files if not is_drawing(file)}.values())
+    if not photos.files and not photos.failed:
+        raise UserError("these are drawings that boltseye made; count the photos themselves")
 
     parts_by_photo = {}
     for file, photo in photos.measure(pipeline, ruler_mm, mm_per_px):

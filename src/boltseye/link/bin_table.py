@@ -17,7 +17,7 @@ from boltseye.files import check_version
 from boltseye.link.labels import label_id, printable, require_distinct
 from boltseye.link.messages import Bins, Rule
 from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME, Kind
-from boltseye.parts.names import fold, names_and_sizes, plain_kind
+from boltseye.parts.names import advice_on_several, fold, names_and_sizes, plain_kind
 from boltseye.parts.sizes import Size, parse_size
 from boltseye.text_files import naming, read_toml
 
@@ -74,7 +74,11 @@ def load_bins(
 def _entries(table: dict[str, Any]) -> Iterator[tuple[int, str]]:
     table = {key.lower(): value for key, value in table.items()}
     check_version(table.pop("version", None), VERSION, "bin table")
-    if table.keys() != {"bins"} or not isinstance(table["bins"], dict) or not table["bins"]:
+    if (
+        table.keys() != {"bins"}
+        or not isinstance(table["bins"], dict)
+        or all(one == [] for one in table["bins"].values())
+    ):
         raise UserError('expected [bins], and under it lines such as 1 = "hex_nut M3"')
     for number, listed in table["bins"].items():
         if not number.isdecimal() or len(number) > 3:
@@ -110,7 +114,8 @@ class _EntryReader:
             if length_mm and named.kind and not named.kind.lies_down:
                 raise UserError(f'"{printable(entry)}": only a screw has a length')
             return Wanted(named.kind, named.label, size.name, length_mm)
-        raise UserError(f'cannot read "{printable(entry)}": {cause or self._choices()}')
+        cause = advice_on_several(entry) or cause or self._choices()
+        raise UserError(f'cannot read "{printable(entry)}": {cause}')
 
     def kind_ids(self, kind: Kind | None) -> list[int | None]:
         """The firmware knows the family of each standard kind, but not of a model's own."""

@@ -17,6 +17,7 @@ from boltseye.parts.kinds import (
     Kind,
 )
 from boltseye.parts.sizes import parse_size
+from boltseye.text_files import name_lookalike
 
 # fmt: off
 SYNONYMS = {
@@ -62,6 +63,8 @@ WORD = re.compile(
 KIND_WORDS = {*FAMILY_BY_NOUN, "head", "cap", "machine", "self", *"头圆柱十字片圈"}.union(
     *WORDS_BY_KIND.values()
 )
+FAMILY_WORDS = {*FAMILY_BY_NOUN, "machine"}
+SEPARATOR = re.compile("[,，、;；]")
 WORD_EDGE = re.compile(r"(?<![a-z0-9])|(?![a-z0-9])", re.IGNORECASE)
 MAX_SIZED_NAME = 100  # letters
 SYMMETRIES: dict[str, int | None] = {**{str(period): period for period in PERIODS_DEG}, "none": None}
@@ -112,9 +115,23 @@ def plain_kind(name: str) -> Kind | None:
     """The kind, if the name says nothing else. A misspelt "good nut" must not mean every nut."""
     if fold(name) in KIND_BY_NAME:  # so a new kind needs no words in this file
         return KIND_BY_NAME[fold(name)]
-    if any(letter.isdigit() for letter in name) or not KIND_WORDS.issuperset(_english_words(name)):
+    words = _english_words(name)
+    if any(letter.isdigit() for letter in name) or not KIND_WORDS.issuperset(words):
         return None
-    return known_kind(name)
+    if SEPARATOR.search(name) or sum(word in FAMILY_BY_NOUN for word in words) > 1:
+        return None  # "nut, washer" is two kinds
+    kind = known_kind(name)
+    if kind and kind.is_bare_family and not FAMILY_WORDS.issuperset(words):
+        return None  # a "cap nut" is not every nut
+    return kind
+
+
+def advice_on_several(text: str) -> str | None:
+    """For an entry that lists several parts within one pair of quotes."""
+    separator = SEPARATOR.search(text)
+    if not separator:
+        return None
+    return f"{name_lookalike(separator[0]) or 'it names several parts'}, and put each part in its own quotes"
 
 
 def _english_words(name: str) -> list[str]:

@@ -19,6 +19,7 @@ UNKNOWN_CODE = 0
 FIRST_OWN_CODE = 128  # the sizes that a parts file adds count up from here
 MAX_OWN_SIZES = 128
 MAX_PITCH_SHARE = 0.3  # of the diameter: in "M8x1" the 1 is a pitch, and in "M8x10" the 10 is a length
+MIN_LENGTH_MM = 2  # or the diameter, if that is less: "M4x1.25" is a mistyped pitch
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def parse_size(text: str, own: Sequence[Size] = ()) -> tuple[Size, float | None]
     length_mm = _length_mm(written_length.strip(), size)
     if length_mm is None:
         raise ValueError(f'cannot read the length in "{text}"; write it like M4x12 or 1/4-20x3/4')
-    if length_mm < MAX_PITCH_SHARE * size.diameter_mm:
+    if length_mm < max(MAX_PITCH_SHARE * size.diameter_mm, min(MIN_LENGTH_MM, size.diameter_mm)):
         raise ValueError(f'unknown size "{text}": {size.name} has no such pitch, and no screw is so short')
     return size, length_mm
 

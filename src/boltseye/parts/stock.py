@@ -1,13 +1,11 @@
 """The `stock` of a parts file: lines that pick parts from the standard catalogue."""
 
-import re
 from dataclasses import replace
 
 from boltseye.parts.kinds import KINDS, Kind
-from boltseye.parts.names import fold, names_and_sizes, plain_kind
+from boltseye.parts.names import advice_on_several, fold, names_and_sizes, plain_kind
 from boltseye.parts.series import Spec
 from boltseye.parts.sizes import Size, parse_size
-from boltseye.text_files import name_lookalike
 
 MAX_LINE_CHARACTERS = 100
 INCH_BY_SYSTEM = {"metric": False, "公制": False, "inch": True, "英制": True}
@@ -45,10 +43,9 @@ def _read_line(line: str) -> tuple[Kind | None, Size | None, float | None]:
     """A kind, a size, or both in either order."""
     if len(line) > MAX_LINE_CHARACTERS:
         raise ValueError(f"a line of stock names one part, in {MAX_LINE_CHARACTERS} characters at most")
-    separator = re.search("[,，、;；]", line)
-    if separator:
-        advice = name_lookalike(separator[0]) or "it names several parts"
-        raise ValueError(f'"{line}": {advice}, and put each part in its own quotes')
+    advice = advice_on_several(line)
+    if advice:
+        raise ValueError(f'"{line}": {advice}')
     kind = plain_kind(line)
     if kind:
         return kind, None, None
