@@ -19,6 +19,7 @@ JOLT = 60.0  # a change of velocity that spoils what was reckoned with the old o
 SLOWEST = 6.0  # a belt slower than this is a tray
 SIDEWAYS = 8.0  # a jump across a running belt, which no belt makes
 SETTLING_S = 1.5  # after a jolt, if no part stays in sight to tell the new velocity
+RUNNING_S = 0.6  # after a jolt, before it surely was a belt's
 
 GATE_VARIANCES = 20  # of the travel: a part that misses by more is an outlier
 SPREAD_SHARE = 0.1  # parts that moved together still differ by this share of the move, by their heights
@@ -52,7 +53,7 @@ class Belt:
 
     @property
     def running(self) -> bool:
-        return self.steady and not self._resting and self._steps > 2
+        return self.steady and not self._resting and self._steps > 2 and self._settling_s < SETTLING_S - RUNNING_S
 
     @property
     def changing(self) -> bool:

@@ -10,7 +10,7 @@ from boltseye.scene import Part
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
 
-SURE = 0.98  # the score above which a catalogue size shows that a screw lies
+SURE = 0.95  # the score above which a catalogue size shows that a screw lies
 STUBBY = 1.6  # a screw's length over its head's width; a screw on its head looks no longer than this
 SLENDER = 2.2  # likewise; a standing screw that looks longer is seldom given a size
 RADIAL_DEG = 18  # how nearly a standing screw's axis points away from the camera

@@ -68,6 +68,7 @@ class MountingWatch:
             self.moved = bool(2 * np.count_nonzero(in_place) < len(landmarks))
             return
 
+        belt_running &= not self._run  # to the tracker, a bump may look like a slow belt for some frames
         landmarks.fixed |= in_place & belt_running
         trusted = self._trusted(belt_running)
         if _look_undisturbed(offsets[trusted]):

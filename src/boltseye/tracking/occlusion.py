@@ -18,7 +18,7 @@ CHANGE = 15  # grey levels in a cell, before a closer look is worth its time
 PATCH_MM = 15  # a finger's width: anything narrower is taken for a part
 PATCH_CELLS = 5  # the same, without a calibration
 BESIDE_CELLS = 1  # a patch this near to an outline may lie over an end of the part
-LARGEST_PART_MM = 45  # in width: a wider detection is no excuse for a patch
+LARGEST_PART_MM = (80, 42)  # in length and width: a larger detection is no excuse for a patch
 PARTS_SHARE = 0.4  # of a patch: if detections cover more, it is one wide part or a heap of them
 BRIDGE_SHARE = 0.85  # of a row or column of cells, for a bridge that crosses the picture
 BESIDE_BRIDGE_SHARE = 0.6  # a bridge has straight edges, so few lines are nearly as full
@@ -32,7 +32,7 @@ class OcclusionWatch:
         self._cell_mm = self._cell_px * projection.pixel
         side = self._odd_cells(PATCH_MM) if projection.calibration else PATCH_CELLS
         self._patch = np.ones((side, side), np.uint8)
-        self._largest_part_cells = LARGEST_PART_MM / PATCH_MM * side
+        self._largest_part_px = np.divide(LARGEST_PART_MM, PATCH_MM) * side * self._cell_px
         self._first: np.ndarray | None = None  # the cells when the scenery was learnt
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
 
@@ -46,7 +46,10 @@ class OcclusionWatch:
         self._gain = np.ones(3, np.float32)
         self._first = surface.cells.astype(np.float32) + 1
         self._colour = np.median(self._first, axis=(0, 1))
-        self._scenery = ~is_alike(self._first, self._colour, surface.texture)
+        not_surface = ~is_alike(self._first, self._colour, surface.texture)
+        # Parts are too small to be scenery. They would leave holes in a gantry of their own colour.
+        regions = cv2.morphologyEx(not_surface.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
+        self._scenery = not_surface & (cv2.dilate(regions, self._patch) > 0)
 
     def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
         """Find the patches. Those that the parts at `part_outlines` account for do not count."""
@@ -107,13 +110,17 @@ class OcclusionWatch:
 
     def _without_parts(self, patches: np.ndarray, outlines: np.ndarray) -> np.ndarray:
         on_parts = np.zeros_like(patches)
-        small_enough = outlines[:, 3] < self._largest_part_cells * self._cell_px
+        small_enough = (outlines[:, 2:4] < self._largest_part_px).all(axis=1)
         for corners in corners_of(outlines[small_enough]) / self._cell_px:
             cv2.fillConvexPoly(on_parts, corners.astype(np.int32), (1,))
-        numbers = cv2.connectedComponents(patches)[1].astype(int)
-        areas = np.bincount(numbers.ravel())
+        _, labels, statistics, _ = cv2.connectedComponentsWithStats(patches)
+        numbers = labels.astype(int)
         areas_on_parts = np.bincount(numbers.ravel(), on_parts.ravel())
-        return patches * (areas_on_parts < PARTS_SHARE * areas)[numbers]
+        foreign = areas_on_parts < PARTS_SHARE * statistics[:, cv2.CC_STAT_AREA]
+        # A detector may take a bridge for one long screw.
+        foreign |= statistics[:, cv2.CC_STAT_WIDTH] > BRIDGE_SHARE * patches.shape[1]
+        foreign |= statistics[:, cv2.CC_STAT_HEIGHT] > BRIDGE_SHARE * patches.shape[0]
+        return patches * foreign[numbers]
 
     def _odd_cells(self, width_mm: float) -> int:
         """An odd number, so that a shape has a middle cell."""

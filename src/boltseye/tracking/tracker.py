@@ -128,7 +128,7 @@ class Tracker:
 
     def _mark_occluded(self, observation: Observation) -> None:
         tracks = self._tracks
-        may_be_part = np.ones(len(observation.detections), bool)
+        may_be_part = observation.detections.scores >= observation.settings.min_score
         false_alarms = tracks.seen & tracks.measured & ~observation.is_real(tracks)
         may_be_part[tracks.detection[false_alarms]] = False
         self._occlusion.update(observation.surface, observation.detections.outlines[may_be_part])
