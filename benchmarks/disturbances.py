@@ -36,13 +36,13 @@ TROUBLE = RigOptions(
 BELT = replace(TROUBLE, belt_mm_per_s=50, belt_stops=4, feed_per_minute=36)
 # The options, and how many runs. Slow frames cost the least to simulate, so they make up most of the picks.
 CASES = {
-    "Tray, 15 frames/s": (TROUBLE, 10),
-    "Tray, 5 frames/s": (replace(TROUBLE, frames_per_s=5), 28),
-    "Tray, 1 frame/s": (replace(TROUBLE, frames_per_s=1), 65),
-    "Belt, 15 frames/s": (BELT, 12),
-    "Sheet, 5 frames/s": (replace(TROUBLE, frames_per_s=5, sheet=True), 6),
-    "Tray, rendered": (replace(TROUBLE, perception=Perception.MODEL, parts=40, frames_per_s=8), 3),
-    "Belt, rendered": (replace(BELT, perception=Perception.MODEL, parts=30), 2),
+    "Belt, 15 frames/s": (BELT, 7),
+    "Sheet, 5 frames/s": (replace(TROUBLE, frames_per_s=5, sheet=True), 4),
+    "Tray, 1 frame/s": (replace(TROUBLE, frames_per_s=1), 88),
+    "Tray, 5 frames/s": (replace(TROUBLE, frames_per_s=5), 16),
+    "Tray, 15 frames/s": (TROUBLE, 5),
+    "Tray, rendered": (replace(TROUBLE, perception=Perception.MODEL, parts=30, frames_per_s=5), 2),
+    "Belt, rendered": (replace(BELT, perception=Perception.MODEL, parts=20, frames_per_s=10), 1),
 }
 COLUMNS = {
     "Parts": ("parts",),

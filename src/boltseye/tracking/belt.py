@@ -53,7 +53,12 @@ class Belt:
 
     @property
     def running(self) -> bool:
-        return self.steady and not self._resting and self._steps > 2 and self._settling_s < SETTLING_S - RUNNING_S
+        return (
+            self.steady
+            and not self._resting
+            and self._steps > 2
+            and self._settling_s < SETTLING_S - RUNNING_S
+        )
 
     @property
     def changing(self) -> bool:
