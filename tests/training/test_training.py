@@ -2,6 +2,7 @@ import csv
 import os
 import pickle
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -159,3 +160,11 @@ def test_training_replaces_no_file_of_the_users(tmp_path, name):
     with pytest.raises(UserError, match=f"{name}, which training would replace"):
         Recipe(steps=1).run(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ['{"mine": 1}']
+
+
+@pytest.mark.parametrize("role", ["detector", "gauge"])
+def test_a_kind_that_the_shipped_networks_lack_gets_an_output(tmp_path, monkeypatch, role):
+    kinds = (*KINDS, replace(KINDS[5], id=11, name="thin_nut"))
+    monkeypatch.setattr("boltseye.training.recipe.KINDS", kinds)
+    monkeypatch.setattr("boltseye.training.recipe.train", lambda net, *_: net)
+    assert Recipe(role).run(tmp_path).kinds == kinds

@@ -78,7 +78,7 @@ class Recipe:
         if self.from_scratch:
             net = NETS[self.network]["plain"](KINDS + new_kinds)
         else:
-            net = load_onnx(self.start or SHIPPED[self.network], self.network, new_kinds)
+            net = load_onnx(self.start or SHIPPED[self.network], self.network, KINDS + new_kinds)
         self._claim(folder, net.kinds)
         if (folder / CHECKPOINT).exists():  # the run keeps its own design, whatever is shipped today
             net = load_onnx(folder / f"{self.network}.onnx", self.network)
