@@ -27,7 +27,8 @@ CASES = {
 MOST_WRONG = 0.005
 COLUMNS = (
     "Case", "Perception", "Parts", "Right bin", "Wrong bin", "Rejected", "Lost or left", "Empty picks",
-    "Parts/min: mean (least)", "Grip error, mm: worst p95", "Oldest scene claimed, ms", "Breaches",
+    "Parts/min, mean", "Parts/min, least", "Grip error, mm: worst p95", "Oldest scene claimed, ms",
+    "Breaches",
 )  # fmt: skip
 
 
@@ -49,7 +50,8 @@ def cells(runs: list[Summary]) -> list[object]:
         total(runs, "rejected"),
         total(runs, "lost", "left"),
         total(runs, "empty_picks"),
-        f"{sum(rates) / len(rates):.1f} ({min(rates):.1f})",
+        f"{sum(rates) / len(rates):.1f}",
+        f"{min(rates):.1f}",
         f"{max(run.grip_error_p95_mm or 0 for run in runs):.2f}",
         f"{max(run.oldest_claim_ms or 0 for run in runs):.0f}",
         total(runs, "violations"),
