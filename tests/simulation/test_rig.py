@@ -196,3 +196,15 @@ def test_the_referee_sees_what_a_heedless_camera_leads_to(monkeypatch, options, 
 def test_the_referee_sees_a_frozen_camera_that_is_believed(monkeypatch):
     monkeypatch.setattr(RepeatWatch, "passed", lambda self, frame: [frame])
     assert run_rig(ideal(parts=8, frames_per_s=5, freezes=4)).blind_descents > 0
+
+
+def test_the_gantrys_bolts_are_never_reported_as_parts():
+    first_misses_mm = {}
+
+    def note_new_parts(moment):
+        for part in moment.scene.parts:
+            _, miss_mm = moment.world.nearest(part.x_mm, part.y_mm, moment.scene.time_s)
+            first_misses_mm.setdefault(part.track_id, miss_mm)
+
+    summary = run_rig(RigOptions(parts=8), note_new_parts)
+    assert summary.sorted >= 7 and max(first_misses_mm.values()) < 3
