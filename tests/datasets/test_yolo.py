@@ -232,3 +232,8 @@ def test_names_that_are_valid_yaml_but_mistyped(read_rows, names, cause):
 def test_a_label_file_without_a_picture_is_known_however_it_starts(folder_of, text):
     files = {"classes.txt": "bolt", "a.png": (8, 8), "a.txt": BOX, "b.txt": text}
     assert "no picture named b" in str(*read_dataset(folder_of(files)).errors)
+
+
+def test_nc_may_be_blank_but_not_wrong(read_rows):
+    assert len(read_rows(BOX, "nc:").whole().labels) == 1
+    assert "`nc` is three, but `names` lists 2" in str(*read_rows(BOX, "nc: three").errors)

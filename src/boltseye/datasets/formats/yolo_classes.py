@@ -128,7 +128,7 @@ def _from_yaml(path: Path, content: dict[str, Any]) -> ClassList | None:
         raise ValueError("`names` must be a list, such as [bolt, nut]")
     pairs = listed.items() if isinstance(listed, dict) else enumerate(listed)
     names = dict(sorted((int(number), name.strip()) for number, name in pairs))
-    if int(content.get("nc", len(names))) != len(names):
+    if content.get("nc") and str(content["nc"]).removesuffix(".0") != str(len(names)):
         raise ValueError(f"`nc` is {content['nc']}, but `names` lists {len(names)}")
     shape = None
     if "kpt_shape" in content:
