@@ -135,5 +135,6 @@ def _unit(patches: np.ndarray) -> np.ndarray:
 
 def _slopes(patches: np.ndarray) -> np.ndarray:
     squares = patches.reshape(-1, len(_SPAN), len(_SPAN))
-    down, right = np.gradient(squares, axis=(1, 2))
+    down = np.asarray(np.gradient(squares, axis=1))
+    right = np.asarray(np.gradient(squares, axis=2))
     return (right + 1j * down).reshape(patches.shape)
