@@ -25,6 +25,7 @@ GATE_VARIANCES = 20  # of the travel: a part that misses by more is an outlier
 SPREAD_SHARE = 0.1  # parts that moved together still differ by this share of the move, by their heights
 COMMON_VARIANCE, OWN_VARIANCE = 0.1, 0.5  # shares of the scatter: what all parts share, and what averages out
 WITNESSES = 3  # parts that prove a jolt in one frame
+STOPPED_WITHIN = 0.4  # of one frame's travel: a part that lags by all of it has stopped
 REPEAT_SHARE = 0.6  # fewer parts must miss twice, and the two misses differ by less than this
 
 
@@ -99,6 +100,16 @@ class Belt:
             variance = self.scatter.usual**2 * (COMMON_VARIANCE + OWN_VARIANCE / len(inliers))
             self._update(complex(inliers.mean()), variance)
         return abs(self.velocity - old_velocity) > JOLT * self._grain
+
+    def doubt(self, misses: np.ndarray) -> None:
+        """By the parts that rode on it until now. This is quicker than proof, and holds for one frame."""
+        if not self.steady or not len(misses) or np.abs(misses).min() <= self.scatter.tolerance:
+            return
+        if self._resting:
+            self.in_doubt = len(misses) > 1 and bool(np.abs(misses - misses[0]).max() < abs(misses[0]) / 2)
+        else:  # a stray detection misses by less than a whole step, and in any direction
+            lags = -misses / (self.velocity * self._elapsed_s)
+            self.in_doubt = bool(np.abs(lags - 1).max() < STOPPED_WITHIN)
 
     def coast(self) -> None:
         """No part to learn from. The next ones are placed by the travel as it stands, so it is right."""

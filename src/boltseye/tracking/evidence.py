@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import statistics
 from collections import Counter, deque
 from collections.abc import Sequence
 from dataclasses import replace
@@ -141,7 +142,7 @@ def _vote_on_label(parts: list[Part]) -> str | None:
 def _vote_on_height(parts: list[Part]) -> float | None:
     heights_mm = [part.height_mm for part in parts if part.height_mm is not None]
     unknown = len(parts) - len(heights_mm)
-    return None if unknown >= UNKNOWN_HEIGHT_SHARE * len(parts) else heights_mm[-1]
+    return None if unknown >= UNKNOWN_HEIGHT_SHARE * len(parts) else statistics.median(heights_mm)
 
 
 def _mean_place(looks: Sequence[Look]) -> complex:

@@ -44,7 +44,7 @@ class Follower:
         misses = np.where(seen, misses, slips)
         moved = np.abs(misses) > observation.belt.scatter.tolerance
         witnesses = riding & ~reshaped & ~tracks.moving
-        observation.belt.in_doubt = observation.belt.steady and witnesses.any() and moved[witnesses].all()
+        observation.belt.doubt(misses[witnesses])
         changed = moved | reshaped | turned_or_swapped | ~was_whole | jolted
         # A false alarm, or a part that the edge cuts, is not worth a look for every small change.
         widths = observation.projection.pixel * tracks.looked_outline[:, 3]

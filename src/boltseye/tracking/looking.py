@@ -117,6 +117,7 @@ def _copy_verdicts(tracks: Tracks, rows: np.ndarray) -> None:
     tracks.obstacle[rows] = [
         part.whole and part.height_mm is None and part.x_mm is not None for part in parts
     ]
+    tracks.obstacle_looks[rows] = (tracks.obstacle_looks[rows] + 1) * tracks.obstacle[rows]
     tracks.standing[rows] = tracks.obstacle[rows] & [part.kind.family is not None for part in parts]
     tracks.sides[rows] = footprints.sides
     tracks.heading_deg[rows] = footprints.headings_deg

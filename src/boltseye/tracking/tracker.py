@@ -20,7 +20,7 @@ from boltseye.tracking.association import associate
 from boltseye.tracking.belt import Belt
 from boltseye.tracking.following import Follower, admit
 from boltseye.tracking.guard import Guard
-from boltseye.tracking.looking import PAUSE_S, due_rows, most_looks, take_looks
+from boltseye.tracking.looking import PAUSE_S, SLOW_FRAME_S, due_rows, most_looks, take_looks
 from boltseye.tracking.neighbours import mark_neighbours, survey
 from boltseye.tracking.observation import Observation, TrackingSettings
 from boltseye.tracking.occlusion import OcclusionWatch
@@ -160,7 +160,7 @@ class Tracker:
             tracks.bare_frames[:] = 0
             return unseen
 
-        confirmed = states.was_confirmed(tracks) | (tracks.obstacle & tracks.on_surface)
+        confirmed = states.was_confirmed(tracks) | tracks.sure_obstacle
         bare = unseen & confirmed & ~tracks.occluded
         if bare.any():
             bare[bare] = observation.surface.shows_at(outlines[bare])
@@ -173,7 +173,7 @@ class Tracker:
             tentative & ~tracks.hidden, FLICKER_S, MEMORY_S
         )
         expired &= ~(
-            tracks.occluded & tracks.obstacle
+            tracks.occluded & tracks.sure_obstacle
         )  # the machine must know of it for as long as it hides it
         outside = ((outlines[:, :2] < 0) | (outlines[:, :2] > self.projection.size_px)).any(axis=1)
         return taken | (unseen & (passing | expired | outside | tracks.duplicate))
@@ -198,12 +198,13 @@ class Tracker:
         in_the_open = tracks.seen & ~tracks.occluded
         if self._occlusion.sees_anything:  # what moves may be a carriage's bolt, in a hole of its patch
             in_the_open &= ~tracks.moving
-        shown &= states.was_confirmed(tracks) | in_the_open | tracks.hidden | tracks.obstacle
+        shown &= states.was_confirmed(tracks) | in_the_open | tracks.hidden | tracks.sure_obstacle
         for row in np.flatnonzero(shown & (tracks.id == 0)):
             tracks.id[row] = next(self._ids)
 
         clear = (tracks.state == states.CONFIRMED) & tracks.whole & ~tracks.crowded & tracks.bare_around
         pickable = clear & tracks.settled & tracks.height_known & (self._belt.steady and not pause)
+        slow = observation.elapsed_s >= SLOW_FRAME_S  # then a second look comes too late
         situations = Situation(
             point=tracks.place + self._belt.travel,
             pixel=as_points(outlines),
@@ -211,7 +212,7 @@ class Tracker:
             in_sight=tracks.whole & ~states.is_disturbed(tracks),
             clear=clear,
             occluded=tracks.occluded,
-            obstacle=tracks.obstacle,
+            obstacle=tracks.sure_obstacle | (tracks.obstacle & ~tracks.occluded & slow),
             pickable=pickable,
         )
         parts = self._reporter.parts(tracks, shown, situations)

@@ -58,6 +58,7 @@ class Tracks:
     settled: np.ndarray = _column(False)  # the looks have reached a verdict
     height_known: np.ndarray = _column(False)
     obstacle: np.ndarray = _column(False)  # it was seen whole, and still its height is not known
+    obstacle_looks: np.ndarray = _column(0)  # in a row; one alone may be of a gantry's corner
     standing: np.ndarray = _column(False)  # a fastener that is an obstacle: it seems faster than its belt
     scale_checked: np.ndarray = _column(False)  # its dimensions have had their say on the scale
 
@@ -87,6 +88,10 @@ class Tracks:
     def hidden(self) -> np.ndarray:
         """Whether each one lay still on the surface, and is now occluded."""
         return self.occluded & self.on_surface & ~self.moving
+
+    @property
+    def sure_obstacle(self) -> np.ndarray:
+        return self.on_surface & (self.obstacle_looks > 1)
 
     def footprints(self, rows: np.ndarray, travel: complex) -> Footprints:
         """Where these parts are, once the belt has gone so far."""
