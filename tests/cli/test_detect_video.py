@@ -30,7 +30,7 @@ def test_every_frame_is_tracked_drawn_and_counted(boltseye, belt, tmp_path):
     done = boltseye("detect", belt, "--json", "--mm-per-px", 0.15, "--draw", tmp_path / "out")
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["time_s"] for line in lines] == pytest.approx(np.arange(FRAMES) / 30, abs=1e-3)
-    assert len({part["track_id"] for line in lines for part in line["parts"]}) == 3
+    assert len({part["track_id"] for line in lines for part in line["parts"] if part["whole"]}) == 3
     totals = [(total["kind"], total["size"], total["count"]) for total in lines[-1]["totals"]["totals"]]
     assert totals == [("socket_cap_screw", "M4", 2), ("hex_bolt", "M5", 1)]
 
