@@ -159,7 +159,7 @@ class GaugeData:
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
         """What a good rig sees, where precision can be learnt; and anything, where robustness can."""
-        shares = {"lock_nut": 1.0, "square_nut": 0.7, "wood_screw": 1.2, "spring_washer": 0.8}
+        shares = {"lock_nut": 1.6, "square_nut": 0.7, "wood_screw": 1.2, "spring_washer": 0.8}
         rig = replace(
             self.scenes, size=(416, 416), shank_px=(15, 32), variety=0.25, empty_share=0, shares=shares
         )

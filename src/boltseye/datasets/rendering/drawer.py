@@ -88,7 +88,7 @@ class Drawer:
             spec = varied(self._shelves[shelf].take(thread_mm, rng), rng, self._variety)
             finish = finishes[rng.integers(len(finishes))]
             models.append(Placement(spec, 0, 0, 0, finish, make_body(spec, rng, self._variety)))
-        restlessness = self._variety * (6 if rng.random() < 0.1 else 1)
+        restlessness = math.sqrt(self._variety) * (6 if rng.random() < 0.1 else 1)
         return [_tumbled(models[index % sorts], restlessness, rng) for index in range(count)]
 
     def _put(self, floor: Floor, part: Placement, crowding: float, heaped: bool, rng: Generator) -> bool:
@@ -121,8 +121,8 @@ def _tumbled(part: Placement, restlessness: float, rng: Generator) -> Placement:
     spec = part.spec
     assert spec
     if spec.kind.lies_down:
-        can_stand = spec.axis_mm < min(TALLEST_STANDING_MM, 5.5 * spec.width_mm)
-        if can_stand and rng.random() < 0.05 * restlessness:
+        can_stand = spec.axis_mm < min(TALLEST_STANDING_MM, 6.5 * spec.width_mm)
+        if can_stand and rng.random() < 0.08 * restlessness:
             return replace(part, upended=True)
         return replace(
             part,
@@ -130,7 +130,7 @@ def _tumbled(part: Placement, restlessness: float, rng: Generator) -> Placement:
             if part.solid.details.hex_head and not part.solid.details.flanged
             else rng.uniform(0, 360),
         )
-    if spec.kind.family == "nut" and rng.random() < 0.07 * restlessness:
+    if spec.kind.family == "nut" and rng.random() < 0.08 * restlessness:
         return replace(part, upended=True)
     return part
 

@@ -19,7 +19,7 @@ from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue
 
 MIN_VISIBLE = 0.4  # a part showing less counts neither way
-MIN_SALIENCE = 26  # nor does one so faint: taught to find it, a network would see parts in every texture
+MIN_SALIENCE = 22  # nor does one so faint: taught to find it, a network would see parts in every texture
 CLEAR_SHANK_PX = 11  # smaller parts get plainer surfaces and sharper pictures, or they could not be seen
 
 
@@ -98,8 +98,9 @@ class SceneMaker:
         px_per_mm = math.exp(rng.uniform(*np.log(self.shank_px))) / thread_mm
         focal_px = max(max(self.size) * rng.uniform(2, 5), 110 * px_per_mm)
         # The edge of a wide picture is seen as obliquely as the middle of a tilted one.
-        steepest_deg = 66 if rng.random() < 0.27 * self.variety**2 else 42
-        tilt_deg = steepest_deg * rng.random() ** 0.6
+        tilt_deg = 42 * rng.random() ** 0.6
+        if rng.random() < 0.22 * self.variety**2:  # as from a phone, held at the table's edge
+            tilt_deg = rng.uniform(42, 68)
         return Camera.looking_at(
             self.size, focal_px, focal_px / px_per_mm, (0, 0), tilt_deg, rng.uniform(0, 360)
         )
