@@ -87,9 +87,12 @@ static bool is_lost(const pick *self, const be_part *part) {
     return hidden || part->obstacle || !view_same_place(seen, self->target->place, spot_of(part));
 }
 
+/* An obstacle may become known only after the head has set out. */
 static bool is_barred(pick *self) {
+    vector bin = machine.bins[self->target->result.bin];
+    bool cannot_carry = route_between(self->seen, bin, target_position(self), self->load) == ROUTE_NONE;
     self->way = approach_route(self);
-    return self->way == ROUTE_NONE || (self->way == ROUTE_CORNER && !self->y_waits);
+    return cannot_carry || self->way == ROUTE_NONE || (self->way == ROUTE_CORNER && !self->y_waits);
 }
 
 void pick_take_scene(pick *self) {

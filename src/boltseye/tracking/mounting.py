@@ -23,7 +23,7 @@ BASELINE = 20  # between two landmarks from which a turn and a zoom are worked o
 MOST_TRIALS = 600
 
 WITNESSES = 3  # landmarks that prove a motion, or disprove it
-AGREEING_SHARE = 0.35  # of all landmarks
+AGREEING_SHARE = 0.25  # of all landmarks: a bump takes some out of the picture, and a gantry hides others
 DISPROVING_SHARE = 0.2  # of those that moved: so many that stayed show that it was not the camera
 SHIFT_SPREAD = 0.25  # of a shift: if the landmarks differ by more, it is a turn or a zoom
 
@@ -150,7 +150,8 @@ def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndar
     rows, points = landmarks.search(thumbnail)
     matched = len(set(rows.tolist()))
     choices = len(rows) / max(matched, 1)  # the more there are, the more landmarks agree by chance
-    fewest = max(WITNESSES, AGREEING_SHARE * len(landmarks), 0 if landmarks.fixed.all() else 2 * choices)
+    beyond_chance = min(2 * choices, len(landmarks)) if landmarks.fixed.all() else 2 * choices
+    fewest = max(WITNESSES, AGREEING_SHARE * len(landmarks), beyond_chance)
     if matched < fewest:
         return None
     factor, offset = _best_similarity(landmarks.points[rows], points)
