@@ -143,7 +143,7 @@ def test_a_hand_pauses_picking_for_as_long_as_it_stays(viewer, tray, head):
     viewer.time_s += 60
     scenes += viewer.show(with_hand)
     assert {scene.pause for scene in scenes} == {Pause.OBSTRUCTED} and not any(map(pickable, scenes))
-    assert len(pickable(viewer.show(*[tray] * 5)[-1])) == len(PARTS)
+    assert len(pickable(viewer.show(*[tray] * 8)[-1])) == len(PARTS)
 
 
 def misses_mm(scene):

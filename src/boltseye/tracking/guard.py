@@ -12,7 +12,7 @@ from boltseye.tracking.projection import Projection
 from boltseye.tracking.scale import ScaleWatch, SizeTable
 from boltseye.tracking.tracks import Tracks
 
-CALM_S = 0.5  # after a hand has left, in case it comes straight back
+CALM_S = 1.0  # after a hand was last seen: a gantry that passes over it hides it for less
 LEAVING_SHARE = 0.75  # of the width that began the pause: a gantry may hide some of the hand
 
 
