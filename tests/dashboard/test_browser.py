@@ -89,6 +89,7 @@ def test_the_whole_path_survives_reloads_and_restarts_and_ends_on_the_truth(benc
     expect_step(page, "teach")
     page.click("#points button >> nth=0")
     page.wait_for_selector("#message:has-text('press Home')")
+    assert page.inner_text("#head dd") == "–"  # an unhomed machine knows no position
     page.click("#jog >> text=Home")
     bench.wait_until_ready()
     assert page.locator("#overlay .mark").count() == 4

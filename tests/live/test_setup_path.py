@@ -156,7 +156,12 @@ def test_the_check_catches_teaching_from_the_wrong_corner_and_nothing_is_picked_
     show_nut(controls)
     setup.aim_at_mark(1)
     assert controls.loop.line.port.sorter.head[:3] == pytest.approx((*on_machine(MARKS_MM[3]), 30), abs=0.1)
+    with pytest.raises(UserError, match="still at the top"):
+        setup.confirm_target()  # a hasty tap would say that it missed by nothing
+    setup.origin = "Using the saved calibration (taught)."
+    assert setup.origin in controls.remarks()
     setup.confirm_target(tuple(on_machine(MARKS_MM[1])))
+    assert "(taught)" not in str(controls.remarks())
     saved = Calibration.load(controls.store.calibration)
     assert not saved.taught and saved.check_miss_mm > 100 and not any(setup.teaching.touches)
     with pytest.raises(UserError, match="teach"):

@@ -17,6 +17,7 @@ from boltseye.counting import CSV_MARK, Count, count_parts
 from boltseye.errors import UserError
 from boltseye.files import require_replaceable, write_output
 from boltseye.images import read_image
+from boltseye.link.labels import printable
 from boltseye.parts.sizes import format_size
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Part
@@ -85,7 +86,8 @@ def print_count(count: Count, where: str) -> None:
     if count.totals:
         table = Table("no.", "kind", "size", "label", Column("count", justify="right"), box=None)
         for number, group, parts in count.totals:
-            cells = number, group.kind.name, format_size(group.size, group.length_mm), group.label, str(parts)
+            label = printable(group.label or "")
+            cells = number, group.kind.name, format_size(group.size, group.length_mm), label, str(parts)
             table.add_row(*(Text(cell or "-") for cell in cells))
         console.print(table)
     if count.unsure:

@@ -202,10 +202,10 @@ def _tell_what_was_saved(
     store = controls.store
     if calibration:
         state = "taught" if calibration.taught else "not taught"
-        controls.notices.append(f"Using the saved calibration {store.calibration} ({state}).")
+        controls.setup.origin = f"Using the saved calibration {store.calibration} ({state})."
     if problem:
         controls.setup.problem = problem
-    for remark in [*controls.notices, controls.setup.problem]:
+    for remark in (controls.setup.origin, controls.setup.problem):
         if remark:
             terminal.warn(remark)
     if controls.names.tapped.examples:

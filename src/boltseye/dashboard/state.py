@@ -18,6 +18,7 @@ from boltseye.scene import CoordinateFrame
 
 REST_S = 0.1  # between two pictures, however many browsers ask
 MOODS = {State.READY: "good", State.LISTENING: "good", State.UNHOMED: "idle", State.FAULT: "bad"}
+WITHOUT_POSITION = (State.LISTENING, State.UNHOMED, State.HOMING, State.FAULT)
 
 
 class StateReader:
@@ -123,7 +124,7 @@ def _frame_of_reference(controls: Controls) -> str:
 def _link(controls: Controls) -> dict[str, Any]:
     session = controls.session
     if not session:
-        return {"state": link_state(None), "mood": "idle", "counters": [], "head_mm": None}
+        return {"state": link_state(None), "mood": "idle", "counters": [], "head_mm": None, "homed": False}
     status = session.status
     counters = asdict(session.counters)
     if controls.loop.line:
@@ -137,4 +138,5 @@ def _link(controls: Controls) -> dict[str, Any]:
         "mood": MOODS.get(status.state, "moving") if status else unheard_mood,
         "counters": list(counters.items()),
         "head_mm": [status.x_mm, status.y_mm, status.z_mm] if status and is_machine else None,
+        "homed": bool(status and status.state not in WITHOUT_POSITION),
     }

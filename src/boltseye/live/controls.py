@@ -93,9 +93,7 @@ class Controls:
 
     def remarks(self) -> list[str]:
         """What the user should know, but need not hurry over."""
-        remarks = [*self.notices]
-        if self.setup.problem:
-            remarks.append(self.setup.problem)
+        remarks = [text for text in (*self.notices, self.setup.origin, self.setup.problem) if text]
         if self.setup.unfinished and not self.setup.under_way:
             remarks.append(UNFINISHED)
         status = self.session.status if self.session else None

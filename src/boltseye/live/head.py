@@ -17,9 +17,7 @@ class Head:
 
     def __init__(self, line: Line) -> None:
         self._line = line
-        self._top_mm: float | None = (
-            None  # the height at which homing leaves the tip, and at which it travels
-        )
+        self._top_mm: float | None = None  # where homing leaves the tip, and where it travels
 
     @property
     def answers(self) -> bool:
@@ -28,9 +26,14 @@ class Head:
 
     def at_rest_mm(self) -> tuple[float, float]:
         """X and Y, from an answer that comes after this call. They mean something only once it is homed."""
-        status = self._fresh_status()
-        if status.state != State.READY:
-            raise UserError(why_not_ready(status))
+        status = self._resting_status()
+        return status.x_mm, status.y_mm
+
+    def lowered_mm(self) -> tuple[float, float]:
+        """The same, but not from where `hover` left the tip: a miss cannot be seen from up there."""
+        status = self._resting_status()
+        if self._top_mm is not None and status.z_mm > self._top_mm - ARRIVED_MM:
+            raise UserError("the tip is still at the top; lower it until you can see where it points")
         return status.x_mm, status.y_mm
 
     def hover(self, x_mm: float, y_mm: float) -> None:
@@ -64,6 +67,12 @@ class Head:
         status = self._fresh_status()
         if status.state != State.READY or line.stops != stops:
             raise UserError(why_not_ready(status) if status.fault else STOPPED_MEANWHILE)
+        return status
+
+    def _resting_status(self) -> Status:
+        status = self._fresh_status()
+        if status.state != State.READY:
+            raise UserError(why_not_ready(status))
         return status
 
     def _fresh_status(self) -> Status:

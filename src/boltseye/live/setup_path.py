@@ -62,6 +62,7 @@ class SetupPath:
         self.unfinished = False  # the guide or the draft has been neither used nor cancelled
         self.teaching = Teaching()
         self.target: Target | None = None
+        self.origin = ""  # where the calibration came from, until it is changed
         self.problem = ""  # why something that was saved is not in use
         self.head = Head(loop.line) if loop.line else None
         self._loop = loop
@@ -233,7 +234,7 @@ class SetupPath:
         target = self.target
         if not target:
             raise UserError("choose a part or a mark first")
-        miss_mm = math.dist(typed_mm or self._require_head().at_rest_mm(), target.machine_mm)
+        miss_mm = math.dist(typed_mm or self._require_head().lowered_mm(), target.machine_mm)
         with self._lock:
             require_taught(self.calibration)
             calibration = self._require_calibration()
@@ -306,6 +307,7 @@ class SetupPath:
         self.draft = None
         self.unfinished = False
         self.target = None
+        self.origin = ""
         self.problem = ""
         self._basis = _fingerprint(calibration)
         self._save()

@@ -23,7 +23,8 @@ export function showLive(state, view) {
   if (!view) return;
   showStages(view.stage_ms);
   showParts(view.parts, Boolean(view.field_mm), nothingPickable);
-  drawMap(view, state.link.head_mm);
+  const headIsOnMap = state.link.homed && state.frame_of_reference === "machine";
+  drawMap(view, headIsOnMap ? state.link.head_mm : null);
 }
 
 function showChosen(part, nothingPickable) {

@@ -31,7 +31,7 @@ export function showSetup(state, view) {
   showCheck(setup, view);
   const canJog = shown === "teach" ? setup.marks.length : shown === "check" && setup.calibration?.taught;
   reveal({ "#jogging": canJog && head_mm });
-  list("#head", [["Tip: X, Y, Z", head_mm?.map((value) => fixed(value, 2)).join(", ") ?? "–"]]);
+  list("#head", [["Tip: X, Y, Z", state.link.homed ? head_mm.map((value) => fixed(value, 2)).join(", ") : "–"]]);
 }
 
 function showSteps({ step, interrupted }) {
