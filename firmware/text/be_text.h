@@ -14,7 +14,6 @@
 #include <stdint.h>
 
 #define BE_TEXT_NAME_SIZE 49u /* with the zero at its end */
-#define BE_TEXT_LINE_SIZE 512u
 #define BE_TEXT_NO_HEADING (-1)
 
 typedef enum { BE_TEXT_NONE, BE_TEXT_SCENE, BE_TEXT_PART } be_text_event;
@@ -46,6 +45,26 @@ typedef struct {
     be_text_frame frame;
 } be_text_scene;
 
+/* Private: the line that is coming in. It is read a byte at a time, so that no byte holds up an interrupt. */
+typedef struct {
+    enum { BE_TEXT_BETWEEN_LINES, BE_TEXT_IN_FIELDS, BE_TEXT_IN_CHECKSUM } place;
+    be_text_event type;
+    uint8_t field; /* its number; the type is 0 */
+    uint16_t crc, sent_crc;
+    uint8_t sent_digits;
+    be_text_scene scene; /* neither is handed over before the checksum fits */
+    be_text_part part;
+} be_text_line;
+
+/* Private: the field that is coming in. */
+typedef struct {
+    char text[BE_TEXT_NAME_SIZE];
+    uint8_t length;
+    uint8_t escape, escape_digits_due; /* of a %XX */
+    uint16_t crc;
+    uint32_t digits;
+} be_text_field;
+
 /* Starts out zeroed, as any static variable does. */
 typedef struct {
     be_text_scene scene; /* each stays until the next good line of its type */
@@ -53,9 +72,8 @@ typedef struct {
     uint16_t damaged; /* lines that were cut short, or failed their checksum */
 
     /* Private. */
-    bool in_line;
-    size_t length;
-    char line[BE_TEXT_LINE_SIZE];
+    be_text_line line;
+    be_text_field field;
 } be_text;
 
 static inline bool be_text_equal(const char *one, const char *other) {
@@ -68,145 +86,196 @@ static inline bool be_text_equal(const char *one, const char *other) {
 
 /* ---- Private, down to be_text_feed ---- */
 
-/* CRC-16/CCITT-FALSE, a byte at a time and without a table. */
-static inline uint16_t be_text_crc(const char *text, size_t length) {
-    unsigned crc = 0xFFFF;
-    for (size_t i = 0; i < length; i++) {
-        unsigned top = (crc >> 8 ^ (uint8_t)text[i]) & 0xFF;
-        top ^= top >> 4;
-        crc = (crc << 8 ^ top << 12 ^ top << 5 ^ top) & 0xFFFF;
-    }
-    return (uint16_t)crc;
+#define BE_TEXT_CRC_START 0xFFFFu
+#define BE_TEXT_CRC_DIGITS 4u
+
+/* CRC-16/CCITT-FALSE with one more byte, without a table. */
+static inline uint16_t be_text_crc(unsigned crc, uint8_t byte) {
+    unsigned top = (crc >> 8 ^ byte) & 0xFF;
+    top ^= top >> 4;
+    return (uint16_t)(crc << 8 ^ top << 12 ^ top << 5 ^ top);
 }
 
-/* Negative unless there are so many hexadecimal digits. */
-static inline int32_t be_text_hex(const char *digits, int count) {
-    int32_t value = 0;
-    for (int i = 0; i < count; i++) {
-        if (digits[i] >= '0' && digits[i] <= '9') {
-            value = 16 * value + digits[i] - '0';
-        } else if (digits[i] >= 'A' && digits[i] <= 'F') {
-            value = 16 * value + digits[i] - 'A' + 10;
-        } else {
-            return -1;
-        }
+/* Negative unless it is a hexadecimal digit. */
+static inline int be_text_hex(uint8_t digit) {
+    if (digit >= '0' && digit <= '9') {
+        return digit - '0';
     }
-    return value;
+    return digit >= 'A' && digit <= 'F' ? digit - 'A' + 10 : -1;
 }
 
-/* Copies the next field, with each %XX made a byte again, and moves past it. Returns its length. */
-static inline size_t be_text_next_word(const char **at, char *word) {
-    size_t length = 0;
-    while (**at && **at != ',') {
-        int32_t escaped = **at == '%' ? be_text_hex(*at + 1, 2) : -1;
-        if (length < BE_TEXT_NAME_SIZE - 1) {
-            word[length++] = (char)(escaped < 0 ? **at : escaped);
+static inline void be_text_copy(char *to, const char *from) {
+    while (*from) {
+        *to++ = *from++;
+    }
+    *to = 0;
+}
+
+static inline void be_text_begin_field(be_text_field *field) {
+    field->text[0] = 0;
+    field->length = 0;
+    field->escape_digits_due = 0;
+    field->crc = BE_TEXT_CRC_START;
+    field->digits = 0;
+}
+
+/* Each %XX is made a byte again. */
+static inline void be_text_add_to_field(be_text_field *field, uint8_t byte) {
+    if (byte == '%') {
+        field->escape_digits_due = 2;
+        return;
+    }
+    if (field->escape_digits_due > 0) {
+        field->escape = (uint8_t)(16 * field->escape + be_text_hex(byte));
+        field->escape_digits_due--;
+        if (field->escape_digits_due > 0) {
+            return;
         }
-        *at += escaped < 0 ? 1 : 3;
+        byte = field->escape;
     }
-    word[length] = 0;
-    if (**at == ',') {
-        ++*at;
+    if (field->length < BE_TEXT_NAME_SIZE - 1) {
+        field->text[field->length++] = (char)byte;
+        field->text[field->length] = 0;
+        field->crc = be_text_crc(field->crc, byte);
     }
-    return length;
+    if (byte >= '0' && byte <= '9') {
+        field->digits = 10 * field->digits + (uint32_t)(byte - '0');
+    }
 }
 
 /* A field always has the same count of decimals, so the point is skipped: "-61.42" gives -6142. */
-static inline int32_t be_text_next_number(const char **at, int32_t if_empty) {
-    char word[BE_TEXT_NAME_SIZE];
-    uint32_t value = 0;
-    if (be_text_next_word(at, word) == 0) {
-        return if_empty;
-    }
-    for (const char *letter = word; *letter; letter++) {
-        if (*letter >= '0' && *letter <= '9') {
-            value = 10 * value + (uint32_t)(*letter - '0');
-        }
-    }
-    return (int32_t)(word[0] == '-' ? 0u - value : value);
+static inline int32_t be_text_as_number(const be_text_field *field) {
+    return (int32_t)(field->text[0] == '-' ? 0u - field->digits : field->digits);
 }
 
-static inline be_text_frame be_text_next_frame(const char **at) {
-    char word[BE_TEXT_NAME_SIZE];
-    be_text_next_word(at, word);
-    if (be_text_equal(word, "machine")) {
+static inline be_text_frame be_text_as_frame(const be_text_field *field) {
+    if (be_text_equal(field->text, "machine")) {
         return BE_TEXT_MACHINE;
     }
-    return be_text_equal(word, "board") ? BE_TEXT_BOARD : BE_TEXT_PIXELS;
+    return be_text_equal(field->text, "board") ? BE_TEXT_BOARD : BE_TEXT_PIXELS;
+}
+
+static inline be_text_event be_text_as_type(const be_text_field *field) {
+    if (be_text_equal(field->text, "PART")) {
+        return BE_TEXT_PART;
+    }
+    return be_text_equal(field->text, "SCENE") ? BE_TEXT_SCENE : BE_TEXT_NONE;
 }
 
 /* $SCENE,in view,lines that follow,frame,vx,vy,pause*CRC */
-static inline void be_text_read_scene(be_text_scene *scene, const char *at) {
-    scene->in_view = be_text_next_number(&at, 0);
-    scene->lines = be_text_next_number(&at, 0);
-    scene->frame = be_text_next_frame(&at);
-    scene->velocity_x = be_text_next_number(&at, 0);
-    scene->velocity_y = be_text_next_number(&at, 0);
-    be_text_next_word(&at, scene->pause);
+static inline void be_text_fill_scene(be_text_scene *scene, uint8_t number, const be_text_field *field) {
+    switch (number) {
+    case 1: scene->in_view = be_text_as_number(field); break;
+    case 2: scene->lines = be_text_as_number(field); break;
+    case 3: scene->frame = be_text_as_frame(field); break;
+    case 4: scene->velocity_x = be_text_as_number(field); break;
+    case 5: scene->velocity_y = be_text_as_number(field); break;
+    case 6: be_text_copy(scene->pause, field->text); break;
+    default: break;
+    }
+}
+
+static inline void be_text_fill_label(be_text_part *part, const be_text_field *field) {
+    if (field->length > 0) {
+        part->label = field->crc == 0 ? (uint16_t)1 : field->crc;
+        be_text_copy(part->name, field->text);
+    } else {
+        part->label = 0;
+        be_text_copy(part->name, part->kind);
+    }
 }
 
 /* $PART,id,kind,label,size,x,y,heading,age,pickable,frame*CRC */
-static inline void be_text_read_part(be_text_part *part, const char *at) {
-    part->id = (uint16_t)be_text_next_number(&at, 0);
-    const char *kind = at;
-    be_text_next_word(&at, part->kind);
-    size_t label_length = be_text_next_word(&at, part->name);
-    if (label_length > 0) {
-        uint16_t crc = be_text_crc(part->name, label_length);
-        part->label = crc == 0 ? (uint16_t)1 : crc;
-    } else {
-        part->label = 0;
-        be_text_next_word(&kind, part->name);
+static inline void be_text_fill_part(be_text_part *part, uint8_t number, const be_text_field *field) {
+    switch (number) {
+    case 0: part->pickable = false; break; /* in case the line has too few fields */
+    case 1: part->id = (uint16_t)be_text_as_number(field); break;
+    case 2: be_text_copy(part->kind, field->text); break;
+    case 3: be_text_fill_label(part, field); break;
+    case 4: be_text_copy(part->size, field->text); break;
+    case 5: part->x = be_text_as_number(field); break;
+    case 6: part->y = be_text_as_number(field); break;
+    case 7: part->heading_cdeg = field->length > 0 ? be_text_as_number(field) : BE_TEXT_NO_HEADING; break;
+    case 8: part->age_ms = be_text_as_number(field); break;
+    case 9: part->pickable = be_text_as_number(field) == 1; break;
+    case 10: part->frame = be_text_as_frame(field); break;
+    default: break;
     }
-    be_text_next_word(&at, part->size);
-    part->x = be_text_next_number(&at, 0);
-    part->y = be_text_next_number(&at, 0);
-    part->heading_cdeg = be_text_next_number(&at, BE_TEXT_NO_HEADING);
-    part->age_ms = be_text_next_number(&at, 0);
-    part->pickable = be_text_next_number(&at, 0) == 1;
-    part->frame = be_text_next_frame(&at);
+}
+
+static inline void be_text_end_field(be_text_line *line, be_text_field *field) {
+    if (line->field == 0) {
+        line->type = be_text_as_type(field);
+    }
+    if (line->type == BE_TEXT_SCENE) {
+        be_text_fill_scene(&line->scene, line->field, field);
+    } else if (line->type == BE_TEXT_PART) {
+        be_text_fill_part(&line->part, line->field, field);
+    }
+    if (line->field < UINT8_MAX) {
+        line->field++;
+    }
+    be_text_begin_field(field);
+}
+
+static inline void be_text_begin_line(be_text *self) {
+    self->line.place = BE_TEXT_IN_FIELDS;
+    self->line.field = 0;
+    self->line.crc = BE_TEXT_CRC_START;
+    self->line.sent_digits = 0;
+    be_text_begin_field(&self->field);
+}
+
+static inline void be_text_drop_line(be_text *self) {
+    if (self->line.place != BE_TEXT_BETWEEN_LINES) {
+        self->line.place = BE_TEXT_BETWEEN_LINES;
+        self->damaged++;
+    }
 }
 
 static inline be_text_event be_text_end_line(be_text *self) {
-    const size_t tail = 5; /* the star and four digits */
-    size_t body = self->length - tail;
-    if (self->length <= tail || self->line[body] != '*' ||
-        be_text_hex(self->line + body + 1, 4) != be_text_crc(self->line, body)) {
-        self->damaged++;
+    be_text_line *line = &self->line;
+    if (line->sent_digits != BE_TEXT_CRC_DIGITS || line->sent_crc != line->crc) {
+        be_text_drop_line(self);
         return BE_TEXT_NONE;
     }
-    self->line[body] = 0;
-    const char *at = self->line;
-    char type[BE_TEXT_NAME_SIZE];
-    be_text_next_word(&at, type);
-    if (be_text_equal(type, "SCENE")) {
-        be_text_read_scene(&self->scene, at);
-        return BE_TEXT_SCENE;
+    line->place = BE_TEXT_BETWEEN_LINES;
+    if (line->type == BE_TEXT_SCENE) {
+        self->scene = line->scene;
+    } else if (line->type == BE_TEXT_PART) {
+        self->part = line->part;
     }
-    if (be_text_equal(type, "PART")) {
-        be_text_read_part(&self->part, at);
-        return BE_TEXT_PART;
-    }
-    return BE_TEXT_NONE;
+    return line->type;
 }
 
 /* Takes one byte, and says whether it has completed self->scene or self->part. It may be called from an
  * interrupt. A dollar sign always starts a line afresh, so damage never spreads to the next. */
 static inline be_text_event be_text_feed(be_text *self, uint8_t byte) {
-    bool line_ends = byte == '\r' || byte == '\n';
-    if (self->in_line && line_ends) {
-        self->in_line = false;
-        return be_text_end_line(self);
-    }
-    if (self->in_line && (byte == '$' || self->length == BE_TEXT_LINE_SIZE)) {
-        self->in_line = false;
-        self->damaged++;
-    }
+    be_text_line *line = &self->line;
     if (byte == '$') {
-        self->in_line = true;
-        self->length = 0;
-    } else if (self->in_line) {
-        self->line[self->length++] = (char)byte;
+        be_text_drop_line(self);
+        be_text_begin_line(self);
+    } else if (line->place == BE_TEXT_BETWEEN_LINES) {
+        return BE_TEXT_NONE;
+    } else if (byte == '\r' || byte == '\n') {
+        return be_text_end_line(self);
+    } else if (line->place == BE_TEXT_IN_CHECKSUM) {
+        if (be_text_hex(byte) < 0 || line->sent_digits == BE_TEXT_CRC_DIGITS) {
+            be_text_drop_line(self);
+        } else {
+            line->sent_crc = (uint16_t)(16 * line->sent_crc + be_text_hex(byte));
+            line->sent_digits++;
+        }
+    } else if (byte == '*') {
+        be_text_end_field(line, &self->field);
+        line->place = BE_TEXT_IN_CHECKSUM;
+    } else {
+        line->crc = be_text_crc(line->crc, byte);
+        if (byte == ',') {
+            be_text_end_field(line, &self->field);
+        } else {
+            be_text_add_to_field(&self->field, byte);
+        }
     }
     return BE_TEXT_NONE;
 }

@@ -117,8 +117,9 @@ def test_learnt_labels_reach_the_stm32_from_the_npu(converted, boltseye, tmp_pat
             bundle.command(tmp_path / "app.zip", model=model, learned=learned)
 
 
-def test_a_second_bundle_keeps_the_users_files_and_drops_what_is_stale(converted, tmp_path):
-    bundle.command(tmp_path, model=converted, link=Mode.ONE_WAY)
+def test_a_second_bundle_keeps_the_users_files_and_drops_what_is_stale(converted, tmp_path, capsys):
+    Calibration(reference.CAMERA).save(calibration := tmp_path.with_suffix(".json"))
+    bundle.command(tmp_path, calibration, model=converted, link=Mode.ONE_WAY)
     assert 'open_link("one-way"' in (tmp_path / "main.py").read_text()
     assert all(
         (tmp_path / name).exists() for name in yaml.safe_load((tmp_path / "app.yaml").read_bytes())["files"]
@@ -126,6 +127,7 @@ def test_a_second_bundle_keeps_the_users_files_and_drops_what_is_stale(converted
     for name in ("main.py", "mine.py"):
         (tmp_path / name).write_text("mine")
     bundle.command(tmp_path)
+    assert "give --calibration again" in capsys.readouterr().out
     assert (tmp_path / "main.py").read_text() == (tmp_path / "mine.py").read_text() == "mine"
     assert not list(tmp_path.rglob("*.mud")) and len(list(tmp_path.iterdir())) == 5
 

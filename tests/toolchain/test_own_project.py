@@ -40,11 +40,12 @@ def build(folder, source, overruns=0):
 
 
 @pytest.mark.parametrize("page", ["text-link.md", "guide.zh-CN.md"])
-def test_the_text_example_gives_name_position_and_angle(tmp_path, page):
+def test_the_text_example_gives_name_position_and_angle_even_after_an_overrun(tmp_path, page):
     firmware.copy_text_parser(tmp_path)
     source = '#define use(...) printf("%s %d %d %d", __VA_ARGS__)\n' + example(page, "be_text_feed")
-    source += "int main(void) { HAL_UART_Receive_IT(&huart1, &byte, 1); while (interrupt()) {} }\n"
-    printed = c_programs.run(build(tmp_path, source), burst(NUT, Mode.TEXT)).stdout
+    source += "int main(void) { do { HAL_UART_Receive_IT(&huart1, &byte, 1); } while (interrupt()); }\n"
+    spoilt = burst(Scene(0, (), CoordinateFrame.MACHINE), Mode.TEXT)
+    printed = c_programs.run(build(tmp_path, source, overruns=3), spoilt + burst(NUT, Mode.TEXT)).stdout
     assert printed.decode() == "好螺母 6142 -803 1250"
 
 

@@ -6,7 +6,15 @@ from typing import Annotated
 from typer import Option
 
 from boltseye.cli import options
-from boltseye.deploy.bundle import APP_ID, APP_MARK, Contents, choose_models, make_app, write_project
+from boltseye.deploy.bundle import (
+    APP_ID,
+    APP_MARK,
+    Contents,
+    choose_models,
+    given_to,
+    make_app,
+    write_project,
+)
 from boltseye.detection.mud import Mud, is_converted
 from boltseye.errors import UserError
 from boltseye.files import require_replaceable, write_output
@@ -48,16 +56,24 @@ def command(
         print(f"wrote {output} ({len(data) / 1e6:.1f} MB)")
     elif output.suffix.lower() in (*OTHER_ARCHIVES, ".py"):
         raise UserError(f"{output}: name a .zip for the app, or a folder for a project")
-    elif write_project(output, contents):
-        print(f"wrote the project {output}; its main.py is yours to edit")
     else:
-        print(f"updated {output / 'boltseye'}; your main.py is kept, and with it the link's mode")
+        _write_project(output, contents)
 
     for role, path in contents.models.items():
         print(f"The {role} will run on the {_where(path)}.")
     if not calibration:
         print("It keeps the camera's calibration. If there is none, it sends pixels until the app makes one.")
     print(INSTALLING.format(path=output) if is_app else RUNNING)
+
+
+def _write_project(folder: Path, contents: Contents) -> None:
+    earlier = given_to(folder)
+    if write_project(folder, contents):
+        print(f"wrote the project {folder}; its main.py is yours to edit")
+    else:
+        print(f"updated {folder / 'boltseye'}; your main.py is kept, and with it the link's mode")
+    for name in sorted(earlier - given_to(folder)):
+        print(f"It no longer has its {name}; to keep that, give --{Path(name).stem} again.")
 
 
 def _where(model: Path) -> str:

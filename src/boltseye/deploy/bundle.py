@@ -110,6 +110,11 @@ def write_project(folder: Path, contents: Contents) -> bool:
     return "main.py" in missing
 
 
+def given_to(folder: Path) -> set[str]:
+    """The names of the user's files that a project was bundled with."""
+    return {path.name for path in (folder / "boltseye" / bundled.FOLDER.name).glob("*")} - {bundled.LINK}
+
+
 def _package(contents: Contents) -> dict[str, bytes]:
     """Whatever can be checked without the camera is checked here, where errors are easy to read."""
     models = contents.models
