@@ -67,6 +67,7 @@ def test_no_machine_picks_on_a_video_even_when_its_button_has_started_it(tmp_pat
         targets.add(line.session.status.track_id)
     assert targets == {None}
     assert "from a file" in hindrances(loop.latest.scene, line.session)[0]
+    assert not hindrances(loop.latest.scene, None)
     with pytest.raises(UserError, match="from a file"):
         line.order(Start())
 

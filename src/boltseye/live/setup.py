@@ -16,7 +16,9 @@ def open_line(
     """`tell` gets each of the line's events in words."""
     own_sizes = pipeline.catalogue.own_sizes
     session = Session(mode, port.baud, own_sizes=own_sizes)
-    line = Line(port, session, lambda event: tell(describe_event(event, pipeline.labels)))
+    line = Line(
+        port, session, lambda event: tell(describe_event(event, pipeline.labels, session.mode.two_way))
+    )
     if bins:
         line.set_bins(load_bins(bins, pipeline.detector.kinds, pipeline.labels, own_sizes))
     return line

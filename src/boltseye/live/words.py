@@ -27,7 +27,10 @@ def link_state(session: Session | None) -> str:
 def hindrances(scene: Scene | None, session: Session | None) -> list[str]:
     """Why the machine picks nothing just now, and how to go on: a sentence or two for each cause."""
     causes = []
-    if scene and scene.pause and scene.pause is not Pause.BELT_CHANGING:  # that one is over in a moment
+    harmless = [Pause.BELT_CHANGING]  # it is over in a moment
+    if not session:
+        harmless.append(Pause.RECORDED)  # whoever has no port only wants to look
+    if scene and scene.pause and scene.pause not in harmless:
         causes.append(f"Nothing is pickable. {scene.pause.advice}")
     if session and session.problem:
         causes.append(sentence(session.problem))
@@ -40,14 +43,15 @@ def hindrances(scene: Scene | None, session: Session | None) -> list[str]:
     return causes
 
 
-def describe_event(event: Event, labels: Iterable[str] = ()) -> str:
+def describe_event(event: Event, labels: Iterable[str] = (), two_way: bool = True) -> str:
     if isinstance(event, PickResult):
         named = [printable(label) for label in labels if label_id(label) == event.label_id]
         name = named[0] if named else kind_name(event.kind_id)
         part = f"{name} {format_size(event.size, event.length_mm)}".strip()
         return f"part {event.track_id}, {part}: {event.outcome.name.lower()} (bin {event.bin})"
     if isinstance(event, CommandDone):
-        answer = {True: "accepted", False: "refused", None: "not answered"}[event.accepted]
+        silence = "not answered" if two_way else "sent"
+        answer = {True: "accepted", False: "refused", None: silence}[event.accepted]
         return f"{type(event.command).__name__.lower()}: {answer}"
     return "the STM32 answers"
 
