@@ -9,13 +9,15 @@ from boltseye.measuring.gauge import Readings
 
 ANGLES_RAD = np.linspace(0, 2 * np.pi, 240, endpoint=False)
 CIRCLE = np.column_stack([np.cos(ANGLES_RAD), np.sin(ANGLES_RAD)])
-ACROSS = np.array([0.3, 0.5, 0.7])  # from the bore to the rim
+ACROSS = np.linspace(0.25, 0.75, 5)  # from the bore to the rim
 FACE_HEIGHT = 0.7  # from the middle towards the top: a spring washer's face lies lower than its raised end
-SMOOTH_POINTS = 41  # a split is narrower than half as many points of the circle
-MIN_UNEVENNESS = 0.5  # grey levels
-EVEN_ODDS = 5.0  # a notch this many times the face's own unevenness speaks for neither kind
-ODDS_POWER = 5
-LOG_ODDS_RANGE = (-1.5, 5)  # a split may hide, so its lack says less than its presence
+SMOOTH_POINTS = 21  # a split is narrower than half as many points of the circle
+NOTCH_POINTS = 16  # so far to each side, a notch is still the same one
+BRIGHT_WEIGHT = 0.5  # a bright line is as often a glint as a split
+NOISE = 1.0  # grey levels
+EVEN_ODDS = 2.3  # a notch this many times as deep as any other speaks for neither kind
+ODDS_POWER = 6
+LOG_ODDS_RANGE = (-1.5, 6)  # a split may hide, so its lack says less than its presence
 CLEAR_WIDTHS_PX = (20, 40)  # a narrower washer shows nothing of the kind; a wider one shows it fully
 
 
@@ -28,12 +30,14 @@ def split_log_odds(image: np.ndarray, washers: Readings) -> np.ndarray:
     points_px = centres_px[:, None, None] + radii[..., None, None] * circles_px[:, None]
     rings = sample(image, points_px.reshape(len(radii), -1, 2))
 
-    # The median across the face passes over a speck, or a neighbour that touches the rim.
-    greys = cv2.cvtColor(rings, cv2.COLOR_BGR2GRAY).reshape(len(radii), len(ACROSS), -1)
-    faces = np.sort(greys, axis=1)[:, len(ACROSS) // 2]
-    notches = np.abs(faces - median_filter(faces, (1, SMOOTH_POINTS), mode="wrap").astype(float))
-    unevenness = np.percentile(notches, 75, axis=1) + MIN_UNEVENNESS
-    depths = notches.max(axis=1) / unevenness
+    faces = cv2.cvtColor(rings, cv2.COLOR_BGR2GRAY).reshape(len(radii), len(ACROSS), -1).mean(axis=1)
+    darker = median_filter(faces, (1, SMOOTH_POINTS), mode="wrap") - faces
+    notches = np.maximum(darker, -BRIGHT_WEIGHT * darker)
+
+    # A washer has one split. Scratches, stamps and reflections come in numbers.
+    steps = (np.arange(len(CIRCLE)) - notches.argmax(axis=1, keepdims=True)) % len(CIRCLE)
+    is_elsewhere = np.minimum(steps, len(CIRCLE) - steps) > NOTCH_POINTS
+    depths = notches.max(axis=1) / ((notches * is_elsewhere).max(axis=1) + NOISE)
     log_odds = np.clip(ODDS_POWER * np.log(depths / EVEN_ODDS + 1e-9), *LOG_ODDS_RANGE)
-    widths_px = widths[:, 0] * np.hypot(*washers.steps_px.T)
+    widths_px = widths[:, 0] * np.linalg.norm(washers.faces_px, axis=2).min(axis=1)
     return log_odds * np.interp(widths_px, CLEAR_WIDTHS_PX, (0, 1))
