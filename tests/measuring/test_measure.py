@@ -87,7 +87,7 @@ def test_a_nut_that_may_be_square_has_no_heading():
 )
 def test_a_lock_nut_needs_more_evidence_than_a_plain_one(first, second, named):
     (part,) = measured(
-        LeaningGauge(first, second, 1.4), [Placement(find("hex_nut", "M6"), 50, 30)], calibrated=False
+        LeaningGauge(first, second, 0.8), [Placement(find("hex_nut", "M6"), 50, 30)], calibrated=False
     )
     assert part.kind.name == named
 

@@ -21,8 +21,8 @@ from boltseye.parts.kinds import ANY_FASTENER, FAMILY_KINDS, KIND_BY_NAME, Kind
 DETECTOR_WEIGHT = 0.5  # in choosing the kind, against the gauge's one
 MIN_DETECTOR_CHANCE = 1e-4  # so that the detector alone rules out no kind
 OUTLINE_WEIGHT = 8.0  # log odds against a kind whose head or tip a silhouette contradicts
-MIN_CHANCE = 0.65  # of a kind within its family; with less, only the family is named
-MIN_EVIDENT_CHANCE = 0.85  # likewise, for a kind that has to show its insert or its split
+MIN_CHANCE = 0.6  # of a kind within its family; with less, only the family is named
+MIN_EVIDENT_CHANCE = 0.75  # likewise, for a kind that has to show its insert or its split
 MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
 MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.5

@@ -15,8 +15,10 @@ from boltseye.parts.catalogue import Spec
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm
 
-HEIGHT_SIGMA = 0.03  # relative
-TURN_SHARE = 0.85  # so that one sigma covers two thirds of the heading errors on renders
+# The errors have longer tails than a normal distribution. These make two sigmas cover 95% on renders.
+HEIGHT_SIGMA = 0.12  # relative
+POSITION_SHARE = 1.2
+TURN_SHARE = 0.95
 MAX_HEIGHT_SIGMAS = 3  # a nut whose height is further from the catalogue's follows another standard
 HEIGHT_TOLERANCE_MM = 0.1
 FLAT_POSITION_SIGMA = 0.1  # of its width, for a part of unknown shape and height
@@ -46,7 +48,7 @@ def find_poses(calibration: Calibration, readings: Readings, fits: Fits, verdict
     # An error in a part's height moves it, the more the further it lies from under the lens.
     obliqueness = np.hypot(*(ends_mm[:, 0] - eye_mm[:2]).T) / eye_mm[2]
     parallax_mm = HEIGHT_SIGMA * middle_heights_mm * obliqueness
-    seen_sigmas_mm = np.hypot(fits.sigmas[:, [X, Y]].mean(axis=1), parallax_mm)
+    seen_sigmas_mm = np.hypot(POSITION_SHARE * fits.sigmas[:, [X, Y]].mean(axis=1), parallax_mm)
     position_sigmas_mm = np.hypot(seen_sigmas_mm, calibration.sigma_mm_at(readings.middles_px))
 
     axes_mm = ends_mm[:, 1] - ends_mm[:, 0]
