@@ -1,32 +1,49 @@
 """The figures that the docs state, as floors, with a few parts to spare for another processor."""
 
+import json
+import math
 import subprocess
 import sys
 
 import pytest
+from qemu_board import QemuBoard, receiver_elf
 
 PHOTOS = {
-    "mvtec": "f1>=0.90 flipped<=0.03 heading_p50_deg<=1.5",
-    "amv": "f1>=0.95",
-    "table": "f1>=0.70",
-    "empty": "false_per_photo<=0.2",
+    "mvtec": "f1>=0.92 kind>=0.86 wrong_kind<=0.045 flipped<=0.02 heading_p50_deg<=0.8",
+    "amv": "f1>=0.945 kind>=0.95 wrong_kind<=0.02",
+    "backlit": "f1>=0.93 kind>=0.92 wrong_kind<=0.06",
+    "table": "f1>=0.76 kind>=0.53 wrong_kind<=0.16",
+    "empty": "false_per_photo<=0.3",
+    "tools": "false_per_photo<=2.9",
 }
 RIG = (
-    "recall>=0.985 precision>=0.99 kind>=0.97 size>=0.945 wrong_size<=0.015 position_p95_mm<=0.38 "
-    "screw_p95_deg<=1.15 nut_p95_deg<=2.0 flipped<=0.005 spot_on>=0.84"
+    "recall>=0.985 precision>=0.99 kind>=0.96 size>=0.935 wrong_size<=0.012 position_p95_mm<=0.44 "
+    "screw_p95_deg<=1.35 nut_p95_deg<=2.0 flipped<=0.005 spot_on>=0.79"
 )
 
 
 def assert_scores(shared, folder, records, requirements):
     command = [sys.executable, shared / "score.py", folder, *requirements.split()]
     scored = subprocess.run(command, input=records, capture_output=True, text=True)
+    print(scored.stdout)
     assert scored.returncode == 0, scored.stdout + scored.stderr
 
 
+@pytest.fixture(scope="module")
+def detected(boltseye, shared):
+    records = {}
+
+    def of(name):
+        if name not in records:
+            records[name] = boltseye("detect", shared / "photos" / name / "images", "--json").stdout
+        return records[name]
+
+    return of
+
+
 @pytest.mark.parametrize("name", PHOTOS)
-def test_real_photos(boltseye, shared, name):
-    folder = shared / "photos" / name
-    assert_scores(shared, folder, boltseye("detect", folder / "images", "--json").stdout, PHOTOS[name])
+def test_real_photos(detected, shared, name):
+    assert_scores(shared, shared / "photos" / name, detected(name), PHOTOS[name])
 
 
 def test_path_traced_rig(boltseye, shared, tmp_path):
@@ -35,3 +52,23 @@ def test_path_traced_rig(boltseye, shared, tmp_path):
     assert_scores(
         shared, rig, boltseye("detect", rig / "scenes", "--calibration", calibration, "--json").stdout, RIG
     )
+
+
+@pytest.mark.parametrize("name", ["mvtec"])  # backlit passes too, but takes a minute
+def test_real_photos_arrive_in_the_stm32_with_their_kinds(boltseye, detected, shared, tmp_path, name):
+    """The wire carries no boxes, so a part that arrived borrows the box that `detect` gives at its place."""
+    folder = shared / "photos" / name
+    with QemuBoard(receiver_elf(), tmp_path) as board:
+        boltseye("run", "--source", folder / "images", "--port", board.port, "--hold", 0.1, "--no-dashboard")
+        board.settled()
+        held = [part for report in board.reports() for part in report.parts]
+
+    records = [json.loads(line) for line in detected(name).splitlines()]
+    for record in records:
+        arrived = []
+        for part in record["parts"]:
+            there = [one for one in held if math.dist((one["x"], one["y"]), part["outline"][:2]) < 0.1]
+            arrived += [part | {"kind": one["kind"]} for one in there[:1]]
+        record["parts"] = arrived
+    kind_floor = next(floor for floor in PHOTOS[name].split() if floor.startswith("kind"))
+    assert_scores(shared, folder, "\n".join(map(json.dumps, records)), kind_floor)

@@ -166,9 +166,10 @@ class GaugeData:
         close_up = replace(self.scenes, size=(416, 416), shank_px=(11, 30), empty_share=0)
         far = replace(self.scenes, shank_px=(4, 13), empty_share=0)
         empty = replace(self.scenes, empty_share=1)
-        makers = rig, replace(rig, surfaces=()), close_up, far, empty
+        tumbled = replace(rig, disorder=14, most_parts=24)  # a machine must not grip these
+        makers = rig, replace(rig, surfaces=()), tumbled, close_up, far, empty
         while True:
-            maker = makers[rng.choice(5, p=(0.13, 0.19, 0.26, 0.17, 0.25))]
+            maker = makers[rng.choice(6, p=(0.11, 0.17, 0.16, 0.2, 0.16, 0.2))]
             scene = maker.scene(rng)
             for part in scene.parts[:20]:
                 if part.visible > MIN_VISIBLE and max(part.box[2:]) > 7 and rng.random() < _wanted(part):

@@ -75,7 +75,7 @@ def gauge_losses(outputs: Tensors, batch: Tensors, kinds: tuple[Kind, ...]) -> T
         "reach": estimates[1:3].sum(),
         "corner": estimates[3],
         "size": estimates[4:].sum() + 2 * errors["rest"].abs().mean(),
-        "stacked": 0.7 * (stacked * ~batch["stacked"].isnan()).mean(),
+        "stacked": 1.5 * (stacked * ~batch["stacked"].isnan()).mean(),
         "squash": _error(outputs["squash"], batch["squash"]).abs().mean(),
         "detail": 0.5 * _error(outputs["detail"], batch["detail"]).abs().mean(),
         "spread": 0.1 * ((misses.detach() * (-spreads).exp() + spreads) * known).mean(0).sum(),

@@ -51,12 +51,15 @@ class Shelf:
 
 
 class Drawer:
-    def __init__(self, catalogue: Catalogue, variety: float, shares: dict[str, float]) -> None:
+    def __init__(
+        self, catalogue: Catalogue, variety: float, shares: dict[str, float], disorder: float = 1.0
+    ) -> None:
         kinds = list(dict.fromkeys(spec.kind for spec in catalogue.specs))
         self._shelves = [Shelf([spec for spec in catalogue.specs if spec.kind == kind]) for kind in kinds]
         self._shares = np.array([(SHARES | shares).get(kind.name, 1.0) for kind in kinds])
         self._shares /= self._shares.sum()
         self._variety = variety
+        self._disorder = disorder * math.sqrt(variety)
 
     def tip_out(
         self, count: int, thread_mm: float, heaped: bool, camera: Camera, rng: Generator
@@ -88,21 +91,17 @@ class Drawer:
             spec = varied(self._shelves[shelf].take(thread_mm, rng), rng, self._variety)
             finish = finishes[rng.integers(len(finishes))]
             models.append(Placement(spec, 0, 0, 0, finish, make_body(spec, rng, self._variety)))
-        restlessness = math.sqrt(self._variety) * (6 if rng.random() < 0.1 else 1)
+        restlessness = self._disorder * (6 if rng.random() < 0.1 else 1)
         return [_tumbled(models[index % sorts], restlessness, rng) for index in range(count)]
 
     def _put(self, floor: Floor, part: Placement, crowding: float, heaped: bool, rng: Generator) -> bool:
         if not floor.placements:
             return floor.put_apart(part)
-        number = int(rng.integers(len(floor.placements)))
-        other = floor.placements[number]
-        if (
-            _can_be_stacked(part)
-            and _can_be_stacked(other)
-            and rng.random() < 0.14 * math.sqrt(self._variety)
-        ):
-            floor.put_on_top(part, number)
+        bases = [number for number, other in enumerate(floor.placements) if _can_carry(other, part)]
+        if bases and rng.random() < 0.04 * self._disorder:
+            floor.put_on_top(part, int(rng.choice(bases)))
             return True
+        other = floor.placements[rng.integers(len(floor.placements))]
         if rng.random() >= crowding:
             return floor.put_across(part) if heaped else floor.put_apart(part)
         if rng.random() < 0.4:  # screws roll until they lie side by side
@@ -135,5 +134,8 @@ def _tumbled(part: Placement, restlessness: float, rng: Generator) -> Placement:
     return part
 
 
-def _can_be_stacked(part: Placement) -> bool:
-    return part.spec is not None and not part.spec.kind.lies_down and not part.upended and not part.stacked
+def _can_carry(base: Placement, part: Placement) -> bool:
+    """A nut or a washer on its face carries another, or a screw that is not much longer than it is wide."""
+    if base.spec is None or base.spec.kind.lies_down or base.upended or base.stacked or part.upended:
+        return False
+    return not part.lying or part.solid.axis_mm < 1.3 * base.spec.width_mm

@@ -58,7 +58,7 @@ class Floor:
     def put_on_top(self, placement: Placement, number: int) -> None:
         """Flat on the placement with this number, as in a stack of washers."""
         other = self.placements[number]
-        off_mm = self._rng.normal(0, self._rng.uniform(0.03, 0.4) * other.solid.profile[0][1], 2)
+        off_mm = self._rng.normal(0, 0.4 * self._rng.random() ** 1.5 * other.solid.profile[0][1], 2)
         placement = replace(placement, x_mm=other.x_mm + off_mm[X], y_mm=other.y_mm + off_mm[Y])
         self._add_on(placement, np.flatnonzero(self._owners == number), 1.0)
 

@@ -48,6 +48,7 @@ class SceneMaker:
     most_parts: int = 20
     empty_share: float = 0.08
     heaped_share: float = 0.2
+    disorder: float = 1.0  # how many times as often as usual parts stand on end or are stacked
     shares: dict[str, float] = field(default_factory=dict)  # of kinds, where not as in a drawer
 
     def scene(self, rng: np.random.Generator) -> RenderedScene:
@@ -82,7 +83,7 @@ class SceneMaker:
 
     @cached_property
     def _drawer(self) -> Drawer:
-        return Drawer(self.catalogue, self.variety, self.shares)
+        return Drawer(self.catalogue, self.variety, self.shares, self.disorder)
 
     def _count(self, area_threads: float, rng: np.random.Generator) -> int:
         """How many parts to try in a picture of this many square thread diameters."""
