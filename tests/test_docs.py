@@ -26,7 +26,6 @@ from boltseye.datasets.making import render_dataset
 from boltseye.datasets.rendering.scenes import SceneMaker
 from boltseye.deploy import range_pictures
 from boltseye.detection.model_format import SHIPPED
-from boltseye.detection.network import OnnxNetwork
 from boltseye.images import write_image
 from boltseye.lab import int8_cost
 from boltseye.learning.examples import Learned
@@ -40,9 +39,6 @@ ONLY_PARSED = {
     r"^train": "takes minutes; tests/training trains briefly",
     r"^study": "takes minutes; tests/lab runs small studies",
 }
-CAN_LEARN = "features" in OnnxNetwork(SHIPPED["gauge"]).output_shapes
-if not CAN_LEARN:
-    ONLY_PARSED["learn"] = "the shipped gauge is of version 1"
 # Added at the end, where they override what the page says.
 SHORTER = {
     "demo": "--parts 1 --fps 5",
@@ -210,7 +206,6 @@ def test_python_runs(page, heading, stand_ins, scratch, capsys):
     assert "<hex_nut M" in capsys.readouterr().out and (scratch / "drawn.jpg").exists()
 
 
-@pytest.mark.skipif(not CAN_LEARN, reason="the shipped gauge is of version 1")
 def test_the_python_for_learning_runs(stand_ins, scratch):
     provide(stand_ins / "scenes/0.jpg", scratch / "photo.jpg")
     Learned().save("learned.json")

@@ -98,7 +98,6 @@ def test_touching_parallel_screws_stay_two(pipeline):
     assert sorted(part.heading_deg for part in parts) == pytest.approx([45, 225], abs=1.5)
 
 
-@pytest.mark.xfail(reason="the shipped gauge takes this one for a lying screw")
 def test_a_screw_on_its_head_has_no_heading(pipeline):
     (part,) = pipeline.detect(photograph([Placement(find("hex_bolt", "M8", 12), 100, 55, upended=True)])[0])
     assert (part.kind.family, part.heading_deg, part.size) == ("screw", None, None)

@@ -8,12 +8,8 @@ from example_photos import CAMERA, TAUGHT, labels_of, photo_of, write_examples
 from boltseye import Calibration, Pipeline, UserError
 from boltseye.deploy.export import write_plain
 from boltseye.detection.model_format import SHIPPED
-from boltseye.detection.network import OnnxNetwork
 from boltseye.images import write_image
 
-pytestmark = pytest.mark.skipif(
-    "features" not in OnnxNetwork(SHIPPED["gauge"]).output_shapes, reason="the shipped gauge is of version 1"
-)
 MIXED = [*TAUGHT, "stranger"]
 EXPECTED = [*TAUGHT, None]
 

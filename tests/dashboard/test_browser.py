@@ -26,8 +26,6 @@ from workbench import (
 )
 
 from boltseye.dashboard import Dashboard
-from boltseye.detection.model_format import SHIPPED
-from boltseye.detection.network import OnnxNetwork
 from boltseye.link.wire import State
 from boltseye.live import loop
 from boltseye.metrology.calibration import Calibration
@@ -253,9 +251,6 @@ def test_one_tap_on_the_sheet_gives_millimetres_and_an_upload_counts_as_the_comm
     page.wait_for_selector("#counted", state="hidden")
 
 
-@pytest.mark.skipif(
-    "features" not in OnnxNetwork(SHIPPED["gauge"]).output_shapes, reason="the shipped gauge is of version 1"
-)
 def test_a_tapped_part_takes_its_name_and_keeps_it_through_a_restart(bench, open_page):
     name = '黑色 "M4", <b>长'
     page = open_page(bench.start(port=None).url, phone=True)

@@ -17,7 +17,6 @@ from qemu_board import QemuBoard
 from boltseye import Pipeline
 from boltseye.cli import bundle
 from boltseye.detection.model_format import SHIPPED, describe
-from boltseye.detection.network import OnnxNetwork
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
@@ -100,9 +99,6 @@ def test_a_models_own_labels_reach_the_stm32_from_a_real_photo(shared, boltseye,
     assert {name_in(part["name"]) for part in held} >= {names["screw"], names["nut"]}
 
 
-@pytest.mark.skipif(
-    "features" not in OnnxNetwork(SHIPPED["gauge"]).output_shapes, reason="the shipped gauge is of version 1"
-)
 def test_learnt_labels_reach_the_stm32_from_the_npu(converted, boltseye, tmp_path):
     learned = tmp_path / "learned.json"
     boltseye("learn", write_examples(tmp_path / "examples"), "-o", learned)

@@ -110,8 +110,6 @@ def test_run_records(boltseye, tmp_path):
 
 def test_what_was_learnt_during_a_run_is_replayed(tmp_path):
     loop, recording = recording_loop(tmp_path)
-    if "features" not in loop.pipeline.networks[1].output_shapes:
-        pytest.skip("the shipped gauge is of version 1")
     for number, sight in enumerate(loop.run(frames(9))):
         if number == 3:
             loop.pipeline.learn(
