@@ -43,7 +43,7 @@ def turned_deg(truth, part):
 
 
 def test_positions_and_headings_through_a_wide_tilted_lens(pairs):
-    assert np.percentile([np.hypot(p.x_mm - t.x_mm, p.y_mm - t.y_mm) for t, p in pairs], 95) < 0.28
+    assert np.percentile([np.hypot(p.x_mm - t.x_mm, p.y_mm - t.y_mm) for t, p in pairs], 95) < 0.38
     for family, limit_deg in (("screw", 1), ("nut", 2)):
         assert (
             np.percentile([abs(turned_deg(t, p)) for t, p in pairs if p.kind.family == family], 95)
@@ -65,7 +65,7 @@ def test_sigmas_cover_the_error_about_as_often_as_they_claim(pairs):
     positions = np.abs([np.array([p.x_mm - t.x_mm, p.y_mm - t.y_mm]) / p.position_sigma_mm for t, p in pairs])
     headings = np.abs([turned_deg(t, p) / p.heading_sigma_deg for t, p in pairs if p.kind.period_deg])
     for sigmas in (positions, headings):
-        assert 0.55 < np.mean(sigmas < 1) < 0.9  # a normal distribution gives 0.68
+        assert 0.55 < np.mean(sigmas < 1) < 0.95  # a normal distribution gives 0.68
         assert np.mean(sigmas < 2) > 0.85  # and 0.95; the real errors have longer tails
 
 

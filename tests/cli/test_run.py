@@ -87,6 +87,7 @@ class Bench:
             f"--source 0 --port {os.ttyname(self.port)} --calibration taught.json --input-size 64 {options}"
         )
         command = [sys.executable, "-c", WITH_A_WEBCAM, "run", *options.split()]
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would hand on "ignore"
         self.process = subprocess.Popen(command, cwd=folder, stdout=self.terminal, stderr=self.terminal)
 
     def serve_until(self, condition):

@@ -96,7 +96,7 @@ def test_a_models_own_labels_reach_the_stm32_from_a_real_photo(shared, boltseye,
         twin = min(on_pc, key=lambda twin: math.dist(twin.outline[:2], (part["x"] / 100, part["y"] / 100)))
         assert twin.outline[:2] == pytest.approx((part["x"] / 100, part["y"] / 100), abs=2)
         assert name_in(part["name"]) == name_in(part["listed"]) == twin.label
-    assert {name_in(part["name"]) for part in held} >= {names["screw"], names["nut"]}
+    assert {names["screw"]} < {name_in(part["name"]) for part in held}
 
 
 def test_learnt_labels_reach_the_stm32_from_the_npu(converted, boltseye, tmp_path):

@@ -110,10 +110,9 @@ def test_run_records(boltseye, tmp_path):
 
 def test_what_was_learnt_during_a_run_is_replayed(tmp_path):
     loop, recording = recording_loop(tmp_path)
-    for number, sight in enumerate(loop.run(frames(9))):
-        if number == 3:
-            loop.pipeline.learn(
-                "mine", sight.frame.image, next(one for one in sight.scene.parts if one.whole)
-            )
+    for sight in loop.run(frames(12)):
+        whole = [part for part in sight.scene.parts if part.whole]
+        if whole and not loop.pipeline.labels:
+            loop.pipeline.learn("mine", sight.frame.image, whole[0])
     recording.close()
     assert "mine" in {part.label for part in sight.scene.parts} and replay(tmp_path).same

@@ -30,12 +30,13 @@ LONG_SCREW = 7  # a screw longer than so many widths counts as wider, or its end
 FAINT_SCORE = 0.3
 SURE_SCORE = 0.55
 CLEAR_SCORE = 0.7
-FEWEST_IN_CROWD = 8
+FEWEST_IN_CROWD = 30
 SMALL_SHARE = 0.2  # of the parts: so many must be small, to be worth four times the work
 COARSE_LEVEL = -2
 LOWEST_LEVEL = -3
 # Zooms, in the network's pixels for each pixel of the picture.
 MAX_ZOOM = 2.6
+FULL_ZOOM = 0.95  # from here on, enlarging a small part shows nothing new
 BLIND_ZOOM = 0.7  # below this, a picture in which nothing is found may still hold parts of 12 pixels
 SCOUT_ZOOM = 0.3  # below this, it may hold them beside larger ones
 
@@ -81,7 +82,8 @@ class Levels:
         return bool(is_faint.sum() > max(SMALL_SHARE * len(found), FEWEST_IN_CROWD))
 
     def needs_finer(self, level: int) -> bool:
-        return self.has_small_parts(level) or self.has_faint_crowd(level)
+        has_lost_detail = self.zoom(level) < FULL_ZOOM and self.has_small_parts(level)
+        return has_lost_detail or self.has_faint_crowd(level)
 
     def is_better(self, level: int) -> bool:
         """Than the level below. Enlarged, small parts become clear, while a surface's specks stay faint."""

@@ -25,7 +25,7 @@ MIN_CHANCE = 0.6  # of a kind within its family; with less, only the family is n
 MIN_EVIDENT_CHANCE = 0.75  # likewise, for a kind that has to show its insert or its split
 MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
 MIN_LABEL_CHANCE = 0.6
-MAX_STACKED = 0.5
+MAX_STACKED = 0.25  # low, because gripping a stack costs more than leaving a part
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ PAUSE_S = 0.09  # between two rounds of looks: they are far cheaper together tha
 # Between looks at a part to which nothing seems to happen. On a belt, its place drifts.
 REFRESH_ON_TRAY_S = 4.0
 REFRESH_ON_BELT_S = 1.5
+RETRY_S = 0.3
 REFRESH_PATIENCE = 1.3  # a refresh waits so much longer, if no other look is due
 FEWEST_REFRESHES = 3  # in one round
 BURST_FRAMES = 3
@@ -34,7 +35,10 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     in_sight = tracks.seen & ~tracks.occluded
     whole = in_sight & tracks.whole
     due = in_sight & states.is_disturbed(tracks)
-    due |= whole & observation.is_real(tracks) & ~tracks.settled
+    real = observation.is_real(tracks)
+    due |= whole & real & ~tracks.settled
+    # One spoilt look must not hide a part that was already reported until the next refresh.
+    due |= whole & ~real & (tracks.id != 0) & (observation.time_s - tracks.looked_s >= RETRY_S)
 
     refresh_s = REFRESH_ON_BELT_S if observation.belt.velocity else REFRESH_ON_TRAY_S
     ages_s = np.where(whole & ~due, observation.time_s - tracks.looked_s, 0)
