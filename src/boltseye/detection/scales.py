@@ -30,7 +30,8 @@ LONG_SCREW = 7  # a screw longer than so many widths counts as wider, or its end
 FAINT_SCORE = 0.3
 SURE_SCORE = 0.55
 CLEAR_SCORE = 0.7
-FEWEST_IN_CROWD = 30
+FEWEST_IN_CROWD = 8
+FEWEST_TO_ENLARGE = 30  # a picture past its own size; a rough surface gives a dozen faint detections
 SMALL_SHARE = 0.2  # of the parts: so many must be small, to be worth four times the work
 COARSE_LEVEL = -2
 LOWEST_LEVEL = -3
@@ -79,7 +80,8 @@ class Levels:
         """Packed closely, even parts that are not small begin to look like a pattern."""
         found = self.at(level)
         is_faint = (found.scores < CLEAR_SCORE) & (_widths_px(found) * self.zoom(level) < CROWD_PX)
-        return bool(is_faint.sum() > max(SMALL_SHARE * len(found), FEWEST_IN_CROWD))
+        fewest = FEWEST_IN_CROWD if self.zoom(level) < FULL_ZOOM else FEWEST_TO_ENLARGE
+        return bool(is_faint.sum() > max(SMALL_SHARE * len(found), fewest))
 
     def needs_finer(self, level: int) -> bool:
         has_lost_detail = self.zoom(level) < FULL_ZOOM and self.has_small_parts(level)
