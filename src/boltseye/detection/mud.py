@@ -8,6 +8,7 @@ from typing import Self
 
 from boltseye.errors import UserError
 from boltseye.files import write_atomically
+from boltseye.text_files import naming, read_text
 
 MAX_FILE_BYTES = 1_000_000
 # The loader's cache switches as the vendor advises when in doubt, and the colour order of our networks.
@@ -97,11 +98,5 @@ class _Ini(configparser.RawConfigParser):
 
 
 def _read(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f"{path}: more than {MAX_FILE_BYTES} bytes, where a few hundred are usual")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}") from None
-    except UnicodeError:
-        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    with naming(path):
+        return read_text(path, MAX_FILE_BYTES)
