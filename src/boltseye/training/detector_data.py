@@ -223,13 +223,26 @@ class DetectorData:
         anything = self.scenes
         tidy = replace(anything, variety=0.6, most_parts=14)
         crossing = replace(tidy, shank_px=(5, 15), heaped_share=1.3, empty_share=0, shares={"wood_screw": 18})
-        enlarged = replace(
-            anything, size=(176, 176), shank_px=(3.8, 10), most_parts=14
-        )  # as a small photo is
+        enlarged = replace(anything, size=(176, 176), shank_px=(3.8, 10), most_parts=14)  # a small photo
+        tabletop = replace(
+            enlarged,
+            shank_px=(3.2, 12),
+            surfaces=(),
+            oblique_share=1,
+            camouflaged_share=0.6,
+            shares={"flat_washer": 7},
+        )
         close_up = replace(anything, shank_px=(24, 56))
         packed = replace(tidy, shank_px=(5, 12), most_parts=130, empty_share=0)
-        shares = 0.45, 0.17, 0.13, 0.15, 0.06, 0.04
-        return list(zip((anything, tidy, crossing, enlarged, close_up, packed), shares, strict=True))
+        return [
+            (anything, 0.41),
+            (tidy, 0.13),
+            (crossing, 0.17),
+            (enlarged, 0.1),
+            (tabletop, 0.09),
+            (close_up, 0.06),
+            (packed, 0.04),
+        ]
 
 
 def _batch(examples: list[LabelledImage]) -> Batch:

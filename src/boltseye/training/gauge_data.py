@@ -157,24 +157,45 @@ class GaugeData:
             subjects = [photographed[rng.integers(len(photographed))] if it else scenes.draw() for it in real]
             yield _batch(subjects, rng)
 
-    def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
+    def _makers(self) -> list[tuple[SceneMaker, float]]:
         """What a good rig sees, where precision can be learnt; and anything, where robustness can."""
-        shares = {"lock_nut": 1.6, "square_nut": 0.7, "wood_screw": 1.2, "spring_washer": 0.8}
-        rig = replace(
-            self.scenes, size=(416, 416), shank_px=(15, 32), variety=0.25, empty_share=0, shares=shares
-        )
-        close_up = replace(self.scenes, size=(416, 416), shank_px=(11, 30), empty_share=0)
-        far = replace(self.scenes, shank_px=(4, 13), empty_share=0)
-        empty = replace(self.scenes, empty_share=1)
+        anything = replace(self.scenes, empty_share=0)
+        shares = {"lock_nut": 1.6, "square_nut": 0.9, "wood_screw": 1.0, "spring_washer": 0.8}
+        rig = replace(anything, size=(416, 416), shank_px=(15, 32), variety=0.25, shares=shares)
+        plain_rig = replace(rig, surfaces=())
         tumbled = replace(rig, disorder=14, most_parts=24)  # a machine must not grip these
-        makers = rig, replace(rig, surfaces=()), tumbled, close_up, far, empty
+        close_up = replace(anything, size=(416, 416), shank_px=(11, 30))
+        backlit = replace(close_up, light_box_share=1, disorder=4)
+        far = replace(anything, shank_px=(4, 13))
+        tabletop = replace(
+            far,
+            shank_px=(3.5, 16),
+            surfaces=(),
+            oblique_share=1,
+            camouflaged_share=0.6,
+            shares={"flat_washer": 7},
+        )
+        empty = replace(self.scenes, empty_share=1)
+        return [
+            (rig, 0.08),
+            (plain_rig, 0.17),
+            (tumbled, 0.12),
+            (close_up, 0.14),
+            (backlit, 0.03),
+            (far, 0.12),
+            (tabletop, 0.06),
+            (empty, 0.28),
+        ]
+
+    def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
+        makers, shares = zip(*self._makers(), strict=True)
         while True:
-            maker = makers[rng.choice(6, p=(0.11, 0.17, 0.16, 0.2, 0.16, 0.2))]
+            maker = makers[rng.choice(len(makers), p=shares)]
             scene = maker.scene(rng)
             for part in scene.parts[:20]:
                 if part.visible > MIN_VISIBLE and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
                     yield _cut_out(_subject(part, scene.image, scene.camera, rng))
-            is_mined = maker is empty or (maker.variety == self.scenes.variety and rng.random() < 0.5)
+            is_mined = not scene.parts or (maker.variety == self.scenes.variety and rng.random() < 0.5)
             for outline in self._false_alarms(scene)[:5] if is_mined else self._other_things(scene, rng)[:1]:
                 post = views_at(scene.camera, np.array([outline[:2]]))[1][0]
                 yield _cut_out(Subject(scene.image, outline, post=post))

@@ -55,6 +55,39 @@ def _print(ground: np.ndarray, rng: Generator) -> None:
         )
 
 
+def _sign(ground: np.ndarray, rng: Generator) -> None:
+    """Bold letters with a dark edge. A C or an O then looks much like a washer."""
+    text = "".join(rng.choice(list(string.ascii_letters + "CGOQDaceo0689"), rng.integers(2, 8)))
+    scale = rng.uniform(0.7, 3)
+    font = int(rng.choice([cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX]))
+    width_px = int(scale * rng.uniform(2, 4.5))
+    x, y = _spot(ground, rng).astype(int).tolist()
+    edge_x, edge_y = rng.integers(-1, 2, 2).tolist()
+    cv2.putText(
+        ground, text, (x - 60 + edge_x, y + edge_y), font, scale, random_ink(rng), width_px + 2, cv2.LINE_AA
+    )
+    cv2.putText(ground, text, (x - 60, y), font, scale, paint(rng), width_px, cv2.LINE_AA)
+
+
+def _knots(ground: np.ndarray, rng: Generator) -> None:
+    """Knots in wood, and dried drops: uneven rings in a darker shade of the surface's own colour."""
+    shade = np.zeros(ground.shape[:2], np.uint8)
+    turns_rad = np.linspace(0, 2 * np.pi, 17)
+    for _ in range(rng.integers(1, 6)):
+        centre_px = _spot(ground, rng)
+        radius_px = rng.lognormal(1.9, 0.5)
+        wobble = sum(rng.normal(0, 0.12) * np.sin(n * turns_rad + rng.uniform(0, 7)) for n in (2, 3, 4, 5))
+        ring = (1 + wobble)[:, None] * np.column_stack([np.cos(turns_rad), np.sin(turns_rad)])
+        _stroke(shade, np.array([centre_px, centre_px]), (rng.uniform(0, 120),), 2.6 * radius_px)
+        for share in (1, rng.uniform(0.1, 0.6)):
+            drawn = ring[: rng.integers(12, 22)] * share * radius_px
+            _stroke(shade, centre_px + drawn, (rng.uniform(60, 255),), radius_px * rng.uniform(0.1, 0.6))
+    blotches = cv2.resize(rng.uniform(0.4, 1, (40, 40)).astype(np.float32), shade.shape[::-1])
+    darkness = cv2.GaussianBlur(shade, (0, 0), rng.uniform(0.6, 2)) * blotches / 255
+    depths = rng.uniform(0.7, 1) * np.array([1, rng.uniform(0.8, 1), rng.uniform(0.5, 1)], np.float32)
+    ground[:] = ground * (1 - darkness[..., None] * depths)
+
+
 def scratches(ground: np.ndarray, rng: Generator) -> None:
     ink, width_px = random_ink(rng), rng.choice([1, 1, 1, 2, 3, 5])
     for _ in range(rng.integers(1, 10)):
@@ -120,6 +153,8 @@ def _spanner(ground: np.ndarray, rng: Generator) -> None:
 MARKS: tuple[Callable[[np.ndarray, Generator], None], ...] = (
     _grid,
     _print,
+    _sign,
+    _knots,
     scratches,
     scratches,
     _holes,

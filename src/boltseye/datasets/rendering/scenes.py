@@ -12,7 +12,7 @@ from boltseye.datasets.rendering.drawer import Drawer
 from boltseye.datasets.rendering.renderer import Drawn, render
 from boltseye.datasets.rendering.sensor import Sensor, develop
 from boltseye.datasets.rendering.shading import Lighting
-from boltseye.datasets.rendering.surfaces import light_box, random_surface
+from boltseye.datasets.rendering.surfaces import as_bright_as, light_box, random_surface
 from boltseye.datasets.samples import Label
 from boltseye.detection.outlines import outline_of
 from boltseye.metrology.camera import Camera
@@ -48,6 +48,9 @@ class SceneMaker:
     most_parts: int = 20
     empty_share: float = 0.08
     heaped_share: float = 0.2
+    oblique_share: float = 0.22  # of views from far to one side, as from a phone at the table's edge
+    light_box_share: float = 0.08
+    camouflaged_share: float = 0.25  # of surfaces, which are then about as bright as the parts
     disorder: float = 1.0  # how many times as often as usual parts stand on end or are stacked
     shares: dict[str, float] = field(default_factory=dict)  # of kinds, where not as in a drawer
 
@@ -61,11 +64,13 @@ class SceneMaker:
 
         clarity = min(thread_px / CLEAR_SHANK_PX, 1) if count else 1
         lighting = Lighting.random(rng, (-camera.rotation[2]).tolist(), self.rooms)
-        if rng.random() < 0.08 * self.variety:
+        if rng.random() < self.light_box_share * self.variety:
             ground = light_box(camera.image_size, rng)
             lighting = replace(lighting, glow=1 - rng.uniform(0.1, 0.75) ** 2)
         else:
             ground = random_surface(camera.image_size, self.surfaces, rng, self.variety, clarity**1.3)
+            if placements and rng.random() < self.camouflaged_share * math.sqrt(self.variety):
+                ground = as_bright_as(ground, placements[-1].finish.colour, rng)
         light, drawn = render(camera, placements, ground, lighting)
         sensor = Sensor.random(rng, self.variety * clarity)
         if rng.random() < 0.3 * self.variety:  # automatic exposure: on a dark table, parts burn out
@@ -100,7 +105,7 @@ class SceneMaker:
         focal_px = max(max(self.size) * rng.uniform(2, 5), 110 * px_per_mm)
         # The edge of a wide picture is seen as obliquely as the middle of a tilted one.
         tilt_deg = 42 * rng.random() ** 0.6
-        if rng.random() < 0.22 * self.variety**2:  # as from a phone, held at the table's edge
+        if rng.random() < self.oblique_share * self.variety**2:
             tilt_deg = rng.uniform(42, 68)
         return Camera.looking_at(
             self.size, focal_px, focal_px / px_per_mm, (0, 0), tilt_deg, rng.uniform(0, 360)
@@ -114,7 +119,7 @@ def _salience(part: Drawn, light: np.ndarray, ground: np.ndarray, sensor: Sensor
     gain = sensor.exposure**0.5
     bare = cv2.convertScaleAbs(ground[window], alpha=gain)
     shown = cv2.convertScaleAbs(cv2.sqrt(np.maximum(light[window], 0)), alpha=255 * gain)
-    noise = math.hypot(cv2.meanStdDev(bare)[1].mean(), sensor.noise, 4)
+    noise = math.hypot(cv2.meanStdDev(bare)[1].mean(), sensor.noise, 2.5)
     return cv2.norm(shown, bare) / math.sqrt(3) / noise / max(sensor.blur_px, 1)
 
 

@@ -73,6 +73,12 @@ def light_box(size: tuple[int, int], rng: Generator) -> np.ndarray:
     return _unevenly_lit(ground, rng)
 
 
+def as_bright_as(ground: np.ndarray, colour: tuple[float, ...], rng: Generator) -> np.ndarray:
+    """The surface, lightened or darkened so that parts of this linear colour hardly stand out."""
+    wanted = 255 * np.sqrt(np.mean(colour) * rng.uniform(0.4, 1.1))
+    return cv2.convertScaleAbs(ground, alpha=wanted / (np.mean(cv2.mean(ground)[:3]) + 1))
+
+
 def _unevenly_lit(ground: np.ndarray, rng: Generator) -> np.ndarray:
     corners = rng.normal(128, rng.uniform(0, 14), (3, 3)).clip(0, 255).astype(np.uint8)
     gains = cv2.resize(corners, ground.shape[1::-1])
@@ -91,7 +97,7 @@ def _material(size: tuple[int, int], photos: Sequence[np.ndarray], rng: Generato
 
 def _piece_of(photo: np.ndarray, size: tuple[int, int], rng: Generator) -> np.ndarray:
     """Turned and zoomed as widely as the search for a picture's scale will show it."""
-    zoom = rng.lognormal(0, 0.55)
+    zoom = rng.lognormal(-0.1, 0.75)
     while zoom < 0.6 and min(photo.shape[:2]) > 100:
         photo = cv2.resize(photo, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         zoom *= 2
