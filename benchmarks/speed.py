@@ -28,7 +28,7 @@ import numpy as np
 import psutil
 
 import boltseye.dashboard  # noqa: F401 (it counts towards the camera half's memory)
-from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.model_format import SHIPPED_INT8
 from boltseye.detection.network import OnnxNetwork
 from boltseye.diagnostics.bench import SETTLING_FRAMES, BeltRun
 from boltseye.diagnostics.conveyor import CROWDED, LAP_FRAMES, ROOMY, Conveyor
@@ -67,7 +67,9 @@ class Remembering(OnnxNetwork):
 
 
 def pipeline_of(network, calibration=None):
-    return Pipeline(calibration, model=network(SHIPPED["detector"], 1), gauge=network(SHIPPED["gauge"], 1))
+    return Pipeline(
+        calibration, model=network(SHIPPED_INT8["detector"], 1), gauge=network(SHIPPED_INT8["gauge"], 1)
+    )
 
 
 def cpu_ms(work, *arguments):

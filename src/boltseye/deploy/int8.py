@@ -42,26 +42,48 @@ def write_stand_ins(
 
 
 def quantise(model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.ModelProto:
+    """The model as the NPU would compute it."""
+    converted = quantised(model, pictures)
+    _store_weights_unsigned(converted)
+    return converted
+
+
+def quantised(
+    model: onnx.ModelProto,
+    pictures: Iterable[np.ndarray],
+    seven_bits: bool = False,
+    float_layers: tuple[str, ...] = (),
+) -> onnx.ModelProto:
     """The model in int8, with each tensor's range being the least and the most that `pictures` give it.
 
     The pictures are BGR, and ready for the network: letterboxed, or cropped. Free shapes stay free.
+    Layers whose names begin with one of `float_layers` are left as they are.
     """
     if opset_of(model) < PER_CHANNEL_OPSET:
         model = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
+    model = plain(model)
     logging.disable(logging.WARNING)  # onnxruntime advises, on the root logger, to do what `plain` does
     try:
         with _ascii_scratch_folder() as folder:
-            before, after = Path(folder) / "float.onnx", Path(folder) / "int8.onnx"
-            onnx.save(plain(model), before)
+            before = Path(folder) / "float.onnx"
+            after = Path(folder) / "int8.onnx"
+            onnx.save(model, before)
             quantize_static(
-                before, after, _Feed(picture_input(model).name, pictures), QuantFormat.QDQ,
-                per_channel=True, activation_type=QuantType.QUInt8, weight_type=QuantType.QInt8,
-            )  # fmt: skip
-            quantised = onnx.load(after)
+                before,
+                after,
+                _Feed(picture_input(model).name, pictures),
+                QuantFormat.QDQ,
+                per_channel=True,
+                reduce_range=seven_bits,
+                activation_type=QuantType.QUInt8,
+                weight_type=QuantType.QInt8,
+                nodes_to_exclude=[
+                    node.name for node in model.graph.node if node.name.startswith(float_layers)
+                ],
+            )
+            return onnx.load(after)
     finally:
         logging.disable(logging.NOTSET)
-    _store_weights_unsigned(quantised)
-    return quantised
 
 
 @contextmanager

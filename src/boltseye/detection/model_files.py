@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
 from boltseye.detection.mud import is_converted
 from boltseye.detection.network import Network, OnnxNetwork
 from boltseye.detection.stock import refuse_checkpoint
@@ -24,6 +24,6 @@ def open_network(path: Path | None, role: str, threads: int = 0) -> Network:
 
 
 def _packaged(role: str) -> Path:
-    """`boltseye bundle` puts a converted model beside the shipped one's place."""
-    converted = SHIPPED[role].with_suffix(".mud")
-    return converted if converted.exists() else SHIPPED[role]
+    """The fastest that is there. `boltseye bundle` puts in a converted model, or the user's own."""
+    choices = SHIPPED[role].with_suffix(".mud"), SHIPPED_INT8[role]
+    return next((path for path in choices if path.exists()), SHIPPED[role])

@@ -23,6 +23,9 @@ from boltseye.text_files import naming
 # Version 1 has no pretrained backbone and no labelled fasteners. Its gauge lacks the outputs after `spread`.
 FORMAT_VERSION = 2
 SHIPPED = {role: Path(__file__).parents[1] / "models" / f"{role}.onnx" for role in ("detector", "gauge")}
+SHIPPED_INT8 = {
+    role: path.with_suffix(".int8.onnx") for role, path in SHIPPED.items()
+}  # these run by default
 
 CELL_PX = 8
 SIZE_UNIT_PX = 32

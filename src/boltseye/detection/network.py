@@ -9,6 +9,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from boltseye.detection.model_format import is_ours
 from boltseye.errors import UserError
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or importing it starts reporting to its maker
@@ -30,7 +31,10 @@ class Network(Protocol):
 
 
 class OnnxNetwork:
-    """An ONNX model that takes RGB or grey in 0..1, channels first, on the CPU."""
+    """An ONNX model that takes RGB or grey in 0..1, channels first, on the CPU.
+
+    Our own in int8 take the bytes of RGB, channels last.
+    """
 
     def __init__(self, path: Path | str, threads: int = 0) -> None:
         self.name = str(path)
@@ -49,20 +53,24 @@ class OnnxNetwork:
             raise UserError(f"{path}: not an ONNX model that can be loaded ({error})") from None
         inputs = self._session.get_inputs()
         shapes = [_fixed(tensor.shape) for tensor in inputs]
-        if len(inputs) != 1 or not _takes_pictures(shapes[0]) or inputs[0].type not in INPUT_TYPES:
+        self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
+        self._takes_bytes = is_ours(self.metadata) and inputs[0].type == "tensor(uint8)"
+        if self._takes_bytes:
+            count, height, width, channels = shapes[0]
+            shapes[0] = count, channels, height, width
+        elif len(inputs) != 1 or not _takes_pictures(shapes[0]) or inputs[0].type not in INPUT_TYPES:
             found = ", ".join(f"{tensor.type} {tensor.shape}" for tensor in inputs)
             raise UserError(
                 f"{path}: expected one float input of shape (N, 3 or 1, H, W), found {found}. "
                 "Export it again:\n" + export_advice("best.pt")
             )
         self._input = inputs[0].name
-        self._dtype = INPUT_TYPES[inputs[0].type]
+        self._type = inputs[0].type
         self._batch = shapes[0][0]  # None if any number of pictures will do
         self._is_grey = shapes[0][1] == 1
         height, width = shapes[0][2:]
         self.input_size = (width, height) if width and height else None
         self.output_shapes = {tensor.name: _fixed(tensor.shape) for tensor in self._session.get_outputs()}
-        self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
 
     def run(self, images: np.ndarray) -> dict[str, np.ndarray]:
         count = len(images)
@@ -74,13 +82,20 @@ class OnnxNetwork:
             filled = self.run(np.resize(images, (batch, *images.shape[1:])))
             return {name: output[:count] for name, output in filled.items()}
         start_s = time.perf_counter()
-        tensor = _as_grey_tensor(images) if self._is_grey else as_tensor(images)
-        outputs = self._session.run(None, {self._input: tensor.astype(self._dtype, copy=False)})
+        outputs = self._session.run(None, {self._input: self._as_input(images)})
         self.busy_s += time.perf_counter() - start_s
         return {
             name: output.astype(np.float32, copy=False)
             for name, output in zip(self.output_shapes, outputs, strict=True)
         }
+
+    def _as_input(self, images: np.ndarray) -> np.ndarray:
+        if self._takes_bytes:
+            return cv2.cvtColor(images.reshape(-1, *images.shape[2:]), cv2.COLOR_BGR2RGB).reshape(
+                images.shape
+            )
+        tensor = _as_grey_tensor(images) if self._is_grey else as_tensor(images)
+        return tensor.astype(INPUT_TYPES[self._type], copy=False)
 
 
 def fingerprint_of(network: Network) -> str:
