@@ -2,8 +2,8 @@
 
     python benchmarks/camera.py CAMERA_PYTHON
 
-CAMERA_PYTHON is the camera's Python with its packages, for aarch64 under an emulator that counts instructions,
-as `../shared/a53/setup` makes it. It runs camera_guest.py. This script renders the frames and plays the NPU.
+CAMERA_PYTHON is the camera's Python under an emulator that counts instructions, as `../shared/a53/setup`
+makes it. It runs camera_guest.py. This script renders the frames and plays the NPU.
 Counts do not depend on the computer or its load. Exits 1 if a target is missed.
 """
 

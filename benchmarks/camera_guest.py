@@ -1,6 +1,6 @@
 """The camera's side of camera.py: the app's work for each frame, with its instructions counted.
 
-The clock is that of a camera that gives 30 frames/s. The sensor, the NPU, the display and the UART cost nothing.
+The clock runs at 30 frames/s. The sensor, the NPU, the display and the UART cost nothing.
 """
 
 import pickle
@@ -24,6 +24,7 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline
 
 FRAME_S = 1 / 30
+INSTRUCTIONS_PER_S = 1e9
 POLL_S = int(re.search(r"POLL_MS = (\d+)", (STATIC / "main.js").read_text("utf-8"))[1]) / 1000
 INPUT_SIZES = {"detector": (640, 384), "gauge": (80, 48)}
 
@@ -64,7 +65,12 @@ class Panel:
 class App:
     def __init__(self, folder):
         self.time_s = 0.0
+        self._work_began = 0
         self._store = Store(folder)
+
+    def now_s(self):
+        """Within one piece of work, the clock goes by its instructions."""
+        return self.time_s + (instructions.count() - Npu.uncounted - self._work_began) / INSTRUCTIONS_PER_S
 
     def open(self, metadata):
         self._networks = {role: Npu(role, metadata[role]) for role in metadata}
@@ -89,9 +95,9 @@ class App:
         self._frame = Frame(image, self.time_s)
         counts = []
         for work in (self._step, self._link, self._menu.update, self._poll):
-            start = instructions.count() - Npu.uncounted
+            self._work_began = instructions.count() - Npu.uncounted
             work()
-            counts.append(instructions.count() - Npu.uncounted - start)
+            counts.append(instructions.count() - Npu.uncounted - self._work_began)
         return counts
 
     def _step(self):
@@ -115,7 +121,7 @@ def main():
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as folder:
         app = App(Path(folder))
-        time.monotonic = lambda: app.time_s
+        time.monotonic = app.now_s
         while sys.stdin.buffer.peek(1):
             request, value = pickle.load(sys.stdin.buffer)
             send((None, getattr(app, request)(value)))

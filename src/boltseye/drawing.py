@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 import cv2
 import numpy as np
 
+from boltseye.detection.letterbox import halved
 from boltseye.detection.outlines import axes_of, corners_of
-from boltseye.lettering import write_caption
+from boltseye.lettering import Colour, write_caption
 from boltseye.parts.sizes import format_size
 from boltseye.scene import Part
 
@@ -27,6 +28,15 @@ def size_of(part: Part) -> str:
     return format_size(part.size, part.length_mm)
 
 
+def preview(image: np.ndarray, scale: float) -> np.ndarray:
+    """The picture at this scale, by the quickest way."""
+    while scale <= 0.5 and min(image.shape[:2]) > 1:
+        image = halved(image)
+        scale *= 2
+    size = max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1)
+    return cv2.resize(image, size)
+
+
 def annotate(
     image: np.ndarray,
     parts: Iterable[Part],
@@ -44,8 +54,7 @@ def annotate(
     colours = [
         RED if flagged and flagged[row] else COLOURS[part.kind.family] for row, part in enumerate(parts)
     ]
-    for part, colour in zip(parts, colours, strict=True):
-        _draw_outline(picture, part, colour, zoom)
+    _draw_outlines(picture, parts, colours, zoom)
     for row, part in enumerate(parts):
         text = texts[row] if texts else _caption(part)
         write_caption(
@@ -59,13 +68,18 @@ def _caption(part: Part) -> str:
     return f"{track} {part.label or part.kind.name} {size_of(part) or f'{part.score:.2f}'}"
 
 
-def _draw_outline(picture: np.ndarray, part: Part, colour: tuple[int, int, int], zoom: float) -> None:
+def _draw_outlines(picture: np.ndarray, parts: list[Part], colours: list[Colour], zoom: float) -> None:
     line_px = max(round(1.6 * zoom), 1)
-    corners = np.rint(16 * (corners_of(part.outline) - 0.5)).astype(np.int32)
-    cv2.polylines(picture, [corners], True, colour, line_px, cv2.LINE_AA, shift=4)
-    if part.image_heading_deg is not None:
-        reach_px = part.outline[2] / 2 + 10 * zoom
-        start_px = np.array(part.outline[:2]) - 0.5
-        end_px = start_px + reach_px * axes_of(part.image_heading_deg)[0]
-        start, end = np.rint([start_px, end_px]).astype(int).tolist()
-        cv2.arrowedLine(picture, start, end, RED, line_px, cv2.LINE_AA, tipLength=8 * zoom / reach_px)
+    outlines = np.reshape([part.outline for part in parts], (-1, 5))
+    fine_corners = np.rint(16 * (corners_of(outlines) - 0.5)).astype(np.int32)
+    reaches_px = outlines[:, 2] / 2 + 10 * zoom
+    starts_px = outlines[:, :2] - 0.5
+    ends_px = starts_px + reaches_px[:, None] * axes_of([part.image_heading_deg or 0 for part in parts])[:, 0]
+    arrows = np.rint(np.stack([starts_px, ends_px], axis=1)).astype(int).tolist()
+    for row, part in enumerate(parts):
+        cv2.polylines(picture, [fine_corners[row]], True, colours[row], line_px, cv2.LINE_AA, shift=4)
+        if part.image_heading_deg is not None:
+            start, end = arrows[row]
+            cv2.arrowedLine(
+                picture, start, end, RED, line_px, cv2.LINE_AA, tipLength=8 * zoom / reaches_px[row]
+            )

@@ -30,6 +30,7 @@ from boltseye.tracking.stream import Stream
 from boltseye.tracking.surroundings import with_clearance
 
 File = str | PathLike[str]
+STAGES = ("detector", "decode", "gauge", "measure", "track")
 
 
 @dataclass(frozen=True)
@@ -147,28 +148,34 @@ class Pipeline:
         if not math.isfinite(time_s):
             raise UserError(f"a frame's time must be a number of seconds, not {time_s}")
         start_s = time.perf_counter()
-        busy_s = [network.busy_s for network in self.networks]
         image = _checked(image, self.calibration)
+        scene = self._stream.unchanged(image, time_s, self.settings)
+        stages_s = dict.fromkeys(STAGES, 0.0)
+        if scene is None:
+            scene = self._track(image, time_s, stages_s)
+        parts = tuple(_within_calibration(scene.parts, self.calibration))
+        stages_s["track"] = time.perf_counter() - start_s - sum(stages_s.values())
+        stage_ms = {stage: 1000 * spent_s for stage, spent_s in stages_s.items()}
+        return replace(scene, parts=parts, stage_ms=stage_ms)
+
+    def _track(self, image: np.ndarray, time_s: float, stages_s: dict[str, float]) -> Scene:
+        """It notes in `stages_s` what the stages before "track" took."""
         self.calibration = self._stream.check_calibration(image, time_s)
-        checked_s = time.perf_counter()
+        busy_s = [network.busy_s for network in self.networks]
+        start_s = time.perf_counter()
         least_score = self._measurer.least_detection_score(self.settings.min_score)
         detections = self.detector.detect(image, least_score, self.settings.max_overlap)
         detections = without_print(detections, self.calibration)
-        detected_s = time.perf_counter()
+        detecting_s = time.perf_counter() - start_s
 
         scene = self._stream.track(image, time_s, detections, self.settings)
-        parts = tuple(_within_calibration(scene.parts, self.calibration))
 
         detector_s, gauge_s = (net.busy_s - was_s for net, was_s in zip(self.networks, busy_s, strict=True))
-        stages_s = {
-            "detector": detector_s,
-            "decode": detected_s - checked_s - detector_s,
-            "gauge": gauge_s,
-            "measure": self._stream.looking_s - gauge_s,
-            "track": time.perf_counter() - detected_s - self._stream.looking_s + checked_s - start_s,
-        }
-        stage_ms = {stage: 1000 * spent_s for stage, spent_s in stages_s.items()}
-        return replace(scene, parts=parts, stage_ms=stage_ms)
+        stages_s["detector"] = detector_s
+        stages_s["decode"] = detecting_s - detector_s
+        stages_s["gauge"] = gauge_s
+        stages_s["measure"] = self._stream.looking_s - gauge_s
+        return scene
 
     def learn(self, name: str, image: Picture, part: Part) -> None:
         """Take a part that was found in this picture as one more example of `name`."""

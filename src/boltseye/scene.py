@@ -1,7 +1,7 @@
 """What the pipeline reports: parts, and the scene that holds them."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -12,7 +12,7 @@ from boltseye.parts.kinds import Kind
 from boltseye.parts.sizes import format_size
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Part:
     """One part in one picture. What is unknown, or does not exist, is None.
 
@@ -68,31 +68,40 @@ class Part:
         heading = "" if heading_deg is None else f", {heading_deg:.1f} deg"
         return f"<{' '.join(filter(None, names))} at {place}{heading}, score {self.score:.2f}>"
 
+    def changed(self, **fields: Any) -> "Part":
+        """As `dataclasses.replace`, but ten times as fast: on a belt, every part changes in every frame."""
+        part = object.__new__(Part)
+        vars(part).update(vars(self), **fields)
+        return part
+
     def moved(self, new_from_old: np.ndarray) -> "Part":
         """The part after its picture is scaled, mirrored or given quarter turns, by a (2, 3) matrix."""
-        turn = new_from_old[:, :2]
-        shift = new_from_old[:, 2]
+        (xx, xy, shift_x), (yx, yy, shift_y) = new_from_old.tolist()
+
+        def new_point(x: float, y: float) -> tuple[float, float]:
+            return xx * x + xy * y + shift_x, yx * x + yy * y + shift_y
 
         def turned_deg(angle_deg: float) -> float:
-            right, down = turn @ (math.cos(math.radians(angle_deg)), -math.sin(math.radians(angle_deg)))
-            return math.degrees(math.atan2(-down, right))
+            right = math.cos(math.radians(angle_deg))
+            down = -math.sin(math.radians(angle_deg))
+            return math.degrees(math.atan2(-(yx * right + yy * down), xx * right + xy * down))
 
         x, y, width, height = self.box
-        corners = np.array([(x, y), (x + width, y + height)]) @ turn.T + shift
-        box = (*corners.min(axis=0).tolist(), *np.ptp(corners, axis=0).tolist())
-        middle_x, middle_y = (turn @ self.outline[:2] + shift).tolist()
-        zoom = float(np.hypot(*turn[0]))
+        x1, y1 = new_point(x, y)
+        x2, y2 = new_point(x + width, y + height)
+        box = (min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1))
+        zoom = math.hypot(xx, xy)
         angle_deg = turned_deg(self.outline[4]) % 360
-        outline = (middle_x, middle_y, self.outline[2] * zoom, self.outline[3] * zoom, angle_deg)
+        outline = (*new_point(*self.outline[:2]), self.outline[2] * zoom, self.outline[3] * zoom, angle_deg)
         heading_deg = self.image_heading_deg
         if heading_deg is not None:
             heading_deg = turned_deg(heading_deg) % (self.kind.period_deg or 360)
-        return replace(self, box=box, outline=outline, image_heading_deg=heading_deg)
+        return self.changed(box=box, outline=outline, image_heading_deg=heading_deg)
 
     def unmeasured(self) -> "Part":
         """The part without all that a calibration gave it."""
         in_pixels = Part(self.kind, self.score, self.box, self.outline, self.image_heading_deg, self.whole)
-        return replace(in_pixels, label=self.label, track_id=self.track_id, occluded=self.occluded)
+        return in_pixels.changed(label=self.label, track_id=self.track_id, occluded=self.occluded)
 
     def record(self) -> dict[str, Any]:
         """The part as `boltseye detect --json` prints it."""

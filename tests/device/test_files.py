@@ -11,7 +11,7 @@ import yaml
 
 from boltseye.cli import bundle
 from boltseye.deploy.bundle import Contents, choose_models, make_app
-from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
 from boltseye.detection.mud import Mud
 from boltseye.device.config import FILE_ONLY, KNOBS, Config, find_calibration, find_config
 from boltseye.diagnostics import reference
@@ -133,7 +133,7 @@ def test_a_bin_table_is_checked_against_the_model_before_it_is_bundled(converted
 def test_a_folder_gives_converted_models_first_and_shipped_ones_for_the_rest(converted, tmp_path):
     assert choose_models(converted, None) == {role: converted / f"{role}.mud" for role in SHIPPED}
     shutil.copy(SHIPPED["detector"], tmp_path)
-    assert choose_models(tmp_path, None) == SHIPPED | {"detector": tmp_path / "detector.onnx"}
+    assert choose_models(tmp_path, None) == SHIPPED_INT8 | {"detector": tmp_path / "detector.onnx"}
 
 
 def test_the_command_writes_an_app_in_the_vendors_layout(boltseye, tmp_path):

@@ -114,7 +114,7 @@ def test_a_fault_is_cleared_from_the_screen_after_a_question(tmp_path):
 def test_the_screen_writes_chinese_and_wraps_it(tmp_path):
     finger = Finger(connected_controls(tmp_path), "zh")
     finger.tap("Calibrate")
-    body = finger.screens[-1][screen.BODY]
+    body = finger.screens[-1][screen.BAR_PX : -screen.BUTTON_PX]
     assert (body == screen.text_page(METHODS, "zh")).all() and (body != screen.text_page(METHODS)).any()
     assert screen.text_page(["第一行\n第二行"]).max() > 200
     inked_rows = np.flatnonzero(body.max(axis=(1, 2)) > 200)

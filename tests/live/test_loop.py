@@ -232,3 +232,13 @@ def test_a_webcam_that_repeats_a_picture_gives_no_frame_until_it_changes(monkeyp
     pictures.pop(0)
     assert next(frame for frame in stream if isinstance(frame, Frame)).image.max() == 2
     stream.close()
+
+
+@pytest.mark.parametrize(("detecting_ms", "sent"), [(20, 31), (900, 3)])
+def test_a_slow_camera_keeps_its_pace_while_its_tray_is_at_rest(detecting_ms, sent):
+    offered = []
+    line = Line(SimpleNamespace(read=bytes, write=len), Session(Mode.ONE_WAY))
+    line.session.offer = offered.append
+    for frame in range(31):
+        line.offer(Scene(frame / 30, (), CoordinateFrame.MACHINE, {"detector": 0 if frame else detecting_ms}))
+    assert len(offered) == sent

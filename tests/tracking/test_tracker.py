@@ -13,6 +13,7 @@ from boltseye.pipeline import Settings
 from boltseye.simulation import ideal
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import CAMERA, Shot
+from boltseye.tracking import rest
 
 find = Catalogue.standard().find
 SCREW = Placement(find("socket_cap_screw", "M5", 25), 50, 50, 90)
@@ -75,7 +76,8 @@ def test_a_tray_is_reported_at_once_and_pickable_once_confirmed(frames_per_s, fr
     assert {part.velocity for part in stream.parts} == {(0, 0)}
 
 
-def test_settled_parts_are_seldom_looked_at_but_never_forgotten():
+def test_settled_parts_are_seldom_looked_at_but_never_forgotten(monkeypatch):
+    monkeypatch.setattr(rest, "LONGEST_REST_S", 0)  # as when something in the picture never keeps still
     stream = Stream()
     stream.show(TRAY, 10)
     before = stream.measurer.looks

@@ -6,20 +6,23 @@ from typing import Any
 import cv2
 import numpy as np
 
+from boltseye.drawing import preview
 from boltseye.live.loop import Sight
 from boltseye.metrology.calibration import Calibration
 from boltseye.scene import Part, Scene
 
-PICTURE_PX = 960
+PICTURE_PX = 1280  # a larger picture is halved until it fits
+LAPLACIAN_GAIN = 64  # of OpenCV's 5x5 kernel
 BORDER_POINTS = 6  # along each side of the picture, which a lens bends
 
 
 def describe_sight(sight: Sight, calibration: Calibration | None) -> dict[str, Any]:
     image = sight.frame.image
     scene = sight.scene
-    shrink = min(PICTURE_PX / max(image.shape), 1)
-    size = [max(round(side * shrink), 1) for side in sight.frame.size]
-    jpeg = cv2.imencode(".jpg", cv2.resize(image, size), [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
+    scale = 1.0
+    while max(image.shape) * scale > PICTURE_PX:
+        scale /= 2
+    jpeg = cv2.imencode(".jpg", preview(image, scale), [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
     in_mm = bool(scene and not scene.in_pixels)
     return {
         "picture": "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode(),
@@ -36,9 +39,9 @@ def sharpness(image: np.ndarray) -> float:
     """Fine detail in the middle of the picture, as a share of its brightness. It peaks at best focus."""
     height, width = image.shape[:2]
     middle = image[height // 4 : height - height // 4, width // 4 : width - width // 4]
-    grey = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY).astype(np.float32)
-    smooth = cv2.GaussianBlur(grey, (5, 5), 1)  # against noise
-    detail = cv2.meanStdDev(cv2.Laplacian(smooth, cv2.CV_32F))[1].item()
+    grey = cv2.cvtColor(middle, cv2.COLOR_BGR2GRAY)
+    # Averaging against noise, and then the curvature. In integers, this is three times as fast.
+    detail = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S, ksize=5))[1].item() / LAPLACIAN_GAIN
     return 1000 * detail / (cv2.mean(grey)[0] + 1)
 
 

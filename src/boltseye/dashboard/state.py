@@ -1,5 +1,6 @@
 """What the page shows, as JSON. It is worked out when a browser asks, and on that browser's thread."""
 
+import math
 import threading
 import time
 from dataclasses import asdict
@@ -17,6 +18,7 @@ from boltseye.live.words import link_state, sentence
 from boltseye.scene import CoordinateFrame
 
 REST_S = 0.1  # between two pictures, however many browsers ask
+REST_PER_WORK = 6  # and so many times as long as the last one took, which spares a slow camera
 MOODS = {State.READY: "good", State.LISTENING: "good", State.UNHOMED: "idle", State.FAULT: "bad"}
 WITHOUT_POSITION = (State.LISTENING, State.UNHOMED, State.HOMING, State.FAULT)
 
@@ -29,7 +31,7 @@ class StateReader:
         self._lock = threading.Lock()
         self._sight: Sight | None = None
         self._view: dict[str, Any] = {"number": 0}
-        self._made_s = -REST_S
+        self._due_s = -math.inf
         self._peak = 0.0
 
     def read(self, seen: int | None, language: str = "en") -> dict[str, Any]:
@@ -82,12 +84,14 @@ class StateReader:
         with self._lock:
             loop = self._controls.loop
             sight = loop.latest
-            if sight and sight is not self._sight and time.monotonic() > self._made_s + REST_S:
+            start_s = time.monotonic()
+            if sight and sight is not self._sight and start_s > self._due_s:
                 number = self._view["number"] + 1
                 self._view = {"number": number} | describe_sight(sight, loop.pipeline.calibration)
                 self._peak = max(self._peak, self._view["sharpness"])
                 self._sight = sight
-                self._made_s = time.monotonic()
+                done_s = time.monotonic()
+                self._due_s = done_s + max(REST_S, REST_PER_WORK * (done_s - start_s))
             return self._view, self._sight
 
     def _counted(self, language: str) -> dict[str, Any] | None:

@@ -11,7 +11,7 @@ import numpy as np
 import yaml
 
 from boltseye import __version__
-from boltseye.detection.model_format import SHIPPED, is_ours, read_kinds
+from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8, is_ours, read_kinds
 from boltseye.detection.mud import Mud, is_converted
 from boltseye.detection.network import ORIGIN
 from boltseye.device import bundled
@@ -52,7 +52,7 @@ class Contents:
 
 def choose_models(model: Path | None, gauge: Path | None) -> dict[str, Path]:
     """By role. `model` may be a folder with a detector and a gauge in it; converted ones come first."""
-    chosen = dict(SHIPPED)
+    chosen = dict(SHIPPED_INT8)
     if model and model.is_dir():
         names = {role: [model / f"{role}{suffix}" for suffix in (".mud", ".onnx")] for role in SHIPPED}
         found = {role: path for role, paths in names.items() for path in reversed(paths) if path.exists()}

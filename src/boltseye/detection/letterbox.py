@@ -12,6 +12,11 @@ STRIDE_PX = 32
 USUAL_SIDE_PX = 640
 
 
+def halved(image: np.ndarray) -> np.ndarray:
+    """Each pixel is the mean of four. On the camera, any other shrinking takes ten times as long."""
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+
 @dataclass(frozen=True)
 class Letterbox:
     """Sizes are (width, height). Both directions use the same rounded numbers, so nothing shifts."""
@@ -38,22 +43,32 @@ class Letterbox:
         return cls(image_size, (width, height), input_size or padded)
 
     @property
-    def padding_px(self) -> np.ndarray:
+    def padding_px(self) -> tuple[int, int]:
         """Left and top."""
-        return np.subtract(self.input_size, self.scaled_size) // 2
+        return (self.input_size[0] - self.scaled_size[0]) // 2, (
+            self.input_size[1] - self.scaled_size[1]
+        ) // 2
 
     @property
     def image_per_input(self) -> np.ndarray:
         return np.divide(self.image_size, self.scaled_size)
 
-    def apply(self, image: np.ndarray, smooth: bool = True) -> np.ndarray:
+    def scale(self, image: np.ndarray, smooth: bool = True) -> np.ndarray:
         """`smooth` averages when shrinking; stock YOLOs were trained on plain bilinear resizing."""
+        if image.shape[1::-1] == self.scaled_size:
+            return image
         shrinking = self.scaled_size[0] < image.shape[1]
         method = cv2.INTER_AREA if smooth and shrinking else cv2.INTER_LINEAR
-        scaled = cv2.resize(image, self.scaled_size, interpolation=method)
-        left, top = self.padding_px.tolist()
-        right, bottom = (np.subtract(self.input_size, self.scaled_size) - (left, top)).tolist()
-        return cv2.copyMakeBorder(scaled, top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY)
+        return cv2.resize(image, self.scaled_size, interpolation=method)
+
+    def apply(self, image: np.ndarray, smooth: bool = True) -> np.ndarray:
+        """Scaled and padded."""
+        left, top = self.padding_px
+        right = self.input_size[0] - self.scaled_size[0] - left
+        bottom = self.input_size[1] - self.scaled_size[1] - top
+        return cv2.copyMakeBorder(
+            self.scale(image, smooth), top, bottom, left, right, cv2.BORDER_CONSTANT, value=GREY
+        )
 
     def to_image(self, points_px: np.ndarray) -> np.ndarray:
         """(..., 2) points of the network's input, counted from its corner, as points of the picture."""

@@ -9,9 +9,12 @@ EDGE_SHARE = 0.003  # of the picture's longer side: a box this near the edge may
 
 def axes_of(angles_deg: ArrayLike) -> np.ndarray:
     """(..., 2, 2): the pixel directions along and across. Y points down, hence the signs."""
-    cos = np.cos(np.radians(angles_deg))
-    sin = np.sin(np.radians(angles_deg))
-    return np.stack([cos, -sin, sin, cos], axis=-1).reshape(*np.shape(angles_deg), 2, 2)
+    angles_rad = np.radians(angles_deg)
+    axes = np.empty((*angles_rad.shape, 2, 2))
+    axes[..., 0, 0] = axes[..., 1, 1] = np.cos(angles_rad)
+    axes[..., 1, 0] = np.sin(angles_rad)
+    axes[..., 0, 1] = -axes[..., 1, 0]
+    return axes
 
 
 def angle_of(directions_px: np.ndarray) -> np.ndarray:

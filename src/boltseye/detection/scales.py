@@ -13,7 +13,6 @@ The picture is shown to it at several levels, each twice the size of the one bel
 A stream keeps to the levels that found its parts, and searches again only now and then.
 """
 
-import cv2
 import numpy as np
 
 from boltseye.detection.detections import Detections
@@ -116,8 +115,7 @@ class Levels:
         if level > 0:
             return self._yolo.detect_in_tiles(self._image, self.zoom(level), min_score, self._max_overlap)
         if self._reduced is None:  # shrinking a large photo takes longer than the network does
-            method = cv2.INTER_AREA if self.zoom(0) < 1 else cv2.INTER_LINEAR
-            self._reduced = cv2.resize(self._image, self._usual.scaled_size, interpolation=method)
+            self._reduced = self._usual.scale(self._image)
         letterbox = self._yolo.letterbox_for(self._image, self.zoom(level))
         return self._yolo.detect_in(letterbox.apply(self._reduced), letterbox, min_score, self._max_overlap)
 

@@ -52,15 +52,16 @@ def suppress(
 
 def _near_pairs(outlines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of all pairs whose enclosing circles meet, the earlier row first."""
-    centres_px = outlines[:, :2]
+    centres_px = outlines[:, 0] + 1j * outlines[:, 1]
     radii_px = np.hypot(outlines[:, 2], outlines[:, 3]) / 2
     if len(outlines) <= FEW:
-        first, second = np.triu_indices(len(outlines), 1)
-    else:
-        # Each looks only as far as its own size needs, so one huge outline does not make all pairs near.
-        found = KDTree(centres_px).query_ball_point(centres_px, 2 * radii_px)
-        askers = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
-        pairs = np.unique(np.sort([askers, np.concatenate(found)], axis=0), axis=1)
-        first, second = pairs[:, pairs[0] != pairs[1]]
-    near = np.hypot(*(centres_px[first] - centres_px[second]).T) < radii_px[first] + radii_px[second]
+        first, second = np.nonzero(np.abs(centres_px[:, None] - centres_px) < radii_px[:, None] + radii_px)
+        return first[first < second], second[first < second]
+    # Each looks only as far as its own size needs, so one huge outline does not make all pairs near.
+    found = KDTree(outlines[:, :2]).query_ball_point(outlines[:, :2], 2 * radii_px)
+    askers = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
+    first, second = np.unique(np.sort([askers, np.concatenate(found)], axis=0), axis=1)
+    near = (first != second) & (
+        np.abs(centres_px[first] - centres_px[second]) < radii_px[first] + radii_px[second]
+    )
     return first[near], second[near]

@@ -20,7 +20,7 @@ from boltseye.metrology.solver import MAX_THICKNESS_MM
 if TYPE_CHECKING:
     from boltseye.device.hardware import Panel
 
-REDRAW_S = 0.1
+REDRAW_S = 0.15
 MESSAGE_S = 6.0
 METHODS = (
     "Sheet: lay the page from `boltseye sheet` flat under the camera. One tap gives millimetres.",

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from boltseye.drawing import COLOURS, annotate, size_of
+from boltseye.drawing import COLOURS, annotate, preview, size_of
 from boltseye.images import as_bgr
 from boltseye.lettering import FONT, FONT_SCALE_PER_PX, chinese_font
 from boltseye.live.guide import Guide
@@ -22,10 +22,10 @@ WIDTH = 640
 HEIGHT = 480
 BAR_PX = 40  # heights; the 360 between the two fit a 16:9 picture
 BUTTON_PX = 80
-BODY = np.s_[BAR_PX : HEIGHT - BUTTON_PX]
 BODY_PX = HEIGHT - BAR_PX - BUTTON_PX
 SLOTS = 6
 PAGE = (28, 22, 18)  # BGR
+_BLANK_ROW = np.full((1, WIDTH, 3), PAGE, np.uint8)
 INK = (240, 233, 228)
 WARNING = (73, 184, 240)
 BUTTON_COLOURS = {"Start": (77, 132, 35), "Stop": (58, 58, 201)}
@@ -49,8 +49,7 @@ def slot_at(x: int, y: int) -> int | None:
 def compose(
     body: np.ndarray, sight: Sight | None, status: str, buttons: Sequence[str], language: str = "en"
 ) -> np.ndarray:
-    screen = np.full((HEIGHT, WIDTH, 3), PAGE, np.uint8)
-    screen[BODY] = body
+    screen = np.concatenate([_blank(BAR_PX), body, _button_row(tuple(buttons), language)])
     parts = sight.scene.parts if sight and sight.scene else ()
     counts = Counter(part.kind.family for part in parts)
     x = MARGIN_PX
@@ -58,30 +57,36 @@ def compose(
         text = translate(f"{counts[family]} {family or 'other'}{'s' * (counts[family] != 1)}", language)
         x += _write(screen, text, x, BAR_BASELINE_PX, TEXT_SCALE, COLOURS[family]) + 12
     _write(screen, status, WIDTH - MARGIN_PX, BAR_BASELINE_PX, TEXT_SCALE, align=1)
-    for slot, label in enumerate(buttons):
+    return screen
+
+
+@lru_cache(16)
+def _button_row(labels: tuple[str, ...], language: str) -> np.ndarray:
+    row = _blank(BUTTON_PX)
+    for slot, label in enumerate(labels):
         left = slot * WIDTH // SLOTS
         right = (slot + 1) * WIDTH // SLOTS
         if label:
-            colour = BUTTON_COLOURS.get(label, PLAIN_BUTTON)
-            screen[HEIGHT - BUTTON_PX + 6 : -4, left + 3 : right - 3] = colour
-            _write(
-                screen,
-                translate(label, language),
-                (left + right) // 2,
-                HEIGHT - BUTTON_PX // 2 + 8,
-                BUTTON_SCALE,
-                align=0.5,
+            cv2.rectangle(
+                row,
+                (left + 3, 6),
+                (right - 4, BUTTON_PX - 5),
+                BUTTON_COLOURS.get(label, PLAIN_BUTTON),
+                cv2.FILLED,
             )
-    return screen
+            text = translate(label, language)
+            _write(row, text, (left + right) // 2, BUTTON_PX // 2 + 8, BUTTON_SCALE, align=0.5)
+    return row
 
 
 def picture(sight: Sight, guide: Guide | None, language: str = "en") -> np.ndarray:
     scale = min(WIDTH / sight.frame.size[0], BODY_PX / sight.frame.size[1])
-    small = cv2.resize(sight.frame.image, None, fx=scale, fy=scale)
+    small = preview(sight.frame.image, scale)
     if guide:
         small = draw_coverage(small, guide.views, guide.current, guide.advice)
     elif sight.scene:
-        parts = [part.moved(scale * np.eye(2, 3)) for part in sight.scene.parts]
+        small_from_image = scale * np.eye(2, 3)
+        parts = [part.moved(small_from_image) for part in sight.scene.parts]
         small = annotate(small, parts, [_part_caption(part, language) for part in parts])
     body = _blank()
     body[: small.shape[0], : small.shape[1]] = small
@@ -91,8 +96,8 @@ def picture(sight: Sight, guide: Guide | None, language: str = "en") -> np.ndarr
 def fitted(picture: np.ndarray) -> np.ndarray:
     """A picture of any size, as large as the screen allows."""
     scale = min(WIDTH / picture.shape[1], HEIGHT / picture.shape[0])
-    small = cv2.resize(as_bgr(picture), None, fx=scale, fy=scale)
-    screen = np.full((HEIGHT, WIDTH, 3), PAGE, np.uint8)
+    small = preview(as_bgr(picture), scale)
+    screen = _blank(HEIGHT)
     screen[: small.shape[0], : small.shape[1]] = small
     return screen
 
@@ -127,12 +132,13 @@ def add_caption(body: np.ndarray, lines: Sequence[str], language: str = "en") ->
     rows = [row for line in lines for row in _wrapped(translate(line, language), TEXT_SCALE)]
     for number, row in enumerate(reversed(rows[:MAX_CAPTION_ROWS])):
         bottom = BODY_PX - CAPTION_ROW_PX * number
-        body[bottom - CAPTION_ROW_PX : bottom] //= 4
+        body[bottom - CAPTION_ROW_PX : bottom] >>= 2  # darker
         _write(body, row, MARGIN_PX, bottom - 6, TEXT_SCALE, WARNING)
 
 
-def _blank() -> np.ndarray:
-    return np.full((BODY_PX, WIDTH, 3), PAGE, np.uint8)
+def _blank(height_px: int = BODY_PX) -> np.ndarray:
+    """Copied row by row: on the camera, `np.full` with a colour takes longer than a frame lasts."""
+    return _BLANK_ROW.repeat(height_px, axis=0)
 
 
 def _part_caption(part: Part, language: str) -> str:

@@ -61,4 +61,4 @@ class Labeller:
         if self._matcher is None or not parts:
             return parts
         names = self._matcher.names_for(appearances_of(self._gauge, image, parts))
-        return [replace(part, label=name) if name else part for part, name in zip(parts, names, strict=True)]
+        return [part.changed(label=name) if name else part for part, name in zip(parts, names, strict=True)]

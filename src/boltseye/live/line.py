@@ -1,5 +1,6 @@
 """A session joined to a port and a clock, for use from any thread."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -85,14 +86,29 @@ class Line:
         self._start_by_s: float | None = None
         self._state: State | None = None  # the last that the machine reported
         self._shut = False
+        self._offered_s = -math.inf
+        self._detecting_s = 0.0  # what the last frame took that ran the detector
 
     def offer(self, scene: Scene, patience_s: float = LINE_WAIT_S) -> None:
         """Send the scene if the line is free in time. If not, it goes later, unless a newer one has come."""
+        if self._breaks_the_pace(scene):
+            return self.serve()
         with self.lock:
+            self._offered_s = scene.time_s
             self.session.offer(scene)
             if not self.may_be_moving and not scene.pause:
                 self.may_be_moving = any(part.pickable for part in scene.parts)
         self.serve_until(lambda: not self.session.scene_waiting, patience_s)
+
+    def _breaks_the_pace(self, scene: Scene) -> bool:
+        """The STM32 learns how often scenes come, and waits when one is late.
+
+        A slow camera is quick while its tray is at rest, and must not get the STM32 used to that.
+        """
+        if scene.stage_ms.get("detector") != 0:
+            self._detecting_s = sum(scene.stage_ms.values()) / 1000
+            return False
+        return 0 <= scene.time_s - self._offered_s < self._detecting_s / 2
 
     def ask(self, command: Command, patience_s: float = ANSWER_S) -> bool | None:
         """Whether the machine accepted the command; None if it has not said."""

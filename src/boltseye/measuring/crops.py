@@ -15,7 +15,7 @@ from typing import Self
 import cv2
 import numpy as np
 
-from boltseye.detection.letterbox import GREY
+from boltseye.detection.letterbox import GREY, halved
 from boltseye.detection.outlines import axes_of
 from boltseye.metrology.camera import Camera
 
@@ -25,7 +25,6 @@ PART_LENGTH_PX = 60  # what a longer part is shortened to
 LONGEST_PX = 220  # before shortening; a more slender part is shown smaller, lest its ends fall outside
 MIN_SCALE = 0.05  # picture pixels to a crop pixel
 ALIAS_FREE_PX = 1.9  # samples further apart than this in the picture would alias
-MAX_SAMPLES = 6  # along each side of a crop pixel
 
 CONTRAST = 38  # the standard deviation of a levelled crop, in grey levels
 FAINTEST = 5  # that of mere noise, which is not to be amplified
@@ -87,23 +86,45 @@ def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
     width, height = CROP_SIZE
     crops = np.empty((len(aims.gaps), height, width, 3), np.uint8)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    rows = zip(crops, aims.centres_px.tolist(), aims.axes_px.tolist(), aims.gaps.tolist(), strict=True)
-    for crop, (x, y), ((ax, ay), (bx, by)), gap in rows:
-        samples = min(math.ceil(math.hypot(bx, by) / ALIAS_FREE_PX), MAX_SAMPLES)
-        top = (1 / samples - height) / 2
+    for crop, centre_px, axes_px, gap in zip(
+        crops, aims.centres_px, aims.axes_px, aims.gaps.tolist(), strict=True
+    ):
+        source, centre_px, axes_px = _fine_enough(image, centre_px, axes_px, gap)
+        x, y = centre_px.tolist()
+        (ax, ay), (bx, by) = axes_px.tolist()
+        top = (1 - height) / 2
         pieces = [(0, width // 2, -gap / 2), (width // 2, width, gap / 2)] if gap else [(0, width, 0)]
         for start, stop, shift in pieces:
-            left = start + shift + (1 / samples - width) / 2
-            image_from_piece = np.array([
-                (ax / samples, bx / samples, x - 0.5 + left * ax + top * bx),
-                (ay / samples, by / samples, y - 0.5 + left * ay + top * by),
+            left = start + shift + (1 - width) / 2
+            source_from_piece = np.array([
+                (ax, bx, x - 0.5 + left * ax + top * bx),
+                (ay, by, y - 0.5 + left * ay + top * by),
             ])  # fmt: skip
-            size = (stop - start) * samples, height * samples
-            piece = cv2.warpAffine(image, image_from_piece, size, flags=flags, borderValue=GREY)
-            if samples > 1:
-                piece = cv2.resize(piece, (stop - start, height), interpolation=cv2.INTER_AREA)
-            crop[:, start:stop] = piece
+            size = stop - start, height
+            crop[:, start:stop] = cv2.warpAffine(
+                source, source_from_piece, size, flags=flags, borderValue=GREY
+            )
     return crops
+
+
+def _fine_enough(
+    image: np.ndarray, centre_px: np.ndarray, axes_px: np.ndarray, gap: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The picture round a large part, halved until its crop does not alias; and the aim within that."""
+    step_px = math.hypot(*axes_px[1].tolist())
+    if step_px <= ALIAS_FREE_PX:
+        return image, centre_px, axes_px
+    reach_px = np.abs(axes_px).T @ ((CROP_SIZE[0] + gap) / 2 + 2, CROP_SIZE[1] / 2 + 2)
+    left, top = np.maximum(centre_px - reach_px, 0).astype(int).tolist()
+    right, bottom = np.maximum(centre_px + reach_px, 0).astype(int).tolist()
+    source = image[top:bottom, left:right]
+    if not source.size:
+        return image, centre_px, axes_px
+    zoom = 1.0
+    while step_px * zoom > ALIAS_FREE_PX and min(source.shape[:2]) > 1:
+        source = halved(source)
+        zoom /= 2
+    return source, (centre_px - (left, top)) * zoom, axes_px * zoom
 
 
 def level(crops: np.ndarray) -> np.ndarray:
@@ -111,8 +132,9 @@ def level(crops: np.ndarray) -> np.ndarray:
     means, spreads = np.array([cv2.meanStdDev(crop) for crop in crops]).transpose(1, 0, 2, 3)
     gains = CONTRAST / np.sqrt((spreads**2).mean(axis=1, keepdims=True) + FAINTEST**2)
     offsets = 128 - gains * means + KEPT_CAST * (means - means.mean(axis=1, keepdims=True))
-    for crop, transform in zip(crops, np.concatenate([gains * np.eye(3), offsets], axis=2), strict=True):
-        cv2.transform(crop, transform, dst=crop)
+    tables = np.rint(gains * np.arange(256) + offsets).clip(0, 255).astype(np.uint8)
+    for crop, table in zip(crops, np.ascontiguousarray(tables.transpose(0, 2, 1)), strict=True):
+        cv2.LUT(crop, table[None], dst=crop)
     return crops
 
 
@@ -126,6 +148,8 @@ def mark_view(crops: np.ndarray, aims: Aims, posts: np.ndarray | None) -> np.nda
         scales = np.sqrt(np.abs(np.linalg.det(aims.axes_px)))[:, None]
         leans = (posts[:, None] @ np.linalg.inv(aims.axes_px))[:, 0] * scales
     known = np.where(np.isnan(leans[:, 0]), VIEW_UNKNOWN, VIEW_KNOWN)
-    colours = np.column_stack([np.nan_to_num(leans) * LEAN_GAIN + 128.5, known])
-    crops[:, :2] = crops[:, -2:] = colours.clip(0, 255).astype(np.uint8)[:, None, None]
+    colours = np.column_stack([np.where(np.isnan(leans), 0, leans) * LEAN_GAIN + 128.5, known])
+    rows = colours.clip(0, 255).astype(np.uint8)[:, None, None].repeat(crops.shape[2], axis=2)
+    crops[:, :2] = rows
+    crops[:, -2:] = rows
     return crops

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from boltseye.measuring.solids import AXIS, DIAMETER, TURN, UP, WIDTH, Solids, X, Y
+from boltseye.measuring.solids import AXIS, DIAMETER, TURN, UP, WIDTH, Solids, X, Y, cross, dot, unit
 
 POINTS = 64  # on each part's edges
 
@@ -78,7 +78,7 @@ def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
 
     facing_rad, sideways = _places_round(solids)
     outward = np.stack([np.cos(facing_rad), np.sin(facing_rad), 0 * facing_rad], axis=-1)
-    tangents = np.cross(UP, outward)
+    tangents = cross(UP, outward)
     unit_reaches = (outward + sideways[..., None] * tangents) / 2  # for a part that is 1 mm wide
     diameters_mm = solids.sizes_mm[:, np.where(is_bore, 1, 0)]  # the bore or the width
     reaches_mm = unit_reaches * diameters_mm[..., None]
@@ -87,17 +87,17 @@ def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
     chamfers_mm = is_hexagon * CHAMFER_SLOPE * (np.hypot(1, sideways) - CHAMFER_START) * widths_mm / 2
     drops_mm = np.where(is_bottom, walls_mm[:, None] - chamfers_mm, chamfers_mm)
     points_mm = rims_mm[:, None] + reaches_mm - drops_mm[..., None] * UP
-    rays = _unit(points_mm - eye_mm)
-    normals = _unit(np.cross(rays, tangents))
+    rays = unit(points_mm - eye_mm)
+    normals = unit(cross(rays, tangents))
 
     slopes = _pose_slopes(normals, reaches_mm)
     slopes[..., TURN] *= ~is_round
-    widening = (normals * unit_reaches).sum(axis=-1)
+    widening = dot(normals, unit_reaches)
     slopes[..., WIDTH] = widening * ~is_bore
     slopes[..., DIAMETER] = widening * is_bore
     slopes[..., AXIS] = normals[..., 2] * ~is_bottom
 
-    wall_shows = (outward * rays).sum(axis=-1) < -MIN_FACING
+    wall_shows = dot(outward, rays) < -MIN_FACING
     trust = np.where(is_bottom, wall_shows, 1.0)
     trust = np.where(is_bore, is_round, trust)  # a nut's bore has a thread and a chamfer, and no one edge
     outermost = ~is_bore & (is_bottom | ~wall_shows)
@@ -154,9 +154,9 @@ def _screw_ends(solids: Solids, eye_mm: np.ndarray) -> Edges:
     widths_mm, shanks_mm, heads_mm = solids.sizes_mm.T[..., None]
     is_tip = np.repeat((False, True), len(END_STATIONS))
     centres_mm, rays, across = _on_axis(solids, solids.axes_mm[:, None] * is_tip, eye_mm)
-    normals = np.cross(across, rays) * np.where(is_tip, 1, -1)[:, None]
-    axes = _unit(solids.ends_mm[:, 1:] - solids.ends_mm[:, :1])
-    end_on = np.abs((axes * rays).sum(axis=-1))  # the cosine between the axis and the line of sight
+    normals = cross(across, rays) * np.where(is_tip, 1, -1)[:, None]
+    axes = unit(solids.ends_mm[:, 1:] - solids.ends_mm[:, :1])
+    end_on = np.abs(dot(axes, rays))  # the cosine between the axis and the line of sight
     side_on = np.sqrt(1 - end_on**2)
 
     # An end is a stack of discs, of which the one that seems to stand out furthest gives the outline.
@@ -180,10 +180,10 @@ def _on_axis(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Points this far from the head; the rays to them; and the direction across the screw, as it is seen."""
     heads_mm = solids.ends_mm[:, :1]
-    axes = _unit(solids.ends_mm[:, 1:] - heads_mm)
+    axes = unit(solids.ends_mm[:, 1:] - heads_mm)
     points_mm = heads_mm + along_mm[..., None] * axes
-    rays = _unit(points_mm - eye_mm)
-    return points_mm, rays, _unit(np.cross(rays, axes))
+    rays = unit(points_mm - eye_mm)
+    return points_mm, rays, unit(cross(rays, axes))
 
 
 def _pose_slopes(normals: np.ndarray, reaches_mm: np.ndarray) -> np.ndarray:
@@ -193,7 +193,3 @@ def _pose_slopes(normals: np.ndarray, reaches_mm: np.ndarray) -> np.ndarray:
     slopes[..., Y] = normals[..., 1]
     slopes[..., TURN] = normals[..., 1] * reaches_mm[..., 0] - normals[..., 0] * reaches_mm[..., 1]
     return slopes
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt((vectors * vectors).sum(axis=-1, keepdims=True))

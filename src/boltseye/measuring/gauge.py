@@ -177,8 +177,9 @@ class Gauge:
         outputs = {
             name: np.concatenate([run[name] for run in runs])[:, :, 0, 0].astype(float) for name in runs[0]
         }
-        lacking = {name: np.tile(value, (len(crops), 1)) for name, value in NEUTRAL_OUTPUTS.items()}
-        return self._decode(lacking | outputs, aims)
+        for name in NEUTRAL_OUTPUTS.keys() - outputs.keys():
+            outputs[name] = np.tile(NEUTRAL_OUTPUTS[name], (len(crops), 1))
+        return self._decode(outputs, aims)
 
     def _decode(self, outputs: dict[str, np.ndarray], aims: Aims) -> Readings:
         """From the network's outputs, each (N, channels) and in the crop's frame, to the picture's frame."""

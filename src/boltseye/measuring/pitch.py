@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.fft import next_fast_len, rfft
 
-from boltseye.measuring.edge_fit import sample
-from boltseye.measuring.solids import Solids
+from boltseye.measuring.sampling import sample_lines
+from boltseye.measuring.solids import Solids, cross, unit
 from boltseye.metrology.camera import Camera
 
 # Lines along the shank, by their distance from its axis as seen, in radii. Backlit, only the outer two show.
@@ -48,7 +49,8 @@ def measure_pitches(
 
     starts_px, stops_px = _lines_px(camera, solids[rows], spans_mm[rows])
     spans_px = np.linalg.norm(stops_px - starts_px, axis=-1).mean(axis=1)
-    spectra = _spectra(image, starts_px, stops_px, int(np.clip(spans_px.max(), *SAMPLE_RANGE)))
+    samples = next_fast_len(int(np.clip(spans_px.max(), *SAMPLE_RANGE)), real=True)
+    spectra = _spectra(image, starts_px, stops_px, samples)
     for row, spectrum, span_px in zip(rows.tolist(), spectra, spans_px.tolist(), strict=True):
         span = spans_mm[row] / diameters_mm[row]
         coarsest = MAX_POINTED_PITCH if solids.kinds[row].pointed else PITCH_RANGE[1]
@@ -67,9 +69,8 @@ def _lines_px(camera: Camera, screws: Solids, spans_mm: np.ndarray) -> np.ndarra
     axes = (tips_mm - heads_mm) / screws.axes_mm[:, None]
     stops_mm = tips_mm - END_CLEARANCE * diameters_mm * axes
     starts_mm = stops_mm - spans_mm[:, None] * axes
-    across = np.cross(axes, camera.position_mm - (starts_mm + stops_mm) / 2)
-    across /= np.linalg.norm(across, axis=1, keepdims=True)
-    nearer = np.cross(across, axes)
+    across = unit(cross(axes, camera.position_mm - (starts_mm + stops_mm) / 2))
+    nearer = cross(across, axes)
     outwards = (
         LINES[:, None] * across[:, None] + np.sqrt(LINES.max() ** 2 - LINES[:, None] ** 2) * nearer[:, None]
     )
@@ -79,12 +80,11 @@ def _lines_px(camera: Camera, screws: Solids, spans_mm: np.ndarray) -> np.ndarra
 def _spectra(image: np.ndarray, starts_px: np.ndarray, stops_px: np.ndarray, samples: int) -> np.ndarray:
     """(N, bins) the power of all lines together. Bin k is k / 2 periods along the line."""
     shares = (np.arange(samples, dtype=np.float32) + 0.5) / samples
-    starts = starts_px.reshape(-1, 1, 2).astype(np.float32)
-    stops = stops_px.reshape(-1, 1, 2).astype(np.float32)
-    greys = cv2.cvtColor(sample(image, starts + (stops - starts) * shares[:, None]), cv2.COLOR_BGR2GRAY)
+    colours = sample_lines(image, starts_px, stops_px, shares)
+    greys = cv2.cvtColor(colours.reshape(-1, samples, 3), cv2.COLOR_BGR2GRAY)
     # Slopes, since shadows and highlights vary slowly. The window keeps the ends from leaking into the rest.
     slopes = np.diff(greys.astype(np.float32)) * np.hanning(samples - 1).astype(np.float32)
-    powers = np.abs(np.fft.rfft(slopes, 2 * samples)) ** 2
+    powers = np.abs(rfft(slopes, 2 * samples)) ** 2
     powers /= np.sqrt(
         powers.mean(axis=1, keepdims=True) + 1
     )  # one glinting line is not to outvote the others
@@ -97,7 +97,7 @@ def _count_periods(spectrum: np.ndarray, fewest: float, most: float) -> float | 
     high = min(int(2 * most) + 1, len(spectrum) - 1)
     if high - low < 8:
         return None
-    background = np.median(spectrum[low:high])
+    background = np.sort(spectrum[low:high])[(high - low) // 2]
     peak = low + int(spectrum[low:high].argmax())
     # Both flanks of a thread can shine, which doubles the frequency.
     half = peak // 2 - 1 + int(spectrum[peak // 2 - 1 : peak // 2 + 2].argmax())

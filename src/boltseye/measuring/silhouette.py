@@ -17,10 +17,12 @@ from boltseye.parts.shape import head_profile, lying_heights_mm, tip_profile
 
 MIN_WIDTH_PX = 60  # in the picture
 PATCH_WIDTH_PX = 160  # of the part, in the patch that is cut out
+SAMPLE_PX = 8  # between the pixels that the background is fitted to
 MARGIN = 0.45  # round the part, in widths
 # Grey levels, over the background's. A shiny part's sides mirror the light box, and are nearly as bright.
 MAX_CORE = 0.7
 MAX_SIDE = 0.92
+MAX_GLINT = 1.15
 MAX_HALO = 0.12  # the darkness just outside the outline, over that just inside: more is a shadow's soft edge
 RING_PX = (5, 9)  # those two places lie between dilations, and erosions, of these sizes
 EDGE_WINDOW_PX = 9  # wider than a blurred edge
@@ -64,6 +66,8 @@ def measure_silhouette(image: np.ndarray, camera: Camera, solid: Solids, lying: 
     if width_mm * camera.matrix[0, 0] / camera.position_mm[2] < MIN_WIDTH_PX:
         return None
     mm_per_px = width_mm / PATCH_WIDTH_PX
+    if not _may_be_backlit(_patch(image, camera, solid, mm_per_px, SAMPLE_PX)):
+        return None
     masks = _masks(_patch(image, camera, solid, mm_per_px))
     if masks is None:
         return None
@@ -80,8 +84,10 @@ def measure_silhouette(image: np.ndarray, camera: Camera, solid: Solids, lying: 
     return None
 
 
-def _patch(image: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float) -> np.ndarray:
-    """The part in grey, in the middle, with a screw's head on the left."""
+def _patch(
+    image: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float, step_px: int = 1
+) -> np.ndarray:
+    """The part in grey, in the middle, with a screw's head on the left. `step_px` leaves pixels out."""
     height_px = round(PATCH_WIDTH_PX * (1 + 2 * MARGIN))
     width_px = round(max(solid.axes_mm[0] / mm_per_px, PATCH_WIDTH_PX) + 2 * MARGIN * PATCH_WIDTH_PX)
     cos = math.cos(solid.turns_rad[0])
@@ -90,16 +96,24 @@ def _patch(image: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float) -
     middle_px, right_px, down_px = camera.project(solid.ends_mm[0].mean(axis=0) + steps_mm)
     axes_px = np.column_stack([right_px - middle_px, down_px - middle_px])
     corner_px = middle_px - axes_px @ (width_px / 2, height_px / 2)
-    image_from_patch = np.column_stack([axes_px, corner_px])
+    image_from_patch = np.column_stack([axes_px * step_px, corner_px])
+    size = width_px // step_px, height_px // step_px
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    patch = cv2.warpAffine(image, image_from_patch, (width_px, height_px), None, flags, cv2.BORDER_REPLICATE)
+    patch = cv2.warpAffine(image, image_from_patch, size, None, flags, cv2.BORDER_REPLICATE)
     return cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
+
+
+def _may_be_backlit(coarse: np.ndarray) -> bool:
+    """A quick look, which spares most parts the rest. On a light box, little is brighter than the box."""
+    border = np.concatenate([coarse[0], coarse[-1], coarse[:, 0], coarse[:, -1]])
+    box = _percentile(border, 75)
+    return _percentile(coarse, 5) < MAX_SIDE * box and _percentile(coarse, 98) < MAX_GLINT * box
 
 
 def _masks(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The largest dark thing with its holes filled, and those holes."""
-    levels = cv2.GaussianBlur(grey / _background(grey), (3, 3), 0)
-    if np.percentile(levels, 5) > MAX_CORE:
+    levels = cv2.GaussianBlur(_levels(grey), (3, 3), 0)
+    if _percentile(levels[::2, ::2], 5) > MAX_CORE:
         return None
     darkest = cv2.erode(levels, np.ones((EDGE_WINDOW_PX, EDGE_WINDOW_PX), np.uint8))
     dark = (levels < np.minimum(darkest + EDGE_LEVEL * (1 - darkest), MAX_SIDE)).astype(np.uint8)
@@ -110,19 +124,28 @@ def _masks(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     kernels = [np.ones((size, size), np.uint8) for size in RING_PX]
     outside = cv2.dilate(filled, kernels[1]) > cv2.dilate(filled, kernels[0])
     inside = cv2.erode(filled, kernels[0]) > cv2.erode(filled, kernels[1])
-    if not inside.any() or 1 - np.median(levels[outside]) > MAX_HALO * (1 - np.median(levels[inside])):
+    if not inside.any() or 1 - _percentile(levels[outside], 50) > MAX_HALO * (
+        1 - _percentile(levels[inside], 50)
+    ):
         return None
     return filled, (filled > dark).astype(np.uint8)
 
 
-def _background(grey: np.ndarray) -> np.ndarray:
-    """A plane through the bright pixels, since a light box is not even."""
-    rows, columns = np.indices(grey.shape, np.float32)
-    terms = np.stack([np.ones_like(rows), rows, columns], axis=-1)
-    samples = grey[::8, ::8]
-    bright = samples >= MAX_SIDE * np.percentile(samples, 75)
-    plane = np.linalg.lstsq(terms[::8, ::8][bright], samples[bright], rcond=None)[0]
-    return np.maximum(terms @ plane, 1).astype(np.float32)
+def _levels(grey: np.ndarray) -> np.ndarray:
+    """As shares of the background: a plane through the bright pixels, since a light box is not even."""
+    samples = grey[::SAMPLE_PX, ::SAMPLE_PX]
+    rows, columns = np.nonzero(samples >= MAX_SIDE * _percentile(samples, 75))
+    terms = np.column_stack([np.ones(len(rows)), rows * SAMPLE_PX, columns * SAMPLE_PX])
+    level, per_row, per_column = np.linalg.lstsq(terms, samples[rows, columns], rcond=None)[0].tolist()
+    down = np.arange(grey.shape[0], dtype=np.float32) * per_row + level
+    across = np.arange(grey.shape[1], dtype=np.float32) * per_column
+    return grey / np.maximum(down[:, None] + across, 1)
+
+
+def _percentile(values: np.ndarray, percent: float) -> float:
+    """Without interpolation, which costs numpy more than the rest."""
+    rank = int(values.size * percent / 100)
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def _flat_part(filled: np.ndarray, holes: np.ndarray, mm_per_px: float) -> Silhouette | None:

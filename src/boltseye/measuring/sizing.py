@@ -28,7 +28,9 @@ HEIGHT_TIE_BREAK = 0.3  # standards of one size often differ in height alone
 SIGMA_FLOORS_MM = np.array([0.06, 0.1, 0.15, 0.06])
 SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
 # Errors of scale that are tried, in sigmas, with their costs. Parts more often seem too large than too small.
-SCALE_COSTS = {-3: 2.2, -2: 1.2, -1.5: 0.7, -1: 0.2, -0.5: 0.0, 0.6: 0.8, 1.3: 1.8}
+SCALE_TRIALS = np.array(
+    [(0, -3, -2, -1.5, -1, -0.5, 0.6, 1.3), (0, 2.2, 1.2, 0.7, 0.2, 0, 0.8, 1.8)], np.float32
+)
 WIDTH_WINDOW = 1.3  # parts that differ more than this factor in width are not even compared
 
 # How far under its nominal width a real part may be, besides WIDTH_SLACK_MM. A sharp rim falls shortest.
@@ -160,10 +162,9 @@ class Sizer:
         width_mm = measured_mm[WIDTH]
         rows = slice(*self._widths_mm.searchsorted((width_mm / WIDTH_WINDOW, width_mm * WIDTH_WINDOW)))
         sigmas_mm = np.hypot(sigmas_mm, SIGMA_FLOORS_MM + SIGMA_FLOORS * measured_mm)
-        misfits = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1)
-        for step, cost in SCALE_COSTS.items() if scale_sigma else ():
-            rescaled = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1 + step * scale_sigma)
-            misfits = np.minimum(misfits, cost + rescaled)
+        steps, costs = SCALE_TRIALS if scale_sigma else SCALE_TRIALS[:, :1]
+        misfits = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1 + steps * np.float32(scale_sigma))
+        misfits = (misfits + costs[:, None]).min(axis=0)
         off_height = np.abs(self._heights_mm[rows] - measured_mm[HEIGHT]) / sigmas_mm[HEIGHT]
         return Candidates(
             specs=self._specs[rows],
@@ -176,15 +177,20 @@ class Sizer:
         )
 
     def _misfits(
-        self, rows: slice, measured_mm: np.ndarray, sigmas_mm: np.ndarray, pitch: Pitch | None, scale: float
+        self,
+        rows: slice,
+        measured_mm: np.ndarray,
+        sigmas_mm: np.ndarray,
+        pitch: Pitch | None,
+        scales: np.ndarray,
     ) -> np.ndarray:
+        """(scales, rows)."""
         unscaled_mm = np.array([*measured_mm.tolist(), pitch.mm if pitch else 0], np.float32)
-        seen_mm = unscaled_mm[:, None] * np.float32(scale)
+        seen_mm = unscaled_mm[:, None] * scales[:, None, None]
         outside_mm = np.maximum(self._low_mm[:, rows] - seen_mm, seen_mm - self._high_mm[:, rows])
         outside_mm = np.maximum(outside_mm, 0)
-        misfits = 1 / sigmas_mm @ outside_mm[:PITCH]
+        misfits = (1 / sigmas_mm).astype(np.float32) @ outside_mm[:, :PITCH]
         if pitch:
-            misfits += (
-                np.minimum(outside_mm[PITCH] / (pitch.sigma * pitch.mm), MAX_PITCH_MISFIT) - PITCH_CREDIT
-            )
+            pitch_misfits = outside_mm[:, PITCH] / (pitch.sigma * pitch.mm)
+            misfits += np.minimum(pitch_misfits, MAX_PITCH_MISFIT) - PITCH_CREDIT
         return misfits

@@ -1,6 +1,7 @@
 """Parts as simple solids on the plane, and the six ways in which a fit may change them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,25 @@ from boltseye.parts.kinds import Kind
 UP = np.array([0.0, 0.0, 1.0])
 X, Y, TURN, WIDTH, DIAMETER, AXIS = range(6)  # AXIS is a screw's overall length, or a flat part's height
 TINY_MM = 1e-9  # a flat part's axis has no length
+_ONES = np.ones(3)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """As `np.cross`, which spends most of its time on checking its arguments."""
+    product = np.empty(np.broadcast(a, b).shape)
+    product[..., 0] = a[..., 1] * b[..., 2] - a[..., 2] * b[..., 1]
+    product[..., 1] = a[..., 2] * b[..., 0] - a[..., 0] * b[..., 2]
+    product[..., 2] = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+    return product
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Along the last axis, of three. A sum over so short an axis is several times slower."""
+    return (a * b) @ _ONES
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(dot(vectors, vectors))[..., None]
 
 
 @dataclass(frozen=True)
@@ -25,10 +45,11 @@ class Solids:
         kinds = tuple(self.kinds[row] for row in rows)
         return type(self)(kinds, self.ends_mm[rows], self.turns_rad[rows], self.sizes_mm[rows])
 
-    @property
+    @cached_property
     def axes_mm(self) -> np.ndarray:
         """(N,) from end to end."""
-        return np.linalg.norm(self.ends_mm[:, 1] - self.ends_mm[:, 0], axis=1)
+        spans_mm = self.ends_mm[:, 1] - self.ends_mm[:, 0]
+        return np.sqrt(dot(spans_mm, spans_mm))
 
     def ends_at(self, heights_mm: np.ndarray, eye_mm: np.ndarray) -> np.ndarray:
         """The ends, slid along their lines of sight to these heights."""
@@ -40,7 +61,7 @@ class Solids:
         rises_mm = changes[:, AXIS] * ~lying
         middles_mm = self.ends_mm.mean(axis=1) + np.column_stack([changes[:, X], changes[:, Y], rises_mm])
         reaches_mm = (self.ends_mm[:, 1] - self.ends_mm[:, 0]) / 2
-        reaches_mm += changes[:, TURN, None] * np.cross(UP, reaches_mm)
+        reaches_mm += changes[:, TURN, None] * cross(UP, reaches_mm)
         reaches_mm *= 1 + changes[:, AXIS, None] / np.maximum(self.axes_mm, TINY_MM)[:, None]
         return replace(
             self,

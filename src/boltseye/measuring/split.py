@@ -2,16 +2,16 @@
 
 import cv2
 import numpy as np
-from scipy.ndimage import median_filter
 
-from boltseye.measuring.edge_fit import sample
 from boltseye.measuring.gauge import Readings
+from boltseye.measuring.sampling import as_complex, sample
 
 ANGLES_RAD = np.linspace(0, 2 * np.pi, 240, endpoint=False)
 CIRCLE = np.column_stack([np.cos(ANGLES_RAD), np.sin(ANGLES_RAD)])
 ACROSS = np.linspace(0.25, 0.75, 5)  # from the bore to the rim
 FACE_HEIGHT = 0.7  # from the middle towards the top: a spring washer's face lies lower than its raised end
 SMOOTH_POINTS = 21  # a split is narrower than half as many points of the circle
+WINDOWS = (np.arange(len(CIRCLE))[:, None] + np.arange(SMOOTH_POINTS) - SMOOTH_POINTS // 2) % len(CIRCLE)
 NOTCH_POINTS = 16  # so far to each side, a notch is still the same one
 BRIGHT_WEIGHT = 0.5  # a bright line is as often a glint as a split
 NOISE = 1.0  # grey levels
@@ -27,11 +27,15 @@ def split_log_odds(image: np.ndarray, washers: Readings) -> np.ndarray:
     radii = (bores + (widths - bores) * ACROSS) / 2
     centres_px = washers.middles_px + FACE_HEIGHT * (washers.tops_px - washers.middles_px) - 0.5
     circles_px = CIRCLE @ washers.faces_px
-    points_px = centres_px[:, None, None] + radii[..., None, None] * circles_px[:, None]
-    rings = sample(image, points_px.reshape(len(radii), -1, 2))
+    points_px = as_complex(centres_px)[:, None, None] + radii[..., None] * as_complex(circles_px)[:, None]
+    rings = sample(image, points_px.reshape(len(radii), -1))
 
-    faces = cv2.cvtColor(rings, cv2.COLOR_BGR2GRAY).reshape(len(radii), len(ACROSS), -1).mean(axis=1)
-    darker = median_filter(faces, (1, SMOOTH_POINTS), mode="wrap") - faces
+    faces = (
+        cv2.cvtColor(rings, cv2.COLOR_BGR2GRAY)
+        .reshape(len(radii), len(ACROSS), -1)
+        .mean(axis=1, dtype=np.float32)
+    )
+    darker = np.sort(faces[:, WINDOWS])[..., SMOOTH_POINTS // 2] - faces  # than the median round about
     notches = np.maximum(darker, -BRIGHT_WEIGHT * darker)
 
     # A washer has one split. Scratches, stamps and reflections come in numbers.

@@ -5,8 +5,9 @@ Standards of one size differ in height, and off the camera's axis every millimet
 
 import numpy as np
 
-from boltseye.measuring.edge_fit import NOISE, sample
+from boltseye.measuring.edge_fit import NOISE
 from boltseye.measuring.edges import BOTTOM, FLAT_PLACES, flat_edges
+from boltseye.measuring.sampling import sample_lines, squared_slopes
 from boltseye.measuring.solids import UP, Solids
 from boltseye.metrology.camera import Camera
 
@@ -23,12 +24,8 @@ def rim_heights_mm(image: np.ndarray, camera: Camera, nuts: Solids, sigmas: np.n
 
     # Look down the wall, from the rim to beyond the expected foot.
     feet_mm = edges.points_mm[:, FEET]
-    feet_px, rims_px = camera.project([feet_mm, feet_mm + rims_mm[:, None, None] * UP])[..., None, :]
-    pixels = rims_px + (feet_px - rims_px) * SHARES[:, None]
-    colours = sample(image, pixels.reshape(-1, len(SHARES), 2)) / np.float32(255)
-    colours = colours.reshape(*pixels.shape[:3], 3)
-    steps = colours[:, :, 2:] - colours[:, :, :-2]
-    gradients = np.sqrt(np.einsum("npsc,npsc->nps", steps, steps))
+    feet_px, rims_px = camera.project([feet_mm, feet_mm + rims_mm[:, None, None] * UP])
+    gradients = np.sqrt(squared_slopes(sample_lines(image, rims_px, feet_px, SHARES)))
 
     facing = np.abs(edges.normals[:, FEET, 2]) * edges.trust[:, FEET]
     weights = facing**2

@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from boltseye.metrology.distortion import Distortion
+
 SCALE_FOCAL_RATIO = 1000.0
-FOLD_SLOPE = 0.05  # of the distorted radius against the true one: below this, the polynomial is turning back
 LOOKING_DOWN = np.diag([1.0, -1.0, -1.0])
-NEWTON_STEPS = 20
-NEWTON_TOLERANCE = 1e-7  # in focal lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +67,22 @@ class Camera:
         """(..., 3) points of the plane's frame to (..., 2) pixels."""
         points_mm = np.asarray(points_mm)
         x, y, z = self.rotation @ points_mm.reshape(-1, 3).T + self.translation_mm[:, None]
-        x, y = self._distort(x / z, y / z) if self.distortion.any() else (x / z, y / z)
-        (fx, _, cx), (_, fy, cy) = self.matrix[:2]
-        return np.column_stack([x * fx + cx, y * fy + cy]).reshape(*points_mm.shape[:-1], 2)
+        x, y = self._lens.distort(x / z, y / z)
+        (fx, _, cx), (_, fy, cy), _ = self.matrix.tolist()
+        pixels = np.empty((len(x), 2))
+        pixels[:, 0] = x * fx + cx
+        pixels[:, 1] = y * fy + cy
+        return pixels.reshape(*points_mm.shape[:-1], 2)
 
     def rays(self, pixels: ArrayLike) -> np.ndarray:
         """(..., 2) pixels to (..., 3) unit directions in the plane's frame."""
-        seen = (np.asarray(pixels, float) - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
-        x, y = self._undistort(seen[..., 0], seen[..., 1])
-        rays = np.stack([x, y, np.ones_like(x)], axis=-1) / np.sqrt(x * x + y * y + 1)[..., None]
-        return rays @ self.rotation
+        pixels = np.asarray(pixels, float)
+        columns, rows = pixels.reshape(-1, 2).T
+        (fx, _, cx), (_, fy, cy), _ = self.matrix.tolist()
+        x, y = self._lens.undistort((columns - cx) / fx, (rows - cy) / fy)
+        ahead = 1 / np.sqrt(x * x + y * y + 1)
+        rays = np.array([x * ahead, y * ahead, ahead]).T @ self.rotation
+        return rays.reshape(*pixels.shape[:-1], 3)
 
     def to_plane(self, pixels: ArrayLike, height_mm: ArrayLike = 0.0) -> np.ndarray:
         """(..., 2) X and Y of the points that are seen at `pixels` and lie `height_mm` above the plane."""
@@ -88,40 +93,8 @@ class Camera:
     def radial_slope(self, pixels: ArrayLike) -> np.ndarray:
         """How the lens squeezes the picture along the radius, at (..., 2) pixels: 1 is not at all."""
         r2 = 1 / (self.rays(pixels) @ self.rotation[2]) ** 2 - 1
-        return np.polyval(self._slope_polynomial, np.minimum(r2, self._fold_r2))
-
-    @property
-    def _slope_polynomial(self) -> np.ndarray:
-        k1, k2, _, _, k3 = self.distortion
-        return np.array([7 * k3, 5 * k2, 3 * k1, 1])
+        return self._lens.radial_slope(r2)
 
     @cached_property
-    def _fold_r2(self) -> float:
-        """Beyond this squared radius the distortion is held constant, so that every pixel has one ray."""
-        roots = np.roots(self._slope_polynomial - (0, 0, 0, FOLD_SLOPE))
-        return float(min(roots.real[(roots.imag == 0) & (roots.real > 0)], default=np.inf))
-
-    def _distort(self, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        k1, k2, p1, p2, k3 = self.distortion.tolist()
-        r2 = np.minimum(x * x + y * y, self._fold_r2)
-        gain = 1 + r2 * (k1 + r2 * (k2 + r2 * k3)) + 2 * (p1 * y + p2 * x)
-        return x * gain + p2 * r2, y * gain + p1 * r2
-
-    def _undistort(self, seen_x: np.ndarray, seen_y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Newton's method: OpenCV's fixed-point iteration is still pixels off in a wide lens's corners."""
-        k1, k2, _, _, k3 = self.distortion.tolist()
-        x = seen_x
-        y = seen_y
-        for _ in range(NEWTON_STEPS if self.distortion.any() and x.size else 0):
-            now_x, now_y = self._distort(x, y)
-            miss_x = seen_x - now_x
-            miss_y = seen_y - now_y
-            if max(np.abs(miss_x).max(), np.abs(miss_y).max()) < NEWTON_TOLERANCE:
-                break
-            r2 = np.minimum(x * x + y * y, self._fold_r2)
-            gain = np.maximum(1 + r2 * (k1 + r2 * (k2 + r2 * k3)), FOLD_SLOPE)
-            slope = 2 * (k1 + r2 * (2 * k2 + 3 * r2 * k3)) * (r2 < self._fold_r2)
-            radial = slope * (x * miss_x + y * miss_y) / np.maximum(gain + slope * r2, FOLD_SLOPE)
-            x = x + (miss_x - radial * x) / gain
-            y = y + (miss_y - radial * y) / gain
-        return x, y
+    def _lens(self) -> Distortion:
+        return Distortion(*self.distortion.tolist())

@@ -36,6 +36,7 @@ MIN_VISIBLE = 0.4
 SCORE = 0.99
 METAL = (90, 90, 95)
 BORE = 0.4  # in the sketch, as a share of the width
+HEAD_MARK_PX = 3
 _ALONG = np.linspace(-0.5, 0.5, 17)
 
 
@@ -134,6 +135,9 @@ class IdealPipeline:
 
     def step(self, shot: Shot, time_s: float) -> tuple[np.ndarray, Scene]:
         image, detections = self.measurer.detect(shot)
+        scene = self.stream.unchanged(image, time_s, self.settings)
+        if scene:
+            return image, scene
         self.stream.check_calibration(image, time_s)
         return image, self.stream.track(image, time_s, detections, self.settings)
 
@@ -183,6 +187,8 @@ def _sketch(image: np.ndarray, wholes: list[Sighting], camera: Camera) -> None:
     ):
         if whole.spec.kind.lies_down and whole.rests:
             fill(image, corners_px - 0.5, METAL, smooth=False)
+            head_px = (corners_px[0] + corners_px[3] + middle_px[0] / 2) / 2.5
+            fill(image, head_px + HEAD_MARK_PX * CIRCLE, SURFACE, smooth=False)  # so that a half turn shows
         else:
             fill(image, middle_px + rim_px, METAL, smooth=False)
             fill(image, middle_px + BORE * rim_px, SURFACE, smooth=False)

@@ -5,7 +5,6 @@ import math
 import statistics
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from boltseye.parts.kinds import Kind
@@ -13,7 +12,7 @@ from boltseye.scene import CoordinateFrame, Part
 
 KEPT_LOOKS = 6
 ENOUGH_LOOKS = 3
-ENOUGH_SPAN_S = 0.3  # looks this far apart are surer, so two will do
+ENOUGH_SPAN_S = 0.28  # looks this far apart are surer, so two will do
 PLACE_MEMORY_S = 0.7  # older looks count less, since the belt's travel drifts
 
 # Shares of the looks.
@@ -56,8 +55,7 @@ class Evidence:
             [self._frame.heading_deg_of(part) for part in of_kind], kind.period_deg
         )
         in_mm = self._frame is not CoordinateFrame.PIXELS
-        self.part: Part = replace(
-            of_kind[-1],
+        self.part: Part = of_kind[-1].changed(
             size=size,
             length_mm=length_mm,
             label=_vote_on_label(parts),

@@ -12,6 +12,7 @@ from boltseye.tracking.projection import Projection
 from boltseye.tracking.scale import ScaleWatch, SizeTable
 from boltseye.tracking.tracks import Tracks
 
+WATCH_S = 0.05  # between two checks of the focus and the mounting, while a belt or a gantry makes work
 CALM_S = 1.0  # after a hand was last seen: a gantry that passes over it hides it for less
 LEAVING_SHARE = 0.75  # of the width that began the pause: a gantry may hide some of the hand
 
@@ -23,6 +24,7 @@ class Guard:
         self._focus = FocusWatch(projection)
         self._scale = ScaleWatch(size_tables)
         self._obstructed_s = -math.inf
+        self._watched_s = -math.inf
         self._jumped = False
         self._mismeasuring = False
 
@@ -31,9 +33,12 @@ class Guard:
     ) -> Pause | None:
         """Once for each frame. Of several reasons, the one that most needs the owner is given."""
         belt = observation.belt
-        self._focus.update(tracks, observation.surface)
-        if not self._focus.blurred:
-            self.mounting.update(observation.surface.image, observation.time_s, belt.running)
+        is_busy = (belt.running or occlusion.sees_anything) and not self.mounting.undecided
+        if not is_busy or observation.time_s - self._watched_s >= WATCH_S:
+            self._watched_s = observation.time_s
+            self._focus.update(tracks, observation.surface)
+            if not self._focus.blurred:
+                self.mounting.update(observation.surface.image, observation.time_s, belt.running)
         width_mm = observation.settings.obstruction_mm * (LEAVING_SHARE if self.obstructed else 1)
         if occlusion.is_obstructed(width_mm):
             self._obstructed_s = observation.time_s

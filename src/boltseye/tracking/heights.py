@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -25,17 +24,17 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
         return _at_height(part, observation.settings.own_class_height_mm / 2, observation.projection)
     upended = part.kind.period_deg is not None and part.heading_deg is None
     if upended or (part.kind.lies_down and _may_stand(part, observation.projection)):
-        return replace(part, height_mm=None)
+        return part.changed(height_mm=None)
     return part
 
 
 def _at_height(part: Part, height_mm: float, projection: Projection) -> Part:
     """It was measured as if it lay in the plane."""
     if not height_mm:
-        return replace(part, height_mm=None)
+        return part.changed(height_mm=None)
     seen = np.array(complex(part.x_mm or 0, part.y_mm or 0))
     point = complex(projection.remove_parallax(seen, np.array(height_mm)))
-    return replace(part, x_mm=point.real, y_mm=point.imag, height_mm=height_mm)
+    return part.changed(x_mm=point.real, y_mm=point.imag, height_mm=height_mm)
 
 
 def _may_stand(screw: Part, projection: Projection) -> bool:

@@ -10,11 +10,15 @@ from typing import Self
 import cv2
 import numpy as np
 
+from boltseye.detection.letterbox import halved
+from boltseye.measuring.sampling import as_complex, sample
+
 THUMBNAIL = 320
 RADIUS = 6  # of a patch
-MARGIN = 3  # from the picture's edge, where a belt's rails are
 MOST = 32
-SPACING = 24  # between landmarks, so that one part makes few of them
+# These two count in pairs of pixels.
+MARGIN = 2  # from the picture's edge, where a belt's rails are
+SPACING = 12  # between landmarks, so that one part makes few of them
 LEAST_CORNER = 3.0  # grey levels a pixel, in a patch's weakest direction
 LEAST_CORRELATION = 0.75
 MATCHES = 3  # that are tried for each landmark, since parts look alike
@@ -33,15 +37,13 @@ class Thumbnail:
 
     @cached_property
     def pixels(self) -> np.ndarray:
-        small = cv2.resize(self._image, None, fx=1 / self.scale, fy=1 / self.scale)
-        return cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
+        grey = cv2.cvtColor(self._image, cv2.COLOR_BGR2GRAY)
+        return cv2.resize(grey, None, fx=1 / self.scale, fy=1 / self.scale)
 
     def patches_at(self, points: np.ndarray) -> np.ndarray:
         """(N, pixels of a patch), each less its mean."""
-        frame_px = (points[:, None] + _PATCH + (0.5 + 0.5j)) * self.scale - (0.5 + 0.5j)
-        columns = frame_px.real.astype(np.float32)
-        rows = frame_px.imag.astype(np.float32)
-        colours = cv2.remap(self._image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        middles_px = (points + (0.5 + 0.5j)) * self.scale - (0.5 + 0.5j)
+        colours = sample(self._image, middles_px[:, None] + _PATCH * self.scale)
         greys = cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY).astype(np.float32)
         return greys - greys.mean(axis=1, keepdims=True)
 
@@ -62,14 +64,15 @@ class Landmarks:
     @classmethod
     def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, time_s: float) -> Self:
         """The clearest corners that are not near the points `beside`."""
-        allowed = np.zeros(thumbnail.pixels.shape, np.uint8)
+        coarse = halved(thumbnail.pixels)  # a corner need not lie exactly in the middle of its patch
+        allowed = np.zeros(coarse.shape, np.uint8)
         allowed[MARGIN:-MARGIN, MARGIN:-MARGIN] = 1
-        for point in beside.tolist():
+        for point in (beside / 2).tolist():
             cv2.circle(allowed, (round(point.real), round(point.imag)), SPACING, (0,), cv2.FILLED)
-        corners = cv2.goodFeaturesToTrack(thumbnail.pixels, MOST - len(beside), 0.005, SPACING, mask=allowed)
+        corners = cv2.goodFeaturesToTrack(coarse, MOST - len(beside), 0.005, SPACING, mask=allowed)
         if corners is None:
             return cls.none()
-        points = corners[:, 0, 0].astype(float) + 1j * corners[:, 0, 1]
+        points = 2 * as_complex(corners[:, 0]).astype(complex)
         patches = thumbnail.patches_at(points)
         slopes = _slopes(patches)
         weakest = (np.mean(np.abs(slopes) ** 2, axis=1) - np.abs(np.mean(slopes**2, axis=1))) / 2
@@ -80,7 +83,8 @@ class Landmarks:
     def _of(cls, points: np.ndarray, patches: np.ndarray, time_s: float) -> Self:
         patches = _unit(patches)
         slopes = _slopes(patches)
-        inverses = np.linalg.pinv(np.stack([slopes.real, slopes.imag], axis=2))
+        transposed = np.stack([slopes.real, slopes.imag], axis=1)
+        inverses = np.linalg.inv(transposed @ transposed.transpose(0, 2, 1)) @ transposed  # least squares
         times_s = np.full(len(points), time_s)
         solvers = inverses[:, 0] + 1j * inverses[:, 1]
         return cls(points, patches, solvers, times_s, times_s.copy(), np.zeros(len(points), bool))

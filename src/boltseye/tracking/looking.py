@@ -13,15 +13,19 @@ from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
 from boltseye.tracking.tracks import Tracks
 
-PAUSE_S = 0.09  # between two rounds of looks: they are far cheaper together than one by one
+ROUND_S = 0.125  # about so long between two rounds of looks: they are far cheaper together than one by one
+PAUSE_S = 0.09  # at the least, between two looks at one part
 # Between looks at a part to which nothing seems to happen. On a belt, its place drifts.
 REFRESH_ON_TRAY_S = 4.0
 REFRESH_ON_BELT_S = 1.5
 RETRY_S = 0.3
 REFRESH_PATIENCE = 1.3  # a refresh waits so much longer, if no other look is due
-FEWEST_REFRESHES = 3  # in one round
-BURST_FRAMES = 3
-ALWAYS_AFFORDABLE = 6  # looks in one frame
+FEWEST_REFRESHES = 2  # in one round
+BURST_S = 0.3  # in which every part gets one look
+FEW_TRACKS = 4  # are no burst
+# Looks in one frame. On a belt, parts keep arriving, so to spread their looks would only cost more rounds.
+AFFORDABLE_ON_TRAY = 2
+AFFORDABLE_ON_BELT = 8
 SLOW_FRAME_S = 0.15
 SHIFTED_GRAINS = 3.0  # from one look to the next, and the part has been moved
 CALM_SLACK = 3  # on the change of shape that is allowed, if the detector saw nothing happen
@@ -43,7 +47,7 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     refresh_s = REFRESH_ON_BELT_S if observation.belt.velocity else REFRESH_ON_TRAY_S
     ages_s = np.where(whole & ~due, observation.time_s - tracks.looked_s, 0)
     if ages_s.max(initial=0) > refresh_s * (1 if due.any() else REFRESH_PATIENCE):
-        share = max(observation.elapsed_s, PAUSE_S) / refresh_s
+        share = max(observation.elapsed_s, ROUND_S) / refresh_s
         count = max(FEWEST_REFRESHES, math.ceil(len(tracks) * share))
         oldest = ages_s.argsort()[-count:]
         due[oldest[ages_s[oldest] > refresh_s / 2]] = True
@@ -53,11 +57,12 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     return rows[tracks.looked_s[rows].argsort(kind="stable")]
 
 
-def most_looks(tracks: Tracks, elapsed_s: float) -> int:
+def most_looks(tracks: Tracks, observation: Observation) -> int:
     """In one frame. A burst of new parts is spread over frames, unless frames are slow anyway."""
-    if elapsed_s >= SLOW_FRAME_S:
+    if observation.elapsed_s >= SLOW_FRAME_S or len(tracks) <= FEW_TRACKS:
         return len(tracks)
-    return max(ALWAYS_AFFORDABLE, math.ceil(len(tracks) / BURST_FRAMES))
+    affordable = AFFORDABLE_ON_BELT if observation.belt.running else AFFORDABLE_ON_TRAY
+    return max(affordable, round(len(tracks) * observation.elapsed_s / BURST_S))
 
 
 def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation: Observation) -> None:

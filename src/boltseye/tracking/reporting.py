@@ -1,6 +1,5 @@
 """From the rows of the table to the parts of a scene."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,8 +45,7 @@ def _as_it_is_now(verdict: Part, track_id: int, now: Situation) -> Part:
     left, top, width, height = verdict.box
     shift_px = now.pixel - complex(*verdict.outline[:2])
     in_mm = verdict.x_mm is not None
-    return replace(
-        verdict,
+    return verdict.changed(
         box=(left + shift_px.real, top + shift_px.imag, width, height),
         outline=(now.pixel.real, now.pixel.imag, *verdict.outline[2:]),
         x_mm=now.point.real if in_mm else None,

@@ -1,6 +1,7 @@
 """What lasts from one frame to the next: the tracker, the count of ids, and a corrected calibration."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Pause, Scene
 from boltseye.tracking.correction import SheetCorrection
 from boltseye.tracking.observation import TrackingSettings
+from boltseye.tracking.rest import Rest
 from boltseye.tracking.scale import size_tables
 from boltseye.tracking.tracker import SecondLook, Tracker
 
@@ -17,7 +19,7 @@ HAND_PATIENCE_S = 10.0
 
 
 class Stream:
-    """For each frame, call `check_calibration` and then `track`."""
+    """For each frame, call `unchanged`. If it gives no scene, call `check_calibration` and then `track`."""
 
     def __init__(self, measurer: SecondLook, catalogue: Catalogue) -> None:
         self.ids = itertools.count(1)  # a successor takes them over
@@ -29,11 +31,23 @@ class Stream:
         self._pause: Pause | None = None
         self._had_parts = False
         self._unobstructed_s = 0.0
+        self._rest: tuple[Rest, Scene, TrackingSettings] | None = None
 
     @property
     def looking_s(self) -> float:
         """What the last frame's second looks took."""
         return self.tracker.looking_s if self.tracker is not None else 0.0
+
+    def unchanged(self, image: np.ndarray, time_s: float, settings: TrackingSettings) -> Scene | None:
+        """The last scene again, if all was at rest in it and the picture has not changed since."""
+        tracker = self.tracker
+        if tracker is None or self._rest is None or not tracker.at_rest or time_s < tracker.time_s:
+            return None
+        rest, scene, its_settings = self._rest
+        if settings != its_settings or not rest.lasts(image, time_s):
+            return None
+        tracker.rest_until(time_s)
+        return replace(scene, time_s=time_s)
 
     def check_calibration(self, image: np.ndarray, time_s: float) -> Calibration | None:
         """The calibration that holds for this frame."""
@@ -63,6 +77,7 @@ class Stream:
             self._unobstructed_s = time_s
         self._pause = scene.pause
         self._had_parts = bool(scene.parts)
+        self._rest = (Rest(image), scene, settings) if tracker.at_rest else None
         return scene
 
     def reset(self) -> None:

@@ -5,6 +5,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from boltseye.measuring.sampling import sample
+
 CELLS = 64  # of a coarse grid, along the picture's longer side
 TEXTURE_STEP = 1 / 320  # of that side: the distance over which texture is measured
 TEXTURE_PERCENTILE = 35  # low, so that even a tray that is half full of parts does not count as texture
@@ -65,11 +67,8 @@ class Surface:
 
     def colours_at(self, points_px: np.ndarray) -> np.ndarray:
         """The mean of the four pixels nearest to each complex point, which halves the noise."""
-        flat_px = points_px.reshape(-1, points_px.shape[-1])
-        columns = np.rint(flat_px.real).astype(np.float32) - 0.5
-        rows = np.rint(flat_px.imag).astype(np.float32) - 0.5
-        colours = cv2.remap(self.image, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return colours.reshape(*points_px.shape, 3).astype(np.float32)
+        corners_px = np.rint(np.ascontiguousarray(points_px, np.complex64).view(np.float32)) - np.float32(0.5)
+        return sample(self.image, corners_px.view(np.complex64)).astype(np.float32)
 
     def holds(self, points_px: np.ndarray) -> np.ndarray:
         height, width = self.image.shape[:2]

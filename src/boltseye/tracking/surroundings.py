@@ -5,7 +5,6 @@ r"""Whether there is bare surface all round a part, by its pixels. What the dete
  / | | | | | \        or another colour is something else.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -82,7 +81,7 @@ def with_clearance(
     rows = np.flatnonzero(clear)
     clear[rows] = is_bare_around(Surface(image), projection, footprints, rows, radius_mm)
     answers = iter(clear.tolist())
-    return [replace(part, clear=next(answers)) if part.footprint_mm else part for part in parts]
+    return [part.changed(clear=next(answers)) if part.footprint_mm else part for part in parts]
 
 
 def is_bare_around(

@@ -20,7 +20,7 @@ from boltseye.tracking.association import associate
 from boltseye.tracking.belt import Belt
 from boltseye.tracking.following import Follower, admit
 from boltseye.tracking.guard import Guard
-from boltseye.tracking.looking import PAUSE_S, SLOW_FRAME_S, due_rows, most_looks, take_looks
+from boltseye.tracking.looking import ROUND_S, SLOW_FRAME_S, due_rows, most_looks, take_looks
 from boltseye.tracking.neighbours import mark_neighbours, survey
 from boltseye.tracking.observation import Observation, TrackingSettings
 from boltseye.tracking.occlusion import OcclusionWatch
@@ -31,6 +31,7 @@ from boltseye.tracking.surface import Surface
 from boltseye.tracking.tracks import MEMORY_S, Tracks
 
 FLICKER_S = 0.5  # an unseen track that is not confirmed is kept this long
+YOUNG_S = 0.3  # a tracker that is younger is still learning the camera's landmarks
 SHORTEST_INTERVAL_S = 0.001  # between two frames
 
 
@@ -55,6 +56,7 @@ class Tracker:
         self.projection = Projection(measurer.calibration, size_px)
         self.time_s = -math.inf
         self.looking_s = 0.0  # what the last frame's second looks took
+        self.at_rest = False  # while the picture stays as it is, so will the scene
         self._measurer = measurer
         self._ids = ids or itertools.count(1)
         self._tracks = Tracks.new(0)
@@ -63,6 +65,7 @@ class Tracker:
         self._occlusion = OcclusionWatch(self.projection)
         self._guard = Guard(self.projection, size_tables) if measurer.calibration else None
         self._reporter = Reporter()
+        self._began_s = math.inf
         self._looked_s = -math.inf
         self._looks_waiting = False
         self._layout: tuple = ()  # for which the neighbours were last marked
@@ -82,6 +85,7 @@ class Tracker:
         interval_s = time_s - self.time_s if math.isfinite(self.time_s) else 0.0
         elapsed_s = min(max(interval_s, SHORTEST_INTERVAL_S), MEMORY_S)
         self.time_s = time_s
+        self._began_s = min(self._began_s, time_s)
         points = as_points(self._measurer.rough_positions(found))
         observation = Observation(
             Surface(image), time_s, elapsed_s, found, points, settings, self.projection, self._belt
@@ -92,7 +96,7 @@ class Tracker:
         self._mark_occluded(observation)
         self._follower.follow(self._tracks, observation)
         self.looking_s = 0.0
-        if self._looks_waiting or time_s - self._looked_s >= PAUSE_S:
+        if self._looks_waiting or time_s - self._looked_s >= ROUND_S - elapsed_s / 2:
             self._look(observation)
 
         outlines = self._expected_outlines()
@@ -105,7 +109,15 @@ class Tracker:
             if self._guard
             else None
         )
+        self.at_rest = not pause and self._has_nothing_to_do(observation)
         return self._report(observation, outlines[~gone], pause)
+
+    def rest_until(self, time_s: float) -> None:
+        """For a frame that is skipped. Nothing has happened, so no look has grown older."""
+        skipped_s = time_s - self.time_s
+        self._belt.advance(min(skipped_s, MEMORY_S))
+        self._tracks.looked_s += skipped_s
+        self.time_s = time_s
 
     @property
     def obstructed(self) -> bool:
@@ -119,6 +131,23 @@ class Tracker:
         """What is known of the camera's mounting and focus stays."""
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
+        self.at_rest = False
+
+    def _has_nothing_to_do(self, observation: Observation) -> bool:
+        """Whether the same picture again could bring no news."""
+        tracks = self._tracks
+        is_young = observation.time_s - self._began_s < YOUNG_S
+        if is_young or self._occlusion.sees_anything or self._looks_waiting or self._belt.velocity:
+            return False
+        real = observation.is_real(tracks)
+        is_done = ~states.is_disturbed(tracks) & ((tracks.settled & ~tracks.moving) | ~tracks.whole)
+        is_surveyed = (tracks.surveyed_s == observation.time_s) | np.isinf(tracks.surveyed_s)
+        is_retried = ~real & (tracks.id != 0) & tracks.seen
+        has_all_detections = np.count_nonzero(tracks.seen & tracks.measured) == len(observation.detections)
+        is_steady = self._belt.steady or not real.any()
+        return bool(
+            is_steady and has_all_detections and (is_done & is_surveyed)[real].all() and not is_retried.any()
+        )
 
     def _expected_outlines(self) -> np.ndarray:
         """Where the belt has carried each part, seen or not."""
@@ -131,7 +160,10 @@ class Tracker:
         may_be_part = observation.detections.scores >= observation.settings.min_score
         false_alarms = tracks.seen & tracks.measured & ~observation.is_real(tracks)
         may_be_part[tracks.detection[false_alarms]] = False
+        saw_anything = self._occlusion.sees_anything
         self._occlusion.update(observation.surface, observation.detections.outlines[may_be_part])
+        if saw_anything and not self._occlusion.sees_anything:
+            states.disturb(tracks, false_alarms)  # the gantry may have spoilt a look at a true part
         tracks.occluded[:] = False
         if self._occlusion.sees_anything:
             outlines = np.where(tracks.measured[:, None], self._expected_outlines(), tracks.outline)
@@ -140,7 +172,7 @@ class Tracker:
     def _look(self, observation: Observation) -> None:
         tracks = self._tracks = admit(self._tracks, observation, self._occlusion)
         due = due_rows(tracks, observation)
-        rows = due[: most_looks(tracks, observation.elapsed_s)]
+        rows = due[: most_looks(tracks, observation)]
         self._looks_waiting = len(rows) < len(due)
         if not len(rows):
             return

@@ -142,9 +142,7 @@ def _side_for(sample: Sample) -> int:
 
 def _resized(example: LabelledImage, side_px: int) -> LabelledImage:
     height, width = example.image.shape[:2]
-    size = Letterbox.fit((width, height), None, side_px).scaled_size
-    method = cv2.INTER_AREA if size[0] < width else cv2.INTER_LINEAR
-    image = cv2.resize(example.image, size, interpolation=method)
+    image = Letterbox.fit((width, height), None, side_px).scale(example.image)
     return moved(example, np.eye(2) * side_px / max(width, height), np.zeros(2), image)
 
 

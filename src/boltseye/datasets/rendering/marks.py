@@ -76,7 +76,9 @@ def _knots(ground: np.ndarray, rng: Generator) -> None:
     for _ in range(rng.integers(1, 6)):
         centre_px = _spot(ground, rng)
         radius_px = rng.lognormal(1.9, 0.5)
-        wobble = sum(rng.normal(0, 0.12) * np.sin(n * turns_rad + rng.uniform(0, 7)) for n in (2, 3, 4, 5))
+        wobble = rng.normal(0, 0.12, 4) @ np.sin(
+            np.outer((2, 3, 4, 5), turns_rad) + rng.uniform(0, 7, (4, 1))
+        )
         ring = (1 + wobble)[:, None] * np.column_stack([np.cos(turns_rad), np.sin(turns_rad)])
         _stroke(shade, np.array([centre_px, centre_px]), (rng.uniform(0, 120),), 2.6 * radius_px)
         for share in (1, rng.uniform(0.1, 0.6)):
