@@ -4,7 +4,8 @@
     python benchmarks/speed.py --soak 0                    without the peers, and without the long run
 
 Everything runs on one thread and is measured in CPU time, in short turns, so a busy computer slows all alike.
-Frames are 1280x720, from the belt of `boltseye bench`. Exits 1 if a target is missed.
+Frames are 1280x720, from the belt of `boltseye bench`. Only the race on the rig's files in ../shared goes by
+the clock, with default threads, and needs an idle computer. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -28,6 +29,7 @@ import numpy as np
 import psutil
 
 import boltseye.dashboard  # noqa: F401 (it counts towards the camera half's memory)
+from boltseye.detection.letterbox import Letterbox
 from boltseye.detection.model_format import SHIPPED_INT8
 from boltseye.detection.network import OnnxNetwork
 from boltseye.diagnostics.bench import SETTLING_FRAMES, BeltRun
@@ -35,6 +37,8 @@ from boltseye.diagnostics.conveyor import CROWDED, LAP_FRAMES, ROOMY, Conveyor
 from boltseye.pipeline import Pipeline
 
 PEERS = ("yolo11n-obb", "yolo26n-obb")
+PEER_IN_INT8 = "yolo11n-obb-int8"
+RIG = Path(__file__).resolve().parents[2] / "shared" / "rig"
 TURN_FRAMES = 8  # in a row, so that each contender has warm caches
 cv2.setNumThreads(1)
 
@@ -104,13 +108,51 @@ def predicting(peer, name, count):
         yield float(answer.split()[1]), np.nan, int(answer.split()[2])
 
 
+def python_of(environment):
+    folders = os.pathsep.join(str(environment / sub) for sub in ("bin", "Scripts"))
+    return shutil.which("python", path=folders) or sys.exit(f"{environment}: not a Python environment")
+
+
+def write_peer_in_int8(models, stills):
+    """With the same 7-bit weights as ours."""
+    import onnx  # here, so that it does not count towards the camera half's memory
+
+    from boltseye.deploy.int8 import quantised
+
+    path = models / f"{PEER_IN_INT8}.onnx"
+    if not path.exists():
+        pictures = [Letterbox.fit((1280, 720), (640, 384)).apply(still) for still in stills]
+        onnx.save(quantised(onnx.load(models / f"{PEERS[0]}.onnx"), pictures, seven_bits=True), path)
+
+
+def race_on_files(options):
+    """Milliseconds a picture by the clock: `boltseye detect` less its start, and the peer's `predict`."""
+    environment = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+
+    def run(*command):
+        start_s = time.perf_counter()
+        printed = subprocess.check_output(command, env=environment, encoding="utf-8")
+        return 1000 * (time.perf_counter() - start_s), printed
+
+    scenes = sorted((RIG / "scenes").iterdir())
+    with tempfile.TemporaryDirectory() as folder:
+        calibration = Path(folder, "rig.json")
+        boltseye = sys.executable, "-m", "boltseye"
+        run(*boltseye, "calibrate", RIG / "board", "--plane", RIG / "plane.jpg", "-o", calibration)
+        detect = *boltseye, "detect", "--json", "--calibration", calibration
+        peer = python_of(options.peers), Path(__file__).parent / "peers" / "time_files.py"
+        turns = []
+        for _ in range(3):
+            ours_ms = (run(*detect, *scenes)[0] - run(*detect, scenes[0])[0]) / (len(scenes) - 1)
+            printed = run(*peer, options.models / f"{PEERS[0]}.onnx", RIG / "scenes")[1]
+            turns.append((ours_ms, float(printed.split()[-1])))
+    return np.median(turns, axis=0)
+
+
 @contextlib.contextmanager
 def open_peer(environment, models, stills):
-    python = shutil.which(
-        "python", path=os.pathsep.join(str(environment / sub) for sub in ("bin", "Scripts"))
-    )
-    if not python:
-        sys.exit(f"{environment}: not a Python environment")
+    python = python_of(environment)
+    write_peer_in_int8(models, stills)
     with tempfile.TemporaryDirectory() as folder:
         np.save(frames := Path(folder, "frames.npy"), stills)
         command = [python, Path(__file__).parent / "peers" / "time_predict.py", models, frames]
@@ -132,10 +174,8 @@ def race(options):
     }
     with contextlib.ExitStack() as stack:
         if options.peers:
-            peer = stack.enter_context(
-                open_peer(options.peers, options.models or options.peers / "models", stills)
-            )
-            contenders |= {name: predicting(peer, name, len(stills)) for name in PEERS}
+            peer = stack.enter_context(open_peer(options.peers, options.models, stills))
+            contenders |= {name: predicting(peer, name, len(stills)) for name in (*PEERS, PEER_IN_INT8)}
         frames = defaultdict(list)
         for _, (name, contender) in itertools.product(
             range(options.frames // TURN_FRAMES), contenders.items()
@@ -184,7 +224,10 @@ def main():
     parser.add_argument("--models", type=Path, help="their ONNX exports; by default, PEERS/models")
     parser.add_argument("--frames", type=int, default=LAP_FRAMES, help="for each contender")
     parser.add_argument("--soak", type=int, default=100_000, help="frames in the long run")
+    parser.add_argument("--no-files", action="store_true", help="leave out the race on files")
     options = parser.parse_args()
+    if options.peers:
+        options.models = options.models or options.peers / "models"
 
     times = race(options)
     print(
@@ -205,10 +248,16 @@ def main():
     if options.peers:
         peer_ms = median(times[PEERS[0]][0])
         checks += [
-            (f"streamed frame / {PEERS[0]}", mean(times["stream"][0]) / peer_ms, 0.75),
-            (f"outside the networks / {PEERS[0]}", mean(times["stream"][1]) / peer_ms, 0.12),
-            (f"calibrated still / {PEERS[0]}", mean(times["still"][0]) / peer_ms, 1.0),
+            (f"streamed frame / {PEERS[0]}", mean(times["stream"][0]) / peer_ms, 0.4),
+            (f"outside the networks / {PEERS[0]}", mean(times["stream"][1]) / peer_ms, 0.08),
+            (f"calibrated still / {PEERS[0]}", mean(times["still"][0]) / peer_ms, 0.9),
         ]
+    if options.peers and RIG.exists() and not options.no_files:
+        ours_ms, peer_ms = race_on_files(options)
+        print(
+            f"\nOn the rig's files, ms a picture: `boltseye detect` {ours_ms:.1f}, {PEERS[0]} {peer_ms:.1f}"
+        )
+        checks.append((f"`detect` on files / {PEERS[0]}", ours_ms / peer_ms, 1.0))
     checks.append(("memory of the camera half, MB", in_new_process(memory_mb, 2 * SETTLING_FRAMES), 300))
     if options.soak:
         rows = in_new_process(soak, options.soak)

@@ -36,7 +36,7 @@ def open_model(path, frame):
     """
     model = YOLO(path, task="obb")
     scores = model(frame, imgsz=SHAPE, conf=0.01)[0].obb.conf
-    return model, float(scores[: BOXES + 1][-1])
+    return model, float(scores[: BOXES + 1][-1]) if len(scores) else 0.01
 
 
 def main(folder, frames_path):

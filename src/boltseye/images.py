@@ -182,7 +182,9 @@ def _decode(file: Image.Image) -> np.ndarray:
         if strip.has_transparency_data:
             pixels = as_bgr(cv2.cvtColor(np.asarray(strip.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
         else:
-            pixels = cv2.cvtColor(np.asarray(strip.convert("RGB")), cv2.COLOR_RGB2BGR)
+            pixels = np.frombuffer(strip.convert("RGB").tobytes("raw", "BGR"), np.uint8).reshape(
+                -1, file.width, 3
+            )
         image[top : top + STRIP_ROWS] = pixels
     return image
 

@@ -143,8 +143,8 @@ class Pipeline:
         The scene's `stage_ms` add up to the time that this call took.
         """
         if self.calibration and self.calibration.needs_turning_back(image):
-            scene = self.step(as_stored(image), time_s)
-            return replace(scene, parts=tuple(_as_displayed(scene.parts, image)))
+            stored = self.step(as_stored(image), time_s)
+            return replace(stored, parts=tuple(_as_displayed(stored.parts, image)))
         if not math.isfinite(time_s):
             raise UserError(f"a frame's time must be a number of seconds, not {time_s}")
         start_s = time.perf_counter()

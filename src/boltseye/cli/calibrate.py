@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from boltseye.cli import board_options as options
+from boltseye.cli.progress import busy, with_progress
 from boltseye.errors import UserError
 from boltseye.files import mark_of, require_replaceable
 from boltseye.images import find_images, read_image, write_drawing
@@ -16,6 +17,7 @@ from boltseye.metrology.coverage import advise
 from boltseye.metrology.report import draw_report
 from boltseye.metrology.solver import require_few_enough, solve
 from boltseye.metrology.views import View, find_board, other_board_in
+from boltseye.parallel import in_parallel
 
 REPORT_SUFFIX = ".report.png"
 
@@ -46,7 +48,8 @@ def command(
     plane_view = _find_plane_view(plane, board)
     views, unreadable = _find_views([path for path in paths if path.resolve() != plane.resolve()], board)
 
-    solution = solve(views, plane_view, thickness_mm)
+    with busy("Solving"):
+        solution = solve(views, plane_view, thickness_mm)
     for view, why in solution.dropped:
         print(f"dropped {view.name}: {why}", file=sys.stderr)
     print(f"{board}; {thickness_mm:g} mm thick (--thickness-mm)", *solution.summary(), sep="\n")
@@ -75,9 +78,10 @@ def _find_views(paths: list[Path], board: Board) -> tuple[list[View], bool]:
     views = []
     unreadable = False
     contradicted = False
-    for path in paths:
+    searches = in_parallel(lambda path: find_board(read_image(path), board, str(path)), paths)
+    for path, search in with_progress(searches, "Finding the board", len(paths)):
         try:
-            views.append(find_board(read_image(path), board, str(path)))
+            views.append(search.result())
         except BoardNotFound as error:
             if isinstance(error, WrongBoard):
                 if contradicted:  # one such photo may be a stray; two are not

@@ -13,11 +13,13 @@ from rich.text import Text
 from boltseye.cli import options
 from boltseye.cli.drawings import is_drawing
 from boltseye.cli.photos import Photos
+from boltseye.cli.progress import with_progress
 from boltseye.counting import CSV_MARK, Count, count_parts
 from boltseye.errors import UserError
 from boltseye.files import require_replaceable, write_output
 from boltseye.images import read_image
 from boltseye.link.labels import printable
+from boltseye.parallel import network_threads_for
 from boltseye.parts.sizes import format_size
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Part
@@ -42,16 +44,16 @@ def command(
     """Count the parts in photos by kind, size and label. Sizes come from `boltseye sheet`."""
     if csv:
         require_replaceable(csv, CSV_MARK)
-    settings = Settings(score, overlap, input_px)
-    pipeline = Pipeline(
-        calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
-    )
     photos = Photos(paths, draw, "count")
     # A photo that is named twice, or an earlier drawing of it, would double the totals.
     photos.files = list({file.resolve(): file for file in photos.files if not is_drawing(file)}.values())
     if not photos.files and not photos.failed:
         raise UserError("these are drawings that boltseye made; count the photos themselves")
 
+    settings = Settings(score, overlap, input_px, threads=network_threads_for(photos.files))
+    pipeline = Pipeline(
+        calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
+    )
     parts_by_photo = {}
     for file, photo in photos.measure(pipeline, ruler_mm, mm_per_px):
         parts_by_photo[file.as_posix()] = photo.parts
@@ -69,7 +71,7 @@ def command(
     if csv:
         write_output(csv, count.to_csv(), CSV_MARK)
     if photos.drawings:
-        for name in parts_by_photo:  # read again, as the numbers are known only now
+        for name in with_progress(parts_by_photo, "Drawing"):  # read again: only now are the numbers known
             photos.drawings.write(Path(name), count.draw(name, read_image(name)))
     raise typer.Exit(photos.failed)
 

@@ -3,17 +3,16 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import track
 from typer import Argument, Option
 
 from boltseye.cli import options
+from boltseye.cli.progress import busy, with_progress
 from boltseye.datasets.checking import check_dataset, split_dataset
 from boltseye.datasets.preview import write_previews
 from boltseye.datasets.reading import parse_classes, read_dataset
@@ -30,7 +29,6 @@ from boltseye.pipeline import Pipeline, Settings
 
 MAX_LISTED = 20  # of each severity; --json has them all
 RENDER_SIZE = (640, 384)
-Item = TypeVar("Item")
 
 Source = Annotated[Path, Argument(help="A dataset's folder, its data.yaml, or a COCO file.")]
 Output = Annotated[Path, Option("--out", "--output", "-o", help="A new folder.")]
@@ -48,7 +46,8 @@ def check(
     as_json: Annotated[bool, Option("--json", help="One line of JSON.")] = False,
 ) -> None:
     """Count the labels and list the problems. Exits 1 if something could not be read."""
-    dataset = check_dataset(read_dataset(path, parse_classes(classes)))
+    with busy("Checking"):
+        dataset = check_dataset(read_dataset(path, parse_classes(classes)))
     if as_json:
         report = {
             "images": len(dataset.samples),
@@ -83,7 +82,9 @@ def split(
 ) -> None:
     """Copy a dataset into train, val and test, keeping the pictures of one scene together."""
     require_new(out)
-    _write(split_dataset(_read(path, classes).whole(), val, test, seed), out, to)
+    with busy("Comparing the pictures"):
+        dataset = split_dataset(_read(path, classes).whole(), val, test, seed)
+    _write(dataset, out, to)
 
 
 @command.command()
@@ -111,7 +112,7 @@ def render(
     catalogue = Catalogue.load(parts) if parts else Catalogue.standard()
     maker = SceneMaker(RENDER_SIZE, catalogue, read_surfaces(surfaces or []))
     calibrated = Calibration.load(calibration) if calibration else None
-    _describe(render_dataset(out, maker, _progress(range(count), "rendering"), seed, calibrated))
+    _describe(render_dataset(out, maker, with_progress(range(count), "Rendering"), seed, calibrated))
     print(f"wrote {out}")
 
 
@@ -129,7 +130,7 @@ def prelabel(
     require_new(out)
     pipeline = Pipeline(model=model, settings=Settings(min_score=score))
     paths, samples = find_images(photos), []
-    for path in _progress(paths, "labelling"):
+    for path in with_progress(paths, "Labelling"):
         try:
             samples.append(label_photo(path, pipeline))
         except UserError as error:
@@ -150,7 +151,8 @@ def _read(path: Path, classes: list[str] | None) -> Dataset:
 
 
 def _write(dataset: Dataset, folder: Path, to: str) -> None:
-    notes = write_dataset(dataset, folder, to.lower())
+    with busy("Writing"):
+        notes = write_dataset(dataset, folder, to.lower())
     _describe(dataset)
     print(*(f"note: {note}" for note in notes), f"wrote {folder}", sep="\n")
 
@@ -182,8 +184,3 @@ def _listed(problems: Sequence[Problem]) -> list[str]:
         if len(own) > MAX_LISTED:
             lines.append(f"... and {len(own) - MAX_LISTED} more {severity}s: `check --json` lists them all")
     return lines
-
-
-def _progress(items: Sequence[Item], doing: str) -> Iterable[Item]:
-    console = Console(stderr=True)
-    return track(items, doing, console=console, transient=True, disable=not console.is_terminal)

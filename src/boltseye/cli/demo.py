@@ -7,11 +7,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-from rich.console import Console
-from rich.progress import Progress
 from typer import Option
 
 from boltseye.cli import options
+from boltseye.cli.progress import progress_bar
 from boltseye.dashboard.playback import Playback
 from boltseye.dashboard.viewer import Viewer
 from boltseye.errors import UserError
@@ -135,8 +134,7 @@ def _prepare(output: Path) -> None:
 
 
 def _run(rig: Rig, movie: Movie, playback: Playback, viewer: Viewer | None) -> Summary:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    with progress_bar() as progress:
         task = progress.add_task("Sorting", total=playback.total)
 
         def on_frame(moment: Moment) -> None:

@@ -15,6 +15,7 @@ from boltseye.cli.videos import detect_in_video
 from boltseye.drawing import annotate, size_of
 from boltseye.errors import UserError
 from boltseye.link.labels import printable
+from boltseye.parallel import network_threads_for
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import CoordinateFrame, Part
 from boltseye.videos import is_video
@@ -36,13 +37,13 @@ def command(
     draw: Annotated[Path | None, typer.Option(help="A folder to write annotated copies into.")] = None,
 ) -> None:
     """Find the parts in pictures or videos. The printed sheet or a calibration gives mm and sizes."""
-    settings = Settings(score, overlap, input_px)
-    pipeline = Pipeline(
-        calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
-    )
     photos = Photos(paths, draw, "detect")
     videos = [file for file in photos.files if is_video(file)]
     photos.files = [file for file in photos.files if not is_video(file)]
+    settings = Settings(score, overlap, input_px, threads=network_threads_for(photos.files))
+    pipeline = Pipeline(
+        calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
+    )
     for file, photo in photos.measure(pipeline, ruler_mm, mm_per_px):
         frame = CoordinateFrame.of(photo.calibration)
         if as_json:

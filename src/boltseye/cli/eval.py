@@ -6,18 +6,18 @@ import sys
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-from rich.console import Console
-from rich.progress import Progress
 from typer import Option
 
 from boltseye.cli import options
 from boltseye.cli.dataset import Classes, Source
+from boltseye.cli.progress import busy, progress_bar
 from boltseye.cli.tables import print_table
 from boltseye.datasets.checking import check_dataset
 from boltseye.datasets.reading import parse_classes, read_dataset
 from boltseye.datasets.samples import Dataset, Sample
 from boltseye.errors import UserError
 from boltseye.files import new_folder, require_new
+from boltseye.parallel import network_threads_for
 from boltseye.parts.kinds import ANY_FASTENER
 from boltseye.parts.names import fold
 from boltseye.pipeline import Pipeline, Settings
@@ -56,20 +56,19 @@ def command(
     out = out or next(folder for folder in folders if not folder.exists())
     require_new(out)
     entrants = _entrants(models or [SHIPPED], gauges or [SHIPPED])
-    settings = Settings(score, overlap, input_px)
+    dataset = read_dataset(path, parse_classes(classes)).whole()
+    samples = choose_split(dataset, split)
+    settings = Settings(score, overlap, input_px, threads=network_threads_for([one.path for one in samples]))
     pipelines = [
         Pipeline(calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings)
         for model, gauge in entrants
     ]
-    dataset = read_dataset(path, parse_classes(classes)).whole()
-    samples = choose_split(dataset, split)
     names_of_all = set.intersection(*(set(map(fold, pipeline.labels)) for pipeline in pipelines))
     warnings = _warnings(dataset, samples, pipelines)
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
 
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    with progress_bar() as progress:
         task = progress.add_task("Scoring", total=len(samples) * len(pipelines))
         evaluations = [
             evaluate(pipeline, dataset, samples, iou, by_family, names_of_all, lambda: progress.advance(task))
@@ -86,7 +85,7 @@ def command(
         "settings": f"score {score:g}, overlap {overlap:g}, input {input_px} px, IoU {iou:g}",
     }
     title = f"{dataset.root.resolve().name}: {' against '.join(names)}"
-    with new_folder(out) as draft:
+    with new_folder(out) as draft, busy("Writing the report"):
         page = result.write(draft, title, warnings, facts | provenance.software() | provenance.computer())
     if as_json:
         print(json.dumps(result.record()))

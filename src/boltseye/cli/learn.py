@@ -8,6 +8,7 @@ import typer
 
 from boltseye.cli import options
 from boltseye.cli.drawings import is_drawing
+from boltseye.cli.progress import with_progress
 from boltseye.datasets.example_folders import examples_from, find_example_photos, loose_photos
 from boltseye.errors import UserError
 from boltseye.files import require_replaceable
@@ -42,7 +43,7 @@ def command(
         _warn(f"{path}: it is in no subfolder, so it has no name; it is left out")
 
     learned = pipeline.learned
-    for name, photos in photos_by_name.items():
+    for name, photos in with_progress(photos_by_name.items(), "Learning"):
         photos = [path for path in photos if not is_drawing(path)]
         examples = examples_from(pipeline, name, photos, ruler_mm or RULER_MM, _warn)
         if not examples:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 from typer import Argument, Option
 
+from boltseye.cli.progress import progress_bar
 from boltseye.cli.tables import print_table
 from boltseye.errors import UserError
 
@@ -37,8 +36,8 @@ def command(
     from boltseye.lab.study import Study
 
     study = Study.load(file, dict(map(_setting, fixed or [])), seeds)
-    out, console = out or Path("runs", file.stem), Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    out = out or Path("runs", file.stem)
+    with progress_bar() as progress:
         task = progress.add_task("Trials")
         results = run_study(
             study, out, workers, ray, lambda done, total: progress.update(task, completed=done, total=total)

@@ -1,7 +1,6 @@
 """`boltseye detect` on a video: every frame goes through the tracker, and each track is counted once."""
 
 import json
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -9,11 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from boltseye.cli.count import print_count
 from boltseye.cli.drawings import Drawings
+from boltseye.cli.progress import with_progress
 from boltseye.counting import count_parts
 from boltseye.drawing import annotate
 from boltseye.metrology.calibration import Calibration
@@ -38,7 +36,7 @@ def detect_in_video(
     cut_short = None
     with writer or nullcontext():
         try:
-            for number, (image, scene) in enumerate(_scenes(pipeline, path, mm_per_px, not as_json)):
+            for number, (image, scene) in enumerate(_scenes(pipeline, path, mm_per_px)):
                 if as_json and line:
                     print(json.dumps(line), flush=True)
                 line = _line(path, number, scene)
@@ -62,13 +60,9 @@ def detect_in_video(
         raise cut_short
 
 
-def _scenes(
-    pipeline: Pipeline, path: Path, mm_per_px: float | None, show_progress: bool
-) -> Iterator[tuple[np.ndarray, Scene]]:
+def _scenes(pipeline: Pipeline, path: Path, mm_per_px: float | None) -> Iterator[tuple[np.ndarray, Scene]]:
     pipeline.reset()
-    hidden = not (show_progress and sys.stderr.isatty())
-    frames = track(read_video(path), "Frames", console=Console(stderr=True), transient=True, disable=hidden)
-    for image, time_s in frames:
+    for image, time_s in with_progress(read_video(path), "Frames"):
         if mm_per_px and not pipeline.calibration:
             camera = Camera.from_scale((image.shape[1], image.shape[0]), mm_per_px)
             pipeline = pipeline.recalibrated(Calibration(camera))

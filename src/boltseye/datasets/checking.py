@@ -9,6 +9,7 @@ from boltseye.datasets.duplicates import group_scenes, thumbnail
 from boltseye.datasets.samples import SPLITS, Dataset, Problem
 from boltseye.errors import UserError
 from boltseye.images import read_image
+from boltseye.parallel import in_parallel
 
 
 def check_dataset(dataset: Dataset) -> Dataset:
@@ -63,9 +64,12 @@ def _deal(sizes: Sequence[int], shares: np.ndarray, seed: int) -> list[int]:
 
 def _scenes(dataset: Dataset) -> tuple[Dataset, list[list[int]]]:
     samples, thumbnails, problems = [], [], list(dataset.problems)
-    for sample in dataset.samples:
+    readings = in_parallel(
+        lambda path: thumbnail(read_image(path)), [sample.path for sample in dataset.samples]
+    )
+    for sample, (_, reading) in zip(dataset.samples, readings, strict=True):
         try:
-            thumbnails.append(thumbnail(read_image(sample.path)))
+            thumbnails.append(reading.result())
             samples.append(sample)
         except UserError as error:
             problems.append(Problem("error", sample.path, str(error).removeprefix(f"{sample.path}: ")))

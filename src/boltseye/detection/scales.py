@@ -78,6 +78,7 @@ class Levels:
     def has_faint_crowd(self, level: int) -> bool:
         """Packed closely, even parts that are not small begin to look like a pattern."""
         found = self.at(level)
+        found = found[found.scores >= FAINT_SCORE]  # a lower threshold must not change the choice of level
         is_faint = (found.scores < CLEAR_SCORE) & (_widths_px(found) * self.zoom(level) < CROWD_PX)
         fewest = FEWEST_IN_CROWD if self.zoom(level) < FULL_ZOOM else FEWEST_TO_ENLARGE
         return bool(is_faint.sum() > max(SMALL_SHARE * len(found), fewest))

@@ -1,5 +1,6 @@
 """Scoring a model on labelled pictures."""
 
+import copy
 import json
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -21,6 +22,7 @@ from boltseye.lab.matching import MATCH_IOU, PictureOutcome, classes_for
 from boltseye.lab.metrics import METRICS, Outcomes, ratio
 from boltseye.lab.provenance import name_in
 from boltseye.lab.report import Cell, Report, Section, Table, write_csv
+from boltseye.parallel import in_parallel
 from boltseye.parts.kinds import FAMILIES
 from boltseye.pipeline import Pipeline
 from boltseye.scene import Part
@@ -28,7 +30,7 @@ from boltseye.text_files import naming
 
 VERSION = 1
 RESAMPLES = 500
-FLOOR = 0.01  # the detector's score down to which the curves are followed
+FLOOR = 0.05  # the detector's score down to which the curves are followed
 NOTHING = "(nothing)"
 
 
@@ -48,14 +50,11 @@ def choose_split(dataset: Dataset, split: str | None) -> list[Sample]:
 
 def candidates(pipeline: Pipeline, image: np.ndarray) -> tuple[Part, ...]:
     """Exactly what `detect` reports, followed by what a far lower threshold adds."""
-    reported = pipeline.detect(image)
-    settings = pipeline.settings
-    pipeline.settings = replace(settings, min_score=min(FLOOR, settings.min_score))
-    try:
-        doubtful = [part for part in pipeline.detect(image) if part.score < settings.min_score]
-    finally:
-        pipeline.settings = settings
-    return *reported, *doubtful
+    min_score = pipeline.settings.min_score
+    lenient = copy.copy(pipeline)  # other threads may be using it
+    lenient.settings = replace(pipeline.settings, min_score=min(FLOOR, min_score))
+    doubtful = [part for part in lenient.detect(image) if part.score < min_score]
+    return *pipeline.detect(image), *doubtful
 
 
 def evaluate(
@@ -76,11 +75,16 @@ def evaluate(
         families = FAMILIES
         named = ()
     min_score = pipeline.settings.min_score
+
+    def find_in(path: Path) -> tuple[Part, ...]:
+        image = read_image(path)
+        with naming(path):
+            return candidates(pipeline, image)
+
+    samples = list(in_frame_of(pipeline.calibration, samples))
     outcomes = []
-    for sample in in_frame_of(pipeline.calibration, samples):
-        image = read_image(sample.path)
-        with naming(sample.path):
-            parts = candidates(pipeline, image)
+    for sample, (_, found) in zip(samples, in_parallel(find_in, [one.path for one in samples]), strict=True):
+        parts = found.result()
         name = name_in(sample.path, dataset.root)
         outcomes.append(
             PictureOutcome(name, sample.labels, parts, min_score, families, min_iou=min_iou, named=named)

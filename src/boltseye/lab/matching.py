@@ -73,6 +73,11 @@ class PictureOutcome:
         return [_pair(label, part) for label, part in owners if not label.ignore]
 
     @cached_property
+    def right(self) -> list[Pair]:
+        """The pairs that agree on the class."""
+        return [pair for pair in self.pairs if self.agrees(pair)]
+
+    @cached_property
     def missed(self) -> list[Label]:
         return [label for at, label in enumerate(self.labels) if not (label.ignore or at in self._rows)]
 

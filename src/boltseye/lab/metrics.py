@@ -29,8 +29,7 @@ class Outcomes(tuple[PictureOutcome, ...]):
 
     @cached_property
     def right(self) -> list[Pair]:
-        """The pairs that agree on the class."""
-        return [pair for outcome in self for pair in outcome.pairs if outcome.agrees(pair)]
+        return [pair for outcome in self for pair in outcome.right]
 
     @cached_property
     def labelled(self) -> int:

@@ -5,6 +5,7 @@ The misfit is the sum, over the dimensions, of how many sigmas each lies outside
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -88,6 +89,12 @@ def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
     return [widths, bores, heights, ANY, ANY]
 
 
+@lru_cache(maxsize=2)
+def catalogue_bands_mm(catalogue: Catalogue) -> np.ndarray:
+    """(specs, 5, 2) the tolerance bands of all its parts."""
+    return np.array([tolerance_bands_mm(spec) for spec in catalogue.specs], np.float32).reshape(-1, 5, 2)
+
+
 def _screw_bands_mm(spec: Spec) -> list[tuple[float, float]]:
     undersize_mm = UNDERSIZE_MM + UNDERSIZE_PITCHES * (spec.pitch_mm or spec.thread_mm / PITCHES_PER_DIAMETER)
     diameters = (spec.diameter_mm - undersize_mm, spec.diameter_mm)
@@ -140,15 +147,15 @@ class Sizer:
     """The catalogue's parts of one kind, from the narrowest to the widest."""
 
     def __init__(self, catalogue: Catalogue, kind: Kind) -> None:
-        specs = [spec for spec in catalogue.specs if spec.kind.name == kind.name]
-        self._specs = sorted(specs, key=lambda spec: spec.width_mm)
+        rows = [row for row, spec in enumerate(catalogue.specs) if spec.kind.name == kind.name]
+        rows.sort(key=lambda row: catalogue.specs[row].width_mm)
+        self._specs = [catalogue.specs[row] for row in rows]
         self._widths_mm = np.array([spec.width_mm for spec in self._specs])
         self._rarities = np.array([spec.rarity for spec in self._specs])
         self._inch = np.array([spec.inch for spec in self._specs], bool)
         names = [f"{spec.size} {spec.length_mm or 0:g}" for spec in self._specs]
         self._size_numbers = np.unique(names, return_inverse=True)[1]
-        bands_mm = np.array([tolerance_bands_mm(spec) for spec in self._specs], np.float32)
-        self._low_mm, self._high_mm = np.ascontiguousarray(bands_mm.reshape(-1, 5, 2).T)
+        self._low_mm, self._high_mm = np.ascontiguousarray(catalogue_bands_mm(catalogue)[rows].T)
         self._heights_mm = (self._low_mm[HEIGHT] + self._high_mm[HEIGHT]) / 2
 
     def weigh(

@@ -22,6 +22,9 @@ class Catalogue:
     specs: tuple[Spec, ...]
     own_sizes: tuple[Size, ...] = ()  # those that a parts file adds, in its order
 
+    def __hash__(self) -> int:
+        return len(self.specs)  # to hash thousands of parts would take longer than what a cache saves
+
     @classmethod
     @cache
     def standard(cls) -> Self:

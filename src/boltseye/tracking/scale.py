@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boltseye.measuring.sizing import DIAMETER, LENGTH, WIDTH, tolerance_bands_mm
+from boltseye.measuring.sizing import DIAMETER, LENGTH, WIDTH, catalogue_bands_mm
 from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Part
 from boltseye.tracking import states
@@ -84,7 +84,7 @@ def size_tables(catalogue: Catalogue) -> dict[str, SizeTable]:
     for row, spec in enumerate(catalogue.specs):
         rows[spec.kind.name].append(row)
         rows[spec.kind.family or spec.kind.name].append(row)
-    bands_mm = np.array([tolerance_bands_mm(spec) for spec in catalogue.specs], np.float32)[:, DIMENSIONS]
+    bands_mm = catalogue_bands_mm(catalogue)[:, DIMENSIONS]
     rarities = np.array([spec.rarity for spec in catalogue.specs], np.float32)
     return {
         name: SizeTable(bands_mm[own, :, 0], bands_mm[own, :, 1], rarities[own]) for name, own in rows.items()
