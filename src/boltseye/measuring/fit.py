@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from boltseye.measuring.edge_fit import fit_edges
@@ -9,7 +10,7 @@ from boltseye.measuring.edges import HEX_HEAD_CORNERS, Edges, flat_edges, screw_
 from boltseye.measuring.gauge import CORNER_SIDES, Readings
 from boltseye.measuring.pitch import Pitch, measure_pitches
 from boltseye.measuring.sightlines import Sightlines
-from boltseye.measuring.silhouette import Silhouette, measure_silhouette
+from boltseye.measuring.silhouette import Silhouette, may_be_backlit, measure_silhouette
 from boltseye.measuring.solids import AXIS, DIAMETER, TINY_MM, WIDTH, Solids
 from boltseye.measuring.walls import rim_heights_mm
 from boltseye.metrology.camera import Camera
@@ -85,7 +86,8 @@ def fit_solids(
     families = np.array([kind.family for kind in kinds])
     fits = _fit_outlines(image, camera, fits, wanted)
     if camera.is_scale:
-        fits = _fit_silhouettes(image, camera, fits, np.flatnonzero(whole & ~readings.upended))
+        backlit = whole & ~readings.upended & may_be_backlit(image, camera, fits.solids)
+        fits = _fit_silhouettes(image, camera, fits, np.flatnonzero(backlit))
     fits = replace(fits, pitches=measure_pitches(image, camera, fits.solids, lying & whole))
     return _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
 
@@ -159,6 +161,9 @@ def _fit_outlines(image: np.ndarray, camera: Camera, fits: Fits, wanted: np.ndar
 
 
 def _fit_silhouettes(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) -> Fits:
+    if not len(rows):
+        return fits
+    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     silhouettes = list(fits.silhouettes)
     changes = np.zeros_like(fits.sigmas)
     sizes_mm = fits.solids.sizes_mm.copy()
@@ -166,7 +171,7 @@ def _fit_silhouettes(image: np.ndarray, camera: Camera, fits: Fits, rows: np.nda
     height_sigmas = fits.height_sigmas.copy()
     for row in rows.tolist():
         solid = fits.solids[np.array([row])]
-        found = measure_silhouette(image, camera, solid, fits.lying[row])
+        found = measure_silhouette(grey, camera, solid, fits.lying[row])
         if not found:
             continue
         silhouettes[row] = found

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from boltseye.measuring.sampling import as_complex, sample
 from boltseye.measuring.solids import Solids
 from boltseye.metrology.camera import Camera
 from boltseye.parts.kinds import CORNERS_PER_FLATS, Head, Kind
@@ -23,10 +24,15 @@ MARGIN = 0.45  # round the part, in widths
 MAX_CORE = 0.7
 MAX_SIDE = 0.92
 MAX_GLINT = 1.15
+GRID = (np.linspace(-1, 1, 20) + 1j * np.linspace(-1, 1, 14)[:, None]).ravel()  # over a patch
 MAX_HALO = 0.12  # the darkness just outside the outline, over that just inside: more is a shadow's soft edge
 RING_PX = (5, 9)  # those two places lie between dilations, and erosions, of these sizes
 EDGE_WINDOW_PX = 9  # wider than a blurred edge
 EDGE_LEVEL = 0.62  # from the part to the background: half the light is more than half the grey level
+BOX_LEVEL = 230
+# For the darkest level near a pixel, the level under which that pixel is of the part.
+EDGE_LEVELS = np.ceil(np.interp(range(256), (0, BOX_LEVEL), (EDGE_LEVEL * BOX_LEVEL, BOX_LEVEL)))
+EDGE_LEVELS = np.minimum(EDGE_LEVELS, round(MAX_SIDE * BOX_LEVEL)).astype(np.uint8)
 MAX_OFFSET = 0.025  # of its width, from where the gauge sees the part: a hard shadow would shift the outline
 MAX_DISAGREEMENT = 1.3  # with the gauge's width; beyond it, the outline holds something else
 
@@ -60,15 +66,26 @@ class Silhouette(NamedTuple):
         return self.pointed != kind.pointed or not (kind.pointed or kind.head in self.heads)
 
 
-def measure_silhouette(image: np.ndarray, camera: Camera, solid: Solids, lying: bool) -> Silhouette | None:
+def may_be_backlit(image: np.ndarray, camera: Camera, solids: Solids) -> np.ndarray:
+    """(N,) a quick look, which spares most parts the rest. Little is brighter than a light box."""
+    widths_mm = solids.sizes_mm[:, 0] * [kind.corners_per_flats for kind in solids.kinds]
+    reaches_mm = np.maximum(solids.axes_mm, widths_mm) / 2 + MARGIN * widths_mm
+    middles_px = as_complex(camera.project(solids.ends_mm.mean(axis=1)))
+    px_per_mm = camera.matrix[0, 0] / camera.position_mm[2]
+    own_mm = GRID.real * reaches_mm[:, None] + 1j * GRID.imag * (0.5 + MARGIN) * widths_mm[:, None]
+    points_px = middles_px[:, None] + own_mm * np.exp(-1j * solids.turns_rad[:, None]) * px_per_mm
+    greys = np.sort(cv2.cvtColor(sample(image, points_px), cv2.COLOR_BGR2GRAY), axis=1)
+    darkest, box, brightest = greys[:, [len(GRID) * percent // 100 for percent in (3, 75, 98)]].T
+    return (darkest < MAX_SIDE * box) & (brightest < MAX_GLINT * box)
+
+
+def measure_silhouette(grey: np.ndarray, camera: Camera, solid: Solids, lying: bool) -> Silhouette | None:
     """Of one solid. None unless it is large in the picture, dark, alone, and casts no shadow."""
     width_mm = solid.sizes_mm[0, 0] * solid.kinds[0].corners_per_flats
     if width_mm * camera.matrix[0, 0] / camera.position_mm[2] < MIN_WIDTH_PX:
         return None
     mm_per_px = width_mm / PATCH_WIDTH_PX
-    if not _may_be_backlit(_patch(image, camera, solid, mm_per_px, SAMPLE_PX)):
-        return None
-    masks = _masks(_patch(image, camera, solid, mm_per_px))
+    masks = _masks(_patch(grey, camera, solid, mm_per_px))
     if masks is None:
         return None
     filled, holes = masks
@@ -84,10 +101,8 @@ def measure_silhouette(image: np.ndarray, camera: Camera, solid: Solids, lying: 
     return None
 
 
-def _patch(
-    image: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float, step_px: int = 1
-) -> np.ndarray:
-    """The part in grey, in the middle, with a screw's head on the left. `step_px` leaves pixels out."""
+def _patch(grey: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float) -> np.ndarray:
+    """The part in the middle, with a screw's head on the left."""
     height_px = round(PATCH_WIDTH_PX * (1 + 2 * MARGIN))
     width_px = round(max(solid.axes_mm[0] / mm_per_px, PATCH_WIDTH_PX) + 2 * MARGIN * PATCH_WIDTH_PX)
     cos = math.cos(solid.turns_rad[0])
@@ -96,27 +111,19 @@ def _patch(
     middle_px, right_px, down_px = camera.project(solid.ends_mm[0].mean(axis=0) + steps_mm)
     axes_px = np.column_stack([right_px - middle_px, down_px - middle_px])
     corner_px = middle_px - axes_px @ (width_px / 2, height_px / 2)
-    image_from_patch = np.column_stack([axes_px * step_px, corner_px])
-    size = width_px // step_px, height_px // step_px
+    image_from_patch = np.column_stack([axes_px, corner_px])
+    size = width_px, height_px
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    patch = cv2.warpAffine(image, image_from_patch, size, None, flags, cv2.BORDER_REPLICATE)
-    return cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
-
-
-def _may_be_backlit(coarse: np.ndarray) -> bool:
-    """A quick look, which spares most parts the rest. On a light box, little is brighter than the box."""
-    border = np.concatenate([coarse[0], coarse[-1], coarse[:, 0], coarse[:, -1]])
-    box = _percentile(border, 75)
-    return _percentile(coarse, 5) < MAX_SIDE * box and _percentile(coarse, 98) < MAX_GLINT * box
+    return cv2.warpAffine(grey, image_from_patch, size, None, flags, cv2.BORDER_REPLICATE)
 
 
 def _masks(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """The largest dark thing with its holes filled, and those holes."""
     levels = cv2.GaussianBlur(_levels(grey), (3, 3), 0)
-    if _percentile(levels[::2, ::2], 5) > MAX_CORE:
+    if _percentile(levels[::2, ::2], 5) > MAX_CORE * BOX_LEVEL:
         return None
     darkest = cv2.erode(levels, np.ones((EDGE_WINDOW_PX, EDGE_WINDOW_PX), np.uint8))
-    dark = (levels < np.minimum(darkest + EDGE_LEVEL * (1 - darkest), MAX_SIDE)).astype(np.uint8)
+    dark = (levels < cv2.LUT(darkest, EDGE_LEVELS)).view(np.uint8)
     contours, _ = cv2.findContours(dark, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     filled = cv2.drawContours(np.zeros_like(dark), [max(contours, key=cv2.contourArea)], 0, (1,), cv2.FILLED)
     if filled[[0, -1]].any() or filled[:, [0, -1]].any():
@@ -124,22 +131,23 @@ def _masks(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     kernels = [np.ones((size, size), np.uint8) for size in RING_PX]
     outside = cv2.dilate(filled, kernels[1]) > cv2.dilate(filled, kernels[0])
     inside = cv2.erode(filled, kernels[0]) > cv2.erode(filled, kernels[1])
-    if not inside.any() or 1 - _percentile(levels[outside], 50) > MAX_HALO * (
-        1 - _percentile(levels[inside], 50)
-    ):
+    if not inside.any():
+        return None
+    halo, rim = (BOX_LEVEL - _percentile(levels[ring], 50) for ring in (outside, inside))
+    if halo > MAX_HALO * rim:
         return None
     return filled, (filled > dark).astype(np.uint8)
 
 
 def _levels(grey: np.ndarray) -> np.ndarray:
-    """As shares of the background: a plane through the bright pixels, since a light box is not even."""
+    """With the background at BOX_LEVEL. That is a plane through the bright pixels, as a box is not even."""
     samples = grey[::SAMPLE_PX, ::SAMPLE_PX]
     rows, columns = np.nonzero(samples >= MAX_SIDE * _percentile(samples, 75))
     terms = np.column_stack([np.ones(len(rows)), rows * SAMPLE_PX, columns * SAMPLE_PX])
     level, per_row, per_column = np.linalg.lstsq(terms, samples[rows, columns], rcond=None)[0].tolist()
     down = np.arange(grey.shape[0], dtype=np.float32) * per_row + level
     across = np.arange(grey.shape[1], dtype=np.float32) * per_column
-    return grey / np.maximum(down[:, None] + across, 1)
+    return cv2.divide(grey, down[:, None] + across, scale=BOX_LEVEL, dtype=cv2.CV_8U)
 
 
 def _percentile(values: np.ndarray, percent: float) -> float:

@@ -150,7 +150,7 @@ class GaugeData:
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
         rendered = self._rendered(rng)
-        scenes = Pool(lambda: next(rendered), 40_000, 10 if self.batch_size <= 128 else 16, rng)
+        scenes = Pool(lambda: next(rendered), 40_000, 10 if self.batch_size <= 256 else 16, rng)
         photographed = list(self._photographed()) if self.photo_share else []
         while True:
             real = rng.random(self.batch_size) < self.photo_share * bool(photographed)
@@ -163,7 +163,10 @@ class GaugeData:
         shares = {"lock_nut": 1.6, "square_nut": 0.9, "wood_screw": 1.0, "spring_washer": 0.8}
         rig = replace(anything, size=(416, 416), shank_px=(15, 32), variety=0.25, shares=shares)
         plain_rig = replace(rig, surfaces=())
-        tumbled = replace(rig, disorder=14, most_parts=24)  # a machine must not grip these
+        # A machine must not grip these.
+        tumbled = replace(rig, disorder=14, stacking=8, most_parts=24)
+        flat_shares = {kind.name: 0.1 for kind in KINDS if kind.lies_down}
+        stacks = replace(plain_rig, size=(352, 352), shank_px=(12, 26), stacking=25, shares=flat_shares)
         close_up = replace(anything, size=(416, 416), shank_px=(11, 30))
         backlit = replace(close_up, light_box_share=1, disorder=4)
         far = replace(anything, shank_px=(4, 13))
@@ -178,13 +181,14 @@ class GaugeData:
         empty = replace(self.scenes, empty_share=1)
         return [
             (rig, 0.08),
-            (plain_rig, 0.17),
-            (tumbled, 0.12),
+            (plain_rig, 0.15),
+            (tumbled, 0.06),
+            (stacks, 0.11),
             (close_up, 0.14),
             (backlit, 0.03),
-            (far, 0.12),
+            (far, 0.13),
             (tabletop, 0.06),
-            (empty, 0.28),
+            (empty, 0.24),
         ]
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:

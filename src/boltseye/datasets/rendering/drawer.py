@@ -52,7 +52,7 @@ class Shelf:
 
 class Drawer:
     def __init__(
-        self, catalogue: Catalogue, variety: float, shares: dict[str, float], disorder: float = 1.0
+        self, catalogue: Catalogue, variety: float, shares: dict[str, float], disorder: float, stacking: float
     ) -> None:
         kinds = list(dict.fromkeys(spec.kind for spec in catalogue.specs))
         self._shelves = [Shelf([spec for spec in catalogue.specs if spec.kind == kind]) for kind in kinds]
@@ -60,6 +60,7 @@ class Drawer:
         self._shares /= self._shares.sum()
         self._variety = variety
         self._disorder = disorder * math.sqrt(variety)
+        self._stacked_share = 0.04 * stacking * math.sqrt(variety)
 
     def tip_out(
         self, count: int, thread_mm: float, heaped: bool, camera: Camera, rng: Generator
@@ -98,7 +99,7 @@ class Drawer:
         if not floor.placements:
             return floor.put_apart(part)
         bases = [number for number, other in enumerate(floor.placements) if _can_carry(other, part)]
-        if bases and rng.random() < 0.04 * self._disorder:
+        if bases and rng.random() < self._stacked_share:
             floor.put_on_top(part, int(rng.choice(bases)))
             return True
         other = floor.placements[rng.integers(len(floor.placements))]

@@ -51,7 +51,8 @@ class SceneMaker:
     oblique_share: float = 0.22  # of views from far to one side, as from a phone at the table's edge
     light_box_share: float = 0.08
     camouflaged_share: float = 0.25  # of surfaces, which are then about as bright as the parts
-    disorder: float = 1.0  # how many times as often as usual parts stand on end or are stacked
+    disorder: float = 1.0  # how many times as often as usual parts stand on end
+    stacking: float = 1.0  # and likewise, lie flat on each other
     shares: dict[str, float] = field(default_factory=dict)  # of kinds, where not as in a drawer
 
     def scene(self, rng: np.random.Generator) -> RenderedScene:
@@ -88,7 +89,7 @@ class SceneMaker:
 
     @cached_property
     def _drawer(self) -> Drawer:
-        return Drawer(self.catalogue, self.variety, self.shares, self.disorder)
+        return Drawer(self.catalogue, self.variety, self.shares, self.disorder, self.stacking)
 
     def _count(self, area_threads: float, rng: np.random.Generator) -> int:
         """How many parts to try in a picture of this many square thread diameters."""
