@@ -177,3 +177,15 @@ def test_a_sheet_that_slides_is_not_followed():
     viewer.show(*[with_marks(image.copy())] * 4)
     viewer.show(*[with_marks(warped(image, down_px=15))] * 4)
     assert viewer.pipeline.calibration is calibration
+
+
+@pytest.mark.parametrize("colour", [(160, 170, 168), (140, 148, 143)])
+def test_a_hand_of_the_surfaces_own_colour_pauses_picking_while_it_hides_parts(viewer, tray, colour):
+    covered = cv2.ellipse(tray.copy(), (330, 400), (230, 340), 0, 0, 360, colour, cv2.FILLED)
+    assert {scene.pause for scene in viewer.show(*[covered] * 15)} == {Pause.OBSTRUCTED}
+    assert len(pickable(viewer.show(*[tray] * 9)[-1])) == len(PARTS)
+
+
+def test_parts_that_are_taken_away_pause_nothing(viewer):
+    scenes = viewer.show(*[shoot(PARTS[3:], brightness=0.8)] * 4)
+    assert {scene.pause for scene in scenes} == {None} and len(pickable(scenes[-1])) == len(PARTS[3:])

@@ -46,10 +46,18 @@ def test_standing_screws_are_obstacles():
     assert sum(part.obstacle and part.height_mm is None for part in parts) == len(standing)
 
 
-def test_a_nut_on_a_washer_is_not_picked():
-    washer = Placement(find("flat_washer", "M10"), 90, 50)
-    nut = Placement(find("hex_nut", "M4"), 90, 50, lift_mm=washer.spec.height_mm)
-    assert places(part for part in settled(shoot([*FREE, washer, nut])) if part.pickable) == FREE_PLACES
+@pytest.mark.parametrize(
+    ("lower", "upper"),
+    [
+        (("flat_washer", "M10"), ("hex_nut", "M4")),
+        (("flat_washer", "M8"), ("hex_nut", "M3")),
+        (("hex_nut", "M5"), ("flat_washer", "M8")),
+    ],
+)
+def test_a_stack_is_not_picked(lower, upper):
+    under = Placement(find(*lower), 90, 50)
+    over = Placement(find(*upper), 90, 50, lift_mm=under.spec.height_mm)
+    assert places(part for part in settled(shoot([*FREE, under, over])) if part.pickable) == FREE_PLACES
 
 
 @pytest.mark.parametrize("colour", [(60, 110, 170), (40, 40, 40), (215, 215, 215), (100, 106, 104)])

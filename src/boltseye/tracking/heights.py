@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from boltseye.scene import Part
+from boltseye.tracking.bores import has_filled_bore
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
 
@@ -24,6 +25,8 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
         return _at_height(part, observation.settings.own_class_height_mm / 2, observation.projection)
     upended = part.kind.period_deg is not None and part.heading_deg is None
     if upended or (part.kind.lies_down and _may_stand(part, observation.projection)):
+        return part.changed(height_mm=None)
+    if part.family == "washer" and has_filled_bore(part, observation.surface, observation.projection):
         return part.changed(height_mm=None)
     return part
 

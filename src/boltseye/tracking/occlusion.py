@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from boltseye.detection.outlines import corners_of
+from boltseye.tracking.camouflage import CamouflageWatch
 from boltseye.tracking.projection import Projection
 from boltseye.tracking.surface import CELLS, Surface, is_alike, points_round
 
@@ -33,6 +34,7 @@ class OcclusionWatch:
         side = self._odd_cells(PATCH_MM) if projection.calibration else PATCH_CELLS
         self._patch = np.ones((side, side), np.uint8)
         self._largest_part_px = np.divide(LARGEST_PART_MM, PATCH_MM) * side * self._cell_px
+        self._camouflage = CamouflageWatch(self._patch)
         self._first: np.ndarray | None = None  # the cells when the scenery was learnt
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
 
@@ -45,6 +47,7 @@ class OcclusionWatch:
         self._quiet = surface.cells  # the latest cells that had no patch
         self._gain = np.ones(3, np.float32)
         self._first = surface.cells.astype(np.float32) + 1
+        self._not_surface = np.zeros(surface.cells.shape[:2], bool)
         self._colour = np.median(self._first, axis=(0, 1))
         not_surface = ~is_alike(self._first, self._colour, surface.texture)
         # Parts are too small to be scenery. They would leave holes in a gantry of their own colour.
@@ -71,6 +74,13 @@ class OcclusionWatch:
             self._patches = patches
         else:
             self._quiet = surface.cells
+
+    def add_camouflaged(self, surface: Surface, time_s: float, vanished_outlines: np.ndarray) -> None:
+        """After `update`. The outlines are of parts in whose place the surface has just come to show."""
+        in_the_open = vanished_outlines[~self.is_over(vanished_outlines)]
+        area = self._camouflage.area(surface.cells, time_s, in_the_open[:, :2] / self._cell_px)
+        if area is not None:
+            self._patches = area.astype(np.uint8) if self._patches is None else self._patches | area
 
     def is_over(self, outlines: np.ndarray) -> np.ndarray:
         """Whether a patch lies over each outline, or right beside it."""

@@ -162,12 +162,22 @@ class Tracker:
         may_be_part[tracks.detection[false_alarms]] = False
         saw_anything = self._occlusion.sees_anything
         self._occlusion.update(observation.surface, observation.detections.outlines[may_be_part])
+        self._occlusion.add_camouflaged(observation.surface, observation.time_s, self._vanished(observation))
         if saw_anything and not self._occlusion.sees_anything:
             states.disturb(tracks, false_alarms)  # the gantry may have spoilt a look at a true part
         tracks.occluded[:] = False
         if self._occlusion.sees_anything:
             outlines = np.where(tracks.measured[:, None], self._expected_outlines(), tracks.outline)
             tracks.occluded = self._occlusion.is_over(outlines)
+
+    def _vanished(self, observation: Observation) -> np.ndarray:
+        """The outlines of parts that lay on the tray a frame ago, and have left no trace."""
+        tracks = self._tracks
+        outlines = tracks.outline[(tracks.state == states.CONFIRMED) & ~tracks.seen]
+        fewest = 2 if observation.elapsed_s >= SLOW_FRAME_S else 1  # a machine takes one between slow frames
+        if self._belt.velocity or len(outlines) < fewest:
+            return outlines[:0]
+        return outlines[observation.surface.shows_at(outlines)]
 
     def _look(self, observation: Observation) -> None:
         tracks = self._tracks = admit(self._tracks, observation, self._occlusion)

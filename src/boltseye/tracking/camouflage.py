@@ -1,0 +1,53 @@
+"""Something large that has the surface's own colour, as a hand has over wood.
+
+Its colour does not give it away. But a wide area has changed a little, and parts have vanished in it, which
+no shadow does.
+"""
+
+import math
+from collections import deque
+
+import cv2
+import numpy as np
+
+CHANGE = 7  # grey levels in a cell
+CHANGED_SHARE = 0.7  # of the cells round about: some of a grain's match by chance
+KEEP_EVERY_S = 0.7  # the picture before last of those kept is older than a hand's arrival
+LONGEST_S = 10.0  # then it was a change of light after all, or it belongs there
+
+
+class CamouflageWatch:
+    def __init__(self, patch: np.ndarray) -> None:
+        """`patch` is the kernel of the narrowest thing that counts."""
+        self._patch = patch
+        self._before: deque[np.ndarray] = deque(maxlen=2)
+        self._kept_s = -math.inf
+        self._area: np.ndarray | None = None
+        self._found_s = 0.0
+
+    def area(self, cells: np.ndarray, time_s: float, vanished: np.ndarray) -> np.ndarray | None:
+        """Its mask, if there is one. `vanished` are the (N, 2) columns and rows of parts that just did so."""
+        seeds = self._area
+        if seeds is None and len(vanished) and self._before:
+            seeds = np.zeros(cells.shape[:2], bool)
+            columns, rows = vanished.clip(0, np.subtract(seeds.shape[::-1], 1)).astype(int).T
+            seeds[rows, columns] = True
+            self._found_s = time_s
+        self._area = None
+        if seeds is not None and time_s - self._found_s < LONGEST_S:
+            self._area = self._changed_round(seeds, cells)
+        if self._area is None and time_s - self._kept_s >= KEEP_EVERY_S:
+            self._before.append(cells)
+            self._kept_s = time_s
+        return self._area
+
+    def _changed_round(self, seeds: np.ndarray, cells: np.ndarray) -> np.ndarray | None:
+        before = self._before[0].astype(np.float32) + 1
+        now = cells.astype(np.float32) + 1
+        light_gain = np.median(now / before, axis=(0, 1))
+        changed = np.abs(now - light_gain * before).max(axis=2) > CHANGE
+        mostly_changed = cv2.blur(changed.astype(np.float32), self._patch.shape) > CHANGED_SHARE
+        wide = cv2.morphologyEx(mostly_changed.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
+        _, labels = cv2.connectedComponents(cv2.dilate(wide, np.ones((3, 3), np.uint8)))
+        area = np.isin(labels, labels[seeds]) & (labels > 0)
+        return area if area.any() else None
