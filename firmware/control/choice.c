@@ -55,7 +55,7 @@ static int64_t rank(const view *seen, vector part, vector head) {
 
 const be_part *choose_part(const view *seen, const claim_table *claims, const bin_table *bins, vector head,
                            uint32_t now_ms) {
-    if (!view_is_current(seen, now_ms)) {
+    if (!view_is_current(seen, now_ms) || !(view_is_moving(seen) || view_is_whole(seen))) {
         return NULL;
     }
     const be_part *best = NULL;

@@ -77,11 +77,11 @@ static const be_part *occupant(const claim *self, const view *seen) {
     return found;
 }
 
-/* On a belt, an empty place may prove nothing. One that stood may even have started again unseen. */
+/* An empty place proves nothing if scenes were missed, or on a belt: one that stood may even have started again unseen. */
 static bool may_lie_elsewhere(const claim *self, const view *seen) {
     bool out_of_view = !is_on_tray(view_predict(seen, self->place, seen->table->exposed_ms));
     bool may_have_started = seen->belt_has_run && !view_is_moving(seen) && seen->table->count == 0;
-    return out_of_view || may_have_started || view_belt_changed_since(seen, self->place.at_ms);
+    return out_of_view || may_have_started || view_has_doubt_since(seen, self->place.at_ms);
 }
 
 static void review(claim *self, const view *seen, be_session *link) {

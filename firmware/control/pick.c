@@ -63,6 +63,9 @@ void pick_begin(pick *self, claim *target, const be_part *part) {
     self->target = target;
     self->mentioned_ms = part->exposed_ms;
     self->way = approach_route(self);
+    self->came_from = gantry_position(self->head);
+    self->came_round_corner = self->way == ROUTE_CORNER;
+    self->knows_way_back = !is_on_tray(self->came_from) && !view_is_moving(self->seen);
     self->y_waits = true;
     self->near = false;
     learn(self, part);
@@ -120,11 +123,26 @@ void pick_take_scene(pick *self) {
     chase(self);
 }
 
-bool pick_park(pick *self) {
+static bool must_stay(const pick *self) {
     uint8_t pause = self->seen->table->pause;
+    return pause == BE_PAUSE_OBSTRUCTED || pause == BE_PAUSE_BELT_CHANGING;
+}
+
+bool pick_go_back(pick *self) {
+    vector head = gantry_position(self->head);
+    vector place = {self->came_round_corner ? head.x : self->came_from.x, self->came_from.y};
+    if (!is_on_tray(head) || view_is_moving(self->seen) || !route_back_is_clear(self->seen, head, place)) {
+        self->knows_way_back = false;
+    }
+    if (self->knows_way_back && !must_stay(self)) {
+        gantry_go(self->head, place);
+    }
+    return self->knows_way_back;
+}
+
+bool pick_park(pick *self) {
     vector parking;
-    if (pause == BE_PAUSE_OBSTRUCTED || pause == BE_PAUSE_BELT_CHANGING ||
-        !route_to_parking(self->seen, gantry_position(self->head), &parking)) {
+    if (must_stay(self) || !route_to_parking(self->seen, gantry_position(self->head), &parking)) {
         return false;
     }
     gantry_go(self->head, parking);
@@ -148,6 +166,7 @@ void pick_withdraw(pick *self) {
 }
 
 void pick_abandon(pick *self) {
+    self->knows_way_back = false;
     end_claim(self, self->stage == PICK_RELEASE ? CLAIM_DROPPED : CLAIM_ABORTED);
     enter(self, PICK_IDLE);
 }
@@ -214,6 +233,7 @@ void pick_continue(pick *self) {
         approach(self);
     } else if (self->stage == PICK_DESCEND && z_arrived) {
         head->gripping = true;
+        self->knows_way_back = false;
         enter(self, PICK_GRIP);
     } else if (self->stage == PICK_GRIP && stage_ms >= machine.grip_ms) {
         raise_head(self); /* still keeping pace with the belt, or the part would sweep its neighbours */

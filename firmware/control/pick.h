@@ -34,11 +34,19 @@ typedef struct {
     bool y_waits;     /* so that the bridge hides the target as late as it can */
     bool near;        /* the gantry itself may hide the target, from near_ms on */
     uint32_t near_ms;
+
+    bool knows_way_back; /* the empty head has come over a tray from came_from, and has not been moved since */
+    bool came_round_corner;
+    vector came_from;
 } pick;
 
 void pick_begin(pick *self, claim *target, const be_part *part);
 void pick_take_scene(pick *self);
 void pick_continue(pick *self);
+
+/* After a pick was given up, the idle head goes back as it came: the gantry may hide an obstacle beside it, which
+ * a camera that has started afresh knows nothing of. True until it is off the tray. */
+bool pick_go_back(pick *self);
 
 /* Sends an idle head to wait beside the tray. False if it must stay where it is for now. */
 bool pick_park(pick *self);

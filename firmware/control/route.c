@@ -30,14 +30,34 @@ static vector carried(const view *seen, vector position, int32_t ms) {
                     extrapolate(position.y, seen->table->velocity_y, ms)};
 }
 
+/* A record of unknown height whose news was lost may have become an obstacle meanwhile. */
+static bool may_be_tall(const view *seen, const be_part *part) {
+    return part->obstacle || (part->height_dmm == 0 && !part->pickable && view_is_left_over(seen, part));
+}
+
+static bool is_in_the_way(const view *seen, const be_part *part, box way, int32_t load) {
+    if (!may_be_tall(seen, part)) {
+        return false;
+    }
+    vector position = spot_of(part).position;
+    box swept = box_around(position, carried(seen, position, HORIZON_MS));
+    return boxes_are_within(way, swept, machine.obstacle_room + load);
+}
+
 static bool is_clear(const view *seen, box way, int32_t load) {
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (part->obstacle) {
-            vector position = spot_of(part).position;
-            box swept = box_around(position, carried(seen, position, HORIZON_MS));
-            if (boxes_are_within(way, swept, machine.obstacle_room + load)) {
-                return false;
-            }
+        if (is_in_the_way(seen, part, way, load)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool route_back_is_clear(const view *seen, vector head, vector place) {
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        bool is_beside = is_in_the_way(seen, part, box_around(head, head), 0);
+        if (!is_beside && is_in_the_way(seen, part, box_around(head, place), 0)) {
+            return false;
         }
     }
     return true;

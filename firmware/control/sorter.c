@@ -39,6 +39,7 @@ static bool home(sorter *self) {
     bool at_rest = self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY;
     if (at_rest && route_allows_homing(&self->seen)) {
         homing_begin(&self->home, &self->head);
+        self->picking.knows_way_back = false;
         self->state = BE_STATE_HOMING;
     }
     return self->state == BE_STATE_HOMING;
@@ -85,6 +86,7 @@ static bool jog(sorter *self, const be_command *command) {
         self->jog_goal[i] = goal[i];
     }
     self->jog_goal_stands = true;
+    self->picking.knows_way_back = false;
     self->state = BE_STATE_JOGGING;
     return true;
 }
@@ -190,6 +192,8 @@ static void sort(sorter *self) {
         pick_continue(&self->picking);
     } else if (!self->started) {
         self->state = BE_STATE_READY;
+    } else if (self->look_again && pick_go_back(&self->picking)) {
+        self->look_again = false;
     } else if (self->look_again) {
         pick_next(self);
     }

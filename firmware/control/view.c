@@ -3,15 +3,25 @@
 #define SLOWEST_BELT FINE_SPEED(1) /* less is the noise of a still tray */
 #define BELT_CHANGE FINE_SPEED(5)
 #define SHORTEST_SILENCE_MS 200 /* that counts: frames come unevenly */
+#define SHORTEST_ABSENCE_MS 800 /* in which someone could take a part away */
 #define CLOCK_JITTER_MS 5       /* between the packets of one scene */
 #define SAME_PLACE FINE_LENGTH(3)
 #define FORGET_MS 10000u /* long before the clock wraps and makes an old scene young */
+
+/* Since the scene before, something may have happened that no scene showed. */
+static void note_doubt(view *self) {
+    self->in_doubt = true;
+    self->doubt_ms = self->table->exposed_ms;
+}
 
 /* The interval falls at once and rises slowly, so that a lost scene does not pass for a slow camera. */
 static void learn_interval(view *self) {
     int32_t gap_ms = elapsed_ms(self->table->exposed_ms, self->exposed_ms);
     if (self->live && gap_ms > CLOCK_JITTER_MS) {
         int32_t longest_ms = self->interval_ms ? self->interval_ms + self->interval_ms / 4 : gap_ms;
+        if (self->interval_ms && gap_ms > larger(SHORTEST_ABSENCE_MS, 3 * self->interval_ms / 2)) {
+            note_doubt(self);
+        }
         self->interval_ms = smaller(gap_ms, longest_ms);
     }
     self->exposed_ms = self->table->exposed_ms;
@@ -21,8 +31,7 @@ static void notice_belt_change(view *self) {
     const be_receiver *table = self->table;
     int32_t change = larger(magnitude(table->velocity_x - self->belt.x), magnitude(table->velocity_y - self->belt.y));
     if (table->pause == BE_PAUSE_BELT_CHANGING || (table->count && change > BELT_CHANGE)) {
-        self->belt_changed = true;
-        self->belt_changed_ms = table->exposed_ms;
+        note_doubt(self);
     }
 }
 
@@ -47,8 +56,8 @@ void view_expire(view *self, uint32_t now_ms) {
     if (!self->table->has_scene || now_ms - self->table->exposed_ms > FORGET_MS) {
         self->live = false;
     }
-    if (now_ms - self->belt_changed_ms > FORGET_MS) {
-        self->belt_changed = false;
+    if (now_ms - self->doubt_ms > FORGET_MS) {
+        self->in_doubt = false;
     }
 }
 
@@ -61,8 +70,16 @@ bool view_is_current(const view *self, uint32_t now_ms) {
     return self->live && self->table->pause == BE_PAUSE_NONE && now_ms - self->arrived_ms < silence_ms;
 }
 
-bool view_belt_changed_since(const view *self, uint32_t exposed_ms) {
-    return self->belt_changed && elapsed_ms(self->belt_changed_ms, exposed_ms) > CLOCK_JITTER_MS;
+bool view_is_whole(const view *self) {
+    return self->table->count >= self->table->in_view || self->table->count == BE_MAX_PARTS;
+}
+
+bool view_is_left_over(const view *self, const be_part *part) {
+    return elapsed_ms(self->table->exposed_ms, part->exposed_ms) > CLOCK_JITTER_MS;
+}
+
+bool view_has_doubt_since(const view *self, uint32_t exposed_ms) {
+    return self->in_doubt && elapsed_ms(self->doubt_ms, exposed_ms) > CLOCK_JITTER_MS;
 }
 
 bool view_is_fresh(const view *self, uint32_t exposed_ms, uint32_t now_ms, uint32_t grace_ms) {

@@ -17,8 +17,8 @@ typedef struct {
     uint32_t arrived_ms, exposed_ms; /* of the newest scene */
     int32_t interval_ms;             /* between scenes, when none is lost; 0 until it is known */
     bool belt_has_run;
-    bool belt_changed;               /* it has started, stopped or changed its speed, at belt_changed_ms */
-    uint32_t belt_changed_ms;
+    bool in_doubt;                   /* just before doubt_ms, the belt changed its speed or scenes were missed */
+    uint32_t doubt_ms;
 } view;
 
 void view_take_scene(view *self, uint32_t now_ms);
@@ -30,7 +30,13 @@ bool view_is_moving(const view *self);
  * machine would not hear of a hand, and the head neither sets out nor goes down. */
 bool view_is_current(const view *self, uint32_t now_ms);
 
-bool view_belt_changed_since(const view *self, uint32_t exposed_ms);
+/* Whether the table holds every part that is in view. On a tray, the one that is lacking may be an obstacle. */
+bool view_is_whole(const view *self);
+
+/* Whether this record is from an earlier scene than the newest. */
+bool view_is_left_over(const view *self, const be_part *part);
+
+bool view_has_doubt_since(const view *self, uint32_t exposed_ms);
 
 /* Whether a pick may start on this record; or, with some grace, go on. */
 bool view_is_fresh(const view *self, uint32_t exposed_ms, uint32_t now_ms, uint32_t grace_ms);

@@ -5,6 +5,7 @@ import math
 import pytest
 from sorter_world import Thing, World
 
+from boltseye.link import framing, packets
 from boltseye.link.messages import Start
 from boltseye.link.wire import Outcome, State
 from boltseye.scene import Pause
@@ -80,3 +81,44 @@ def test_no_homing_while_the_gantry_hides_an_obstacle():
     )
     world.run(0.5)
     assert not world.command(Start()) and world.sorter.pulses == 0
+
+
+def test_a_head_that_gives_up_goes_back_as_it_came_though_a_new_camera_knows_no_obstacle():
+    obstacle = Thing(100, 40, pickable=False, obstacle=True)
+    world = World([Thing(150, 70, "socket_cap_screw"), obstacle]).start()
+    world.run_until(lambda: world.sorter.head.y_mm > 50 and world.claims)
+    world.pause = Pause.OBSTRUCTED
+    world.run(1)
+    world.things = [Thing(20, 10, "hex_nut")]  # the straight way to it leads over the obstacle
+    world.pause = None
+    assert min(math.dist(head[:2], (100, 40)) for head in path_of(world, 4)) > 18
+    assert world.things[0].bin
+
+
+def test_no_pick_begins_while_a_packet_of_the_scene_is_missing(monkeypatch):
+    things = [Thing(20 + 20 * n, 80) for n in range(8)]
+    world = World([*things, Thing(40, 30, pickable=False, obstacle=True)], fps=2)
+    write = world.sorter.write
+
+    def without_the_obstacle(data):  # it is the ninth part, and alone in the second packet
+        for frame in filter(None, data.split(b"\0")):
+            body = packets.unpack(framing.unseal(frame)).body
+            if not any(record.obstacle for record in getattr(body, "records", ())):
+                write(b"\0" + frame + b"\0")
+
+    monkeypatch.setattr(world.sorter, "write", without_the_obstacle)
+    world.start().run(6)
+    assert not world.claims
+    monkeypatch.undo()
+    world.run_until(lambda: world.claims, within_s=3)
+
+
+def test_a_part_that_went_while_no_scenes_came_is_not_reported_as_placed():
+    world = World([Thing(60, 20)], fps=1).start()
+    world.run_until(lambda: world.claims)
+    world.down_cut = True
+    world.things.clear()
+    world.run(2.2)
+    world.down_cut = False
+    world.run_until(lambda: world.results)
+    assert world.grips and [result.outcome for result in world.results] == [Outcome.UNSURE]

@@ -234,7 +234,7 @@ def test_a_webcam_that_repeats_a_picture_gives_no_frame_until_it_changes(monkeyp
     stream.close()
 
 
-@pytest.mark.parametrize(("detecting_ms", "sent"), [(20, 31), (900, 3)])
+@pytest.mark.parametrize(("detecting_ms", "sent"), [(20, 31), (500, 3)])
 def test_a_slow_camera_keeps_its_pace_while_its_tray_is_at_rest(detecting_ms, sent):
     offered = []
     line = Line(SimpleNamespace(read=bytes, write=len), Session(Mode.ONE_WAY))

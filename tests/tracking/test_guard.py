@@ -12,7 +12,7 @@ from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.filming import Film
-from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, Shot
+from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, SKIN, Shot
 from boltseye.simulation.scenery import true_calibration
 
 find = Catalogue.standard().find
@@ -189,3 +189,9 @@ def test_a_hand_of_the_surfaces_own_colour_pauses_picking_while_it_hides_parts(v
 def test_parts_that_are_taken_away_pause_nothing(viewer):
     scenes = viewer.show(*[shoot(PARTS[3:], brightness=0.8)] * 4)
     assert {scene.pause for scene in scenes} == {None} and len(pickable(scenes[-1])) == len(PARTS[3:])
+
+
+def test_an_arm_that_the_pictures_edge_cuts_is_no_bridge(viewer, tray):
+    viewer.show(shoot(head=HeadPose(80, 50, 30, 0)), tray)
+    arm = cv2.rectangle(tray.copy(), (0, 0), (270, 720), SKIN, cv2.FILLED)
+    assert viewer.show(arm)[0].pause == Pause.OBSTRUCTED

@@ -20,6 +20,7 @@ POLL_S = 0.002
 LINE_WAIT_S = 0.02  # outlasts a turn without a scene; a longer wait is better spent on a newer frame
 ANSWER_S = 3.5  # just longer than the session keeps repeating a command that moves
 HALT_S = 1.0
+PACE_SHARE = 0.8  # of a slow frame's time, between two scenes of a tray at rest
 START_WAITS_S = 20.0  # for the first frame; later than this, nobody expects the machine to move
 BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmware lacks"
 OUT_OF_REACH = "that lies beyond the machine's travel"
@@ -108,7 +109,7 @@ class Line:
         if scene.stage_ms.get("detector") != 0:
             self._detecting_s = sum(scene.stage_ms.values()) / 1000
             return False
-        return 0 <= scene.time_s - self._offered_s < self._detecting_s / 2
+        return 0 <= scene.time_s - self._offered_s < PACE_SHARE * self._detecting_s
 
     def ask(self, command: Command, patience_s: float = ANSWER_S) -> bool | None:
         """Whether the machine accepted the command; None if it has not said."""

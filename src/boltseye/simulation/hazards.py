@@ -42,12 +42,14 @@ class HazardRules:
         self._descent_s = -math.inf  # when the latest one began
         self._touching: set[Trap] = set()
         self._belt_news_s = -math.inf  # when the belt's last change could first be seen
+        self._frozen_s = -math.inf  # when the last freeze began
         self._open_frames = 0
         self._pause: Pause | None = None
         self._excused_until_s = dict.fromkeys(Pause, -math.inf)
 
     def watch_head(self, head: HeadPose, time_s: float) -> None:
         before, self._head = self._head or head, head
+        self._frozen_s = self._conditions.began_s.get(Disturbance.FREEZE, self._frozen_s)
         travel_z_mm = self._world.machine.axes[2].high - DESCENDING_MM
         if before.z_mm >= travel_z_mm > head.z_mm:
             self._descent_s = time_s
@@ -61,7 +63,7 @@ class HazardRules:
 
     def gripped(self, piece: Piece | None, miss_mm: float) -> None:
         if miss_mm > OFF_TARGET_MM:
-            news_s = max(self._belt_news_s, self._conditions.began_s.get(Disturbance.FREEZE, -math.inf))
+            news_s = max(self._belt_news_s, self._frozen_s)
             self._counts[
                 "stray_grips" if self._descent_s - news_s > self.reaction_s else "too_late_to_stop"
             ] += 1

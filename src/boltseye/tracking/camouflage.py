@@ -20,13 +20,19 @@ class CamouflageWatch:
     def __init__(self, patch: np.ndarray) -> None:
         """`patch` is the kernel of the narrowest thing that counts."""
         self._patch = patch
-        self._before: deque[np.ndarray] = deque(maxlen=2)
+        self._before: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=2)  # cells, and what was known
         self._kept_s = -math.inf
         self._area: np.ndarray | None = None
         self._found_s = 0.0
 
-    def area(self, cells: np.ndarray, time_s: float, vanished: np.ndarray) -> np.ndarray | None:
-        """Its mask, if there is one. `vanished` are the (N, 2) columns and rows of parts that just did so."""
+    def area(
+        self, cells: np.ndarray, known: np.ndarray, time_s: float, vanished: np.ndarray
+    ) -> np.ndarray | None:
+        """Its mask, if there is one.
+
+        `known` is a mask of what shows by its colour, as a gantry does. `vanished` are the (N, 2) columns and
+        rows of parts that have just done so.
+        """
         seeds = self._area
         if seeds is None and len(vanished) and self._before:
             seeds = np.zeros(cells.shape[:2], bool)
@@ -35,17 +41,19 @@ class CamouflageWatch:
             self._found_s = time_s
         self._area = None
         if seeds is not None and time_s - self._found_s < LONGEST_S:
-            self._area = self._changed_round(seeds, cells)
+            self._area = self._changed_round(seeds, cells, known)
         if self._area is None and time_s - self._kept_s >= KEEP_EVERY_S:
-            self._before.append(cells)
+            self._before.append((cells, known))
             self._kept_s = time_s
         return self._area
 
-    def _changed_round(self, seeds: np.ndarray, cells: np.ndarray) -> np.ndarray | None:
-        before = self._before[0].astype(np.float32) + 1
+    def _changed_round(self, seeds: np.ndarray, cells: np.ndarray, known: np.ndarray) -> np.ndarray | None:
+        cells_before, known_before = self._before[0]
+        before = cells_before.astype(np.float32) + 1
         now = cells.astype(np.float32) + 1
         light_gain = np.median(now / before, axis=(0, 1))
         changed = np.abs(now - light_gain * before).max(axis=2) > CHANGE
+        changed &= cv2.dilate(known | known_before, self._patch) == 0
         mostly_changed = cv2.blur(changed.astype(np.float32), self._patch.shape) > CHANGED_SHARE
         wide = cv2.morphologyEx(mostly_changed.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
         _, labels = cv2.connectedComponents(cv2.dilate(wide, np.ones((3, 3), np.uint8)))

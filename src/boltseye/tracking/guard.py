@@ -38,7 +38,7 @@ class Guard:
             self._watched_s = observation.time_s
             self._focus.update(tracks, observation.surface)
             if not self._focus.blurred:
-                self.mounting.update(observation.surface.image, observation.time_s, belt.running)
+                self.mounting.update(observation.surface.image, observation.time_s, belt.running, occlusion)
         width_mm = observation.settings.obstruction_mm * (LEAVING_SHARE if self.obstructed else 1)
         if occlusion.is_obstructed(width_mm):
             self._obstructed_s = observation.time_s

@@ -99,6 +99,13 @@ class Landmarks:
         names = [field.name for field in fields(self)]
         return type(self)(*(np.concatenate([getattr(self, name), getattr(others, name)]) for name in names))
 
+    def outlines_in(self, thumbnail: Thumbnail) -> np.ndarray:
+        """(N, 5) of their patches, in the frame's pixels."""
+        sides = np.full(len(self), len(_SPAN))
+        return (
+            np.column_stack([self.points.real, self.points.imag, sides, sides, 0 * sides]) * thumbnail.scale
+        )
+
     def offsets_from(self, thumbnail: Thumbnail, points: np.ndarray) -> np.ndarray:
         """How far each landmark is from its point, if that is about a pixel or less. Otherwise NaN."""
         if not len(points):

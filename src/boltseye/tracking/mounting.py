@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boltseye.tracking.landmarks import MOST, Landmarks, Thumbnail
+from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.projection import as_pairs
 
 # Distances are in the thumbnail's pixels. One is about 0.65 mm, in a field of 210 mm.
@@ -58,7 +59,7 @@ class MountingWatch:
         """The whole picture has shifted, and the next frames will tell why."""
         return bool(self._run)
 
-    def update(self, image: np.ndarray, time_s: float, belt_running: bool) -> None:
+    def update(self, image: np.ndarray, time_s: float, belt_running: bool, occlusion: OcclusionWatch) -> None:
         thumbnail = Thumbnail(image)
         landmarks = self._landmarks
         offsets = np.abs(landmarks.offsets_from(thumbnail, landmarks.points))
@@ -76,13 +77,14 @@ class MountingWatch:
             self._run.clear()
             self._forget(time_s, FORGET_S, trusted | in_place)
         elif self._run or time_s - self._searched_s >= SEARCH_EVERY_S:
-            self._investigate(thumbnail, time_s, trusted, in_place)
+            in_sight = ~occlusion.is_over(landmarks.outlines_in(thumbnail))
+            self._investigate(thumbnail, time_s, trusted, in_place, in_sight)
         else:
             return
         # New landmarks would vouch for the new view, so the old ones are searched for a while first.
         patient = 0 < time_s - self._undisturbed_s < PATIENCE_S
         if not self.moved and not self._run and not patient:
-            self._choose(thumbnail, time_s)
+            self._choose(thumbnail, time_s, occlusion)
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         thumbnail = Thumbnail(image)
@@ -98,10 +100,16 @@ class MountingWatch:
         return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
 
     def _investigate(
-        self, thumbnail: Thumbnail, time_s: float, trusted: np.ndarray, in_place: np.ndarray
+        self,
+        thumbnail: Thumbnail,
+        time_s: float,
+        trusted: np.ndarray,
+        in_place: np.ndarray,
+        in_sight: np.ndarray,
     ) -> None:
-        suspects = self._landmarks.only(trusted)
-        motion = _common_motion(suspects, thumbnail, in_place[trusted])
+        # A landmark that a gantry hides would be "found" in any other that looks like it.
+        suspects = self._landmarks.only(trusted & in_sight)
+        motion = _common_motion(suspects, thumbnail, in_place[trusted & in_sight])
         if motion is None:
             self._searched_s = time_s
             self._run.clear()
@@ -126,12 +134,13 @@ class MountingWatch:
         if not kept.all():
             self._landmarks = landmarks.only(kept)
 
-    def _choose(self, thumbnail: Thumbnail, time_s: float) -> None:
+    def _choose(self, thumbnail: Thumbnail, time_s: float, occlusion: OcclusionWatch) -> None:
         if time_s - self._chosen_s < CHOOSE_EVERY_S or len(self._landmarks) >= ENOUGH:
             return
         self._chosen_s = time_s
         self._began_s = min(self._began_s, time_s)
-        self._landmarks = self._landmarks.joined(Landmarks.choose(thumbnail, self._landmarks.points, time_s))
+        new = Landmarks.choose(thumbnail, self._landmarks.points, time_s)
+        self._landmarks = self._landmarks.joined(new.only(~occlusion.is_over(new.outlines_in(thumbnail))))
 
 
 def _look_undisturbed(offsets: np.ndarray) -> bool:

@@ -35,6 +35,7 @@ class OcclusionWatch:
         self._patch = np.ones((side, side), np.uint8)
         self._largest_part_px = np.divide(LARGEST_PART_MM, PATCH_MM) * side * self._cell_px
         self._camouflage = CamouflageWatch(self._patch)
+        self._bridge_ways: set[int] = set()  # in which a whole bridge has been seen
         self._first: np.ndarray | None = None  # the cells when the scenery was learnt
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
 
@@ -77,10 +78,15 @@ class OcclusionWatch:
 
     def add_camouflaged(self, surface: Surface, time_s: float, vanished_outlines: np.ndarray) -> None:
         """After `update`. The outlines are of parts in whose place the surface has just come to show."""
+        if self._first is None:
+            return
         in_the_open = vanished_outlines[~self.is_over(vanished_outlines)]
-        area = self._camouflage.area(surface.cells, time_s, in_the_open[:, :2] / self._cell_px)
+        known = np.zeros(surface.cells.shape[:2], np.uint8) if self._patches is None else self._patches
+        area = self._camouflage.area(
+            surface.cells, known | self._scenery, time_s, in_the_open[:, :2] / self._cell_px
+        )
         if area is not None:
-            self._patches = area.astype(np.uint8) if self._patches is None else self._patches | area
+            self._patches = known | area
 
     def is_over(self, outlines: np.ndarray) -> np.ndarray:
         """Whether a patch lies over each outline, or right beside it."""
@@ -99,16 +105,27 @@ class OcclusionWatch:
         if self._patches is None or not width_mm:
             return False
         rest = self._patches.copy()
-        for lines, not_surface in ((rest, self._not_surface), (rest.T, self._not_surface.T)):
-            shares = not_surface.mean(axis=1) * lines.any(axis=1)
-            bridge = shares > BRIDGE_SHARE
-            beside = np.count_nonzero((shares > BESIDE_BRIDGE_SHARE) & ~bridge)
-            if 0 < np.count_nonzero(bridge) * self._cell_mm <= WIDEST_BRIDGE_MM and beside <= SKEW_CELLS:
+        for way, (lines, not_surface) in enumerate(
+            ((rest, self._not_surface), (rest.T, self._not_surface.T))
+        ):
+            bridge = self._bridge_among(not_surface.mean(axis=1) * lines.any(axis=1), way)
+            if bridge.any():
                 lines[bridge] = 0
                 break
         side = self._odd_cells(width_mm)
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
         return bool(cv2.erode(rest, disc, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)).any())
+
+    def _bridge_among(self, shares: np.ndarray, way: int) -> np.ndarray:
+        """Which rows (way 0) or columns (way 1) a bridge fills, given how much of each is covered."""
+        bridge = shares > BRIDGE_SHARE
+        beside = np.count_nonzero((shares > BESIDE_BRIDGE_SHARE) & ~bridge)
+        if not 0 < np.count_nonzero(bridge) * self._cell_mm <= WIDEST_BRIDGE_MM or beside > SKEW_CELLS:
+            return np.zeros_like(bridge)
+        if not bridge[0] and not bridge[-1]:
+            self._bridge_ways.add(way)
+        # The picture's edge may cut an arm to a bridge's width. But a bridge always lies the same way.
+        return bridge & (way in self._bridge_ways or not self._bridge_ways)
 
     def _light_gain(self, ratios: np.ndarray) -> np.ndarray:
         """Of the light and the exposure together, for each colour. A hand may fill most of the picture."""
