@@ -1,7 +1,6 @@
-"""`boltseye detect` on a video: every frame goes through the tracker, and each track is counted once."""
+"""`boltseye detect` on a video: every frame goes through the tracker, and each part is counted once."""
 
 import json
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
@@ -17,10 +16,9 @@ from boltseye.drawing import annotate
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
-from boltseye.scene import Part, Scene
+from boltseye.scene import Scene
+from boltseye.tracking.tally import Tally
 from boltseye.videos import CutShort, VideoWriter, frames_per_s, read_video
-
-MIN_SIGHTINGS = 3  # a track that shows in fewer frames is a flicker, and is not counted
 
 
 def detect_in_video(
@@ -30,8 +28,7 @@ def detect_in_video(
     writer = None
     if drawings:
         writer = VideoWriter(drawings.path_for(path, ".mp4"), frames_per_s(path), drawings.command)
-    best_views: dict[int | None, Part] = {}
-    sightings: Counter[int | None] = Counter()
+    tally = Tally()
     line: dict[str, Any] = {}
     cut_short = None
     with writer or nullcontext():
@@ -40,18 +37,14 @@ def detect_in_video(
                 if as_json and line:
                     print(json.dumps(line), flush=True)
                 line = _line(path, number, scene)
-                _keep_best_views(best_views, scene)
-                sightings.update(part.track_id for part in scene.parts)
+                tally.add(scene)
                 if writer:
                     writer.add(annotate(image, scene.parts))
         except CutShort as error:
             cut_short = error
 
     frame_count = line["number"] + 1
-    parts = [
-        part for part in best_views.values() if sightings[part.track_id] >= min(MIN_SIGHTINGS, frame_count)
-    ]
-    count = count_parts({path.as_posix(): parts})
+    count = count_parts({path.as_posix(): tally.parts})
     if as_json:
         print(json.dumps(line | {"totals": count.record()}), flush=True)
     else:
@@ -77,11 +70,3 @@ def _line(path: Path, number: int, scene: Scene) -> dict[str, Any]:
         "frame": scene.frame,
         "parts": [part.record() for part in scene.parts],
     }
-
-
-def _keep_best_views(best_views: dict[int | None, Part], scene: Scene) -> None:
-    """A track knows most at its end, but not while it is leaving the picture."""
-    for part in scene.parts:
-        earlier = best_views.get(part.track_id)
-        if part.whole or earlier is None or not earlier.whole:
-            best_views[part.track_id] = part

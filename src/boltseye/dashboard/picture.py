@@ -47,7 +47,7 @@ def sharpness(image: np.ndarray) -> float:
 
 def why_not_pickable(part: Part) -> str:
     if not part.whole:
-        return "The picture's edge cuts it."
+        return "It is not wholly in sight, or has just moved."
     if part.x_mm is None:
         return "It has no millimetres."
     if part.occluded:

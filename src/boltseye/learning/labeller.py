@@ -51,7 +51,9 @@ class Labeller:
     def example_of(self, name: str, image: np.ndarray, part: Part) -> Example:
         require_features(self._gauge.network)
         if not part.whole:
-            raise UserError("the picture's edge cuts this part; move it further in")
+            raise UserError(
+                "this part is not wholly in sight; move it clear of the picture's edge, and let it rest"
+            )
         return Example(
             name, appearances_of(self._gauge, image, [part]), feature_noise(self._gauge, image, part)
         )

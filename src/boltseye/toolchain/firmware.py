@@ -143,7 +143,7 @@ def _copy_out(sources: Sequence[Path], folder: Path) -> list[Path]:
     for copy, data in copies.items():
         if copy.exists() and copy.read_bytes() != data:
             raise UserError(
-                f"{copy} exists and differs, so nothing was copied; move it, or choose another folder"
+                f"{copy} exists and differs, and was left as it is; move it, or choose another folder"
             )
     for copy, data in copies.items():
         write_atomically(copy, data)
