@@ -45,7 +45,9 @@ def in_parallel(
         while in_hand:
             yield in_hand.popleft()[:2]
     finally:
-        pool.shutdown(cancel_futures=True)
+        for _, result, _ in in_hand:  # the caller has stopped early
+            result.cancel()
+        pool.shutdown()
 
 
 def _pixels_in(file: Path) -> int:

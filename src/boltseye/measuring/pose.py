@@ -11,7 +11,6 @@ from boltseye.measuring.fit import Fits, corner_columns
 from boltseye.measuring.gauge import CORNER_SIDES, Readings
 from boltseye.measuring.solids import TINY_MM, TURN, X, Y
 from boltseye.metrology.calibration import Calibration
-from boltseye.parts.catalogue import Spec
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm
 
@@ -124,16 +123,16 @@ def _end_heights_mm(fits: Fits, verdicts: Verdicts) -> np.ndarray:
         spec = match.nearest  # even if not proven: the rivals in a tie rest much alike
         if spec and fits.lying[row]:
             heights_mm[row] = resting_heights_mm(spec)
-        elif spec and _has_catalogue_height(spec, fits, row):
-            heights_mm[row] = spec.height_mm * spec.kind.rim_share
+        elif spec and _has_catalogue_height(spec.kind, match.height_mm, fits, row):
+            heights_mm[row] = match.height_mm * spec.kind.rim_share
     return heights_mm
 
 
-def _has_catalogue_height(spec: Spec, fits: Fits, row: int) -> bool:
-    if spec.kind.family == "washer":  # too thin for the picture to tell
+def _has_catalogue_height(kind: Kind, height_mm: float, fits: Fits, row: int) -> bool:
+    if kind.family == "washer":  # too thin for the picture to tell
         return True
-    if spec.kind.collar or fits.solids.kinds[row].collar:  # no standard says where the flats end
+    if kind.collar or fits.solids.kinds[row].collar:  # no standard says where the flats end
         return False
     measured_mm = fits.solids.sizes_mm[row, 2]
     sigma_mm = measured_mm * fits.height_sigmas[row]
-    return abs(spec.height_mm - measured_mm) < MAX_HEIGHT_SIGMAS * sigma_mm + HEIGHT_TOLERANCE_MM
+    return abs(height_mm - measured_mm) < MAX_HEIGHT_SIGMAS * sigma_mm + HEIGHT_TOLERANCE_MM

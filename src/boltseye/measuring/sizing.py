@@ -62,6 +62,7 @@ class Match(NamedTuple):
     nearest: Spec | None  # None if even that one does not fit
     misfit: float  # for comparing kinds; at most MAX_MISFIT
     proven: bool  # whether every other size is clearly less likely
+    height_mm: float = 0.0  # the mean of that size's standards, each by how well it fits
 
     @property
     def spec(self) -> Spec | None:
@@ -120,7 +121,8 @@ class Candidates:
     rarities: np.ndarray
     inch: np.ndarray
     size_numbers: np.ndarray  # equal for parts that have one size and length
-    tie_breaks: np.ndarray
+    heights_mm: np.ndarray
+    height_misfits: np.ndarray  # in sigmas, from the middle of the band
     sharp: bool  # whether the part was measured well enough for any size
 
     @property
@@ -135,12 +137,16 @@ class Candidates:
         if not self.specs:
             return NO_MATCH
         costs = self.misfits + self.rarities - inch_bonus * (self.inch & (self.rarities > 0))
-        best = (costs + self.tie_breaks).argmin()
+        best = (costs + HEIGHT_TIE_BREAK * self.height_misfits).argmin()
         misfit = max(self.misfits.item(best), costs.item(best) * MAX_MISFIT / MAX_COST)
         if misfit >= MAX_MISFIT:
             return NO_MATCH
-        lead = costs.min(initial=np.inf, where=self.size_numbers != self.size_numbers[best]) - costs[best]
-        return Match(self.specs[best], misfit, self.sharp and bool(lead > MIN_LEAD))
+        same_size = self.size_numbers == self.size_numbers[best]
+        lead = costs.min(initial=np.inf, where=~same_size) - costs[best]
+        height_costs = (costs + self.height_misfits)[same_size]
+        weights = np.exp(height_costs.min() - height_costs)
+        height_mm = float(weights @ self.heights_mm[same_size] / weights.sum())
+        return Match(self.specs[best], misfit, self.sharp and bool(lead > MIN_LEAD), height_mm)
 
 
 class Sizer:
@@ -151,6 +157,7 @@ class Sizer:
         rows.sort(key=lambda row: catalogue.specs[row].width_mm)
         self._specs = [catalogue.specs[row] for row in rows]
         self._widths_mm = np.array([spec.width_mm for spec in self._specs])
+        self._nominal_heights_mm = np.array([spec.height_mm for spec in self._specs])
         self._rarities = np.array([spec.rarity for spec in self._specs])
         self._inch = np.array([spec.inch for spec in self._specs], bool)
         names = [f"{spec.size} {spec.length_mm or 0:g}" for spec in self._specs]
@@ -179,7 +186,8 @@ class Sizer:
             rarities=self._rarities[rows],
             inch=self._inch[rows],
             size_numbers=self._size_numbers[rows],
-            tie_breaks=HEIGHT_TIE_BREAK * off_height,
+            heights_mm=self._nominal_heights_mm[rows],
+            height_misfits=off_height,
             sharp=bool(sigmas_mm[WIDTH] < MAX_WIDTH_SIGMA * width_mm),
         )
 
