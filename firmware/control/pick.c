@@ -130,6 +130,9 @@ static bool must_stay(const pick *self) {
 
 bool pick_go_back(pick *self) {
     vector head = gantry_position(self->head);
+    if (head.y == self->came_from.y) { /* the corner may itself lie over the tray */
+        self->came_round_corner = false;
+    }
     vector place = {self->came_round_corner ? head.x : self->came_from.x, self->came_from.y};
     if (!is_on_tray(head) || view_is_moving(self->seen) || !route_back_is_clear(self->seen, head, place)) {
         self->knows_way_back = false;

@@ -19,9 +19,11 @@ static box box_with(box one, vector point) {
     return (box){box_around(one.low, point).low, box_around(one.high, point).high};
 }
 
-static bool boxes_are_within(box a, box b, int32_t room) {
-    return a.low.x - room < b.high.x && b.low.x - room < a.high.x && a.low.y - room < b.high.y &&
-           b.low.y - room < a.high.y;
+/* Along the axis on which it is wider. Zero if they overlap. */
+static int32_t gap_between(box a, box b) {
+    int32_t gap_x = larger(a.low.x - b.high.x, b.low.x - a.high.x);
+    int32_t gap_y = larger(a.low.y - b.high.y, b.low.y - a.high.y);
+    return larger(0, larger(gap_x, gap_y));
 }
 
 /* By the newest scene's own velocity, which is there even while nothing is pickable. */
@@ -35,18 +37,14 @@ static bool may_be_tall(const view *seen, const be_part *part) {
     return part->obstacle || (part->height_dmm == 0 && !part->pickable && view_is_left_over(seen, part));
 }
 
-static bool is_in_the_way(const view *seen, const be_part *part, box way, int32_t load) {
-    if (!may_be_tall(seen, part)) {
-        return false;
-    }
+static box swept_by(const view *seen, const be_part *part) {
     vector position = spot_of(part).position;
-    box swept = box_around(position, carried(seen, position, HORIZON_MS));
-    return boxes_are_within(way, swept, machine.obstacle_room + load);
+    return box_around(position, carried(seen, position, HORIZON_MS));
 }
 
 static bool is_clear(const view *seen, box way, int32_t load) {
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (is_in_the_way(seen, part, way, load)) {
+        if (may_be_tall(seen, part) && gap_between(way, swept_by(seen, part)) < machine.obstacle_room + load) {
             return false;
         }
     }
@@ -55,8 +53,9 @@ static bool is_clear(const view *seen, box way, int32_t load) {
 
 bool route_back_is_clear(const view *seen, vector head, vector place) {
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        bool is_beside = is_in_the_way(seen, part, box_around(head, head), 0);
-        if (!is_beside && is_in_the_way(seen, part, box_around(head, place), 0)) {
+        box swept = swept_by(seen, part);
+        int32_t room = smaller(machine.obstacle_room, gap_between(box_around(head, head), swept));
+        if (may_be_tall(seen, part) && gap_between(box_around(head, place), swept) < room) {
             return false;
         }
     }

@@ -15,7 +15,7 @@ typedef enum { ROUTE_NONE, ROUTE_DIRECT, ROUTE_CORNER } route;
 /* Either way between the two. `load` is how far a part in the gripper reaches from the tip. */
 route route_between(const view *seen, vector bin_side, vector part_side, int32_t load);
 
-/* Whether the head may go straight back to a place that it came from. What is right beside it, it has passed. */
+/* Whether the head may go straight back. It may leave what is right beside it, but come no nearer. */
 bool route_back_is_clear(const view *seen, vector head, vector place);
 
 /* Where the head can wait beside the tray, by a direct move. False if every way is blocked. */

@@ -150,7 +150,7 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
         if (self->link.receiver.pause == BE_PAUSE_STOPPED) { /* how Stop comes on one wire */
             stop(self);
         }
-        view_take_scene(&self->seen, self->head.now_ms);
+        view_take_scene(&self->seen, event == BE_EVENT_SCENE, self->head.now_ms);
         pick_take_scene(&self->picking);
         self->look_again = true;
     }

@@ -19,10 +19,11 @@ static void learn_interval(view *self) {
     int32_t gap_ms = elapsed_ms(self->table->exposed_ms, self->exposed_ms);
     if (self->live && gap_ms > CLOCK_JITTER_MS) {
         int32_t longest_ms = self->interval_ms ? self->interval_ms + self->interval_ms / 4 : gap_ms;
-        if (self->interval_ms && gap_ms > larger(SHORTEST_ABSENCE_MS, 3 * self->interval_ms / 2)) {
+        if (self->interval_ms && gap_ms > larger(SHORTEST_ABSENCE_MS, 3 * self->usual_interval_ms / 2)) {
             note_doubt(self);
         }
         self->interval_ms = smaller(gap_ms, longest_ms);
+        self->usual_interval_ms = larger(self->interval_ms, self->usual_interval_ms - self->usual_interval_ms / 16);
     }
     self->exposed_ms = self->table->exposed_ms;
 }
@@ -35,10 +36,14 @@ static void notice_belt_change(view *self) {
     }
 }
 
-void view_take_scene(view *self, uint32_t now_ms) {
+void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     const be_receiver *table = self->table;
     learn_interval(self);
     notice_belt_change(self);
+    self->finished = finished;
+    if (finished) {
+        self->finished_ms = table->exposed_ms;
+    }
     self->arrived_ms = now_ms;
     self->live = !table->in_pixels && !table->untaught;
     /* Only confirmed parts know the speed. An empty belt has not stopped because nothing shows it moving. */
@@ -71,11 +76,11 @@ bool view_is_current(const view *self, uint32_t now_ms) {
 }
 
 bool view_is_whole(const view *self) {
-    return self->table->count >= self->table->in_view || self->table->count == BE_MAX_PARTS;
+    return self->finished && (self->table->count >= self->table->in_view || self->table->count == BE_MAX_PARTS);
 }
 
 bool view_is_left_over(const view *self, const be_part *part) {
-    return elapsed_ms(self->table->exposed_ms, part->exposed_ms) > CLOCK_JITTER_MS;
+    return elapsed_ms(self->finished_ms, part->exposed_ms) > CLOCK_JITTER_MS;
 }
 
 bool view_has_doubt_since(const view *self, uint32_t exposed_ms) {

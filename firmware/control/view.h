@@ -16,12 +16,15 @@ typedef struct {
 
     uint32_t arrived_ms, exposed_ms; /* of the newest scene */
     int32_t interval_ms;             /* between scenes, when none is lost; 0 until it is known */
+    int32_t usual_interval_ms;       /* the same, but one early scene hardly shortens it */
+    bool finished;                   /* the newest packet was the last of its scene */
+    uint32_t finished_ms;            /* when the newest scene was exposed whose last packet came */
     bool belt_has_run;
     bool in_doubt;                   /* just before doubt_ms, the belt changed its speed or scenes were missed */
     uint32_t doubt_ms;
 } view;
 
-void view_take_scene(view *self, uint32_t now_ms);
+void view_take_scene(view *self, bool finished, uint32_t now_ms);
 void view_expire(view *self, uint32_t now_ms);
 
 bool view_is_moving(const view *self);
@@ -33,7 +36,7 @@ bool view_is_current(const view *self, uint32_t now_ms);
 /* Whether the table holds every part that is in view. On a tray, the one that is lacking may be an obstacle. */
 bool view_is_whole(const view *self);
 
-/* Whether this record is from an earlier scene than the newest. */
+/* Whether this record is from an earlier scene than the newest finished one. */
 bool view_is_left_over(const view *self, const be_part *part);
 
 bool view_has_doubt_since(const view *self, uint32_t exposed_ms);

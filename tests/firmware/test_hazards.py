@@ -6,7 +6,7 @@ import pytest
 from sorter_world import Thing, World
 
 from boltseye.link import framing, packets
-from boltseye.link.messages import Start
+from boltseye.link.messages import Home, Jog, Start
 from boltseye.link.wire import Outcome, State
 from boltseye.scene import Pause
 from boltseye.simulation.controller import Controller
@@ -122,3 +122,37 @@ def test_a_part_that_went_while_no_scenes_came_is_not_reported_as_placed():
     world.down_cut = False
     world.run_until(lambda: world.results)
     assert world.grips and [result.outcome for result in world.results] == [Outcome.UNSURE]
+
+
+@pytest.mark.parametrize("behind_mm", [12, 16])
+def test_a_head_does_not_go_back_through_an_obstacle_that_is_close_behind_it(behind_mm):
+    world = World([Thing(150, 80)]).start()
+    world.run_until(lambda: world.claims and world.sorter.head.y_mm > 30)
+    world.pause = Pause.OBSTRUCTED
+    world.run(1)
+    place = world.sorter.head.x_mm - behind_mm, world.sorter.head.y_mm - behind_mm
+    world.things.append(Thing(*place, pickable=False, obstacle=True))
+    world.run(0.5)
+    world.pause = None
+    assert min(math.dist(head[:2], place) for head in path_of(world, 4)) >= behind_mm
+
+
+def test_sorting_goes_on_after_a_way_back_whose_corner_lies_over_the_tray():
+    world = World([Thing(150, 70), Thing(75, 25, pickable=False, obstacle=True)])
+    world.command(Home())
+    world.run(6)
+    assert world.command(Jog(-10 - world.sorter.head.x_mm, 2 - world.sorter.head.y_mm, 0))
+    world.run(3)
+    world.start().run_until(lambda: world.claims and world.sorter.head.y_mm > 20)
+    world.pause = Pause.OBSTRUCTED
+    world.run(1)
+    world.pause = None
+    world.run_until(lambda: world.things[0].bin, within_s=10)
+
+
+def test_a_record_without_a_height_is_no_obstacle_while_its_packet_is_on_the_way():
+    things = [Thing(20 + 18 * n, 80, "hex_nut") for n in range(6)]
+    others = [Thing(40 + 15 * n, 95, pickable=False) for n in range(8)]
+    world = World([*things, *others, Thing(60, 30, pickable=False, height_mm=None)]).start()
+    world.run_until(lambda: len(world.results) == len(things), within_s=30)
+    assert {result.outcome for result in world.results} == {Outcome.PLACED}
