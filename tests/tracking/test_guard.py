@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from boltseye.datasets.rendering.renderer import Placement
+from boltseye.images import read_image
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue
@@ -195,3 +196,19 @@ def test_an_arm_that_the_pictures_edge_cuts_is_no_bridge(viewer, tray):
     viewer.show(shoot(head=HeadPose(80, 50, 30, 0)), tray)
     arm = cv2.rectangle(tray.copy(), (0, 0), (270, 720), SKIN, cv2.FILLED)
     assert viewer.show(arm)[0].pause == Pause.OBSTRUCTED
+
+
+def test_such_a_hand_is_noticed_when_it_slides_in_slowly(viewer, tray):
+    frames = [
+        cv2.ellipse(tray.copy(), (330, y), (230, 340), 0, 0, 360, (140, 148, 143), cv2.FILLED)
+        for y in range(1060, 400, -60)
+    ]
+    assert viewer.show(*frames)[-1].pause == Pause.OBSTRUCTED
+
+
+@pytest.mark.parametrize("name", ["03", "19"])
+def test_a_bump_over_wood_is_noticed_though_its_grain_seems_to_stay(shared, name):
+    wood = read_image(shared / "rig" / "scenes" / f"{name}.jpg")
+    viewer = Viewer()
+    viewer.show(*[wood] * 12)
+    assert viewer.show(*[warped(wood, right_px=19)] * 4)[-1].pause == Pause.CAMERA_MOVED

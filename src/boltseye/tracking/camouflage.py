@@ -6,6 +6,7 @@ no shadow does.
 
 import math
 from collections import deque
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -14,6 +15,36 @@ CHANGE = 7  # grey levels in a cell
 CHANGED_SHARE = 0.7  # of the cells round about: some of a grain's match by chance
 KEEP_EVERY_S = 0.7  # the picture before last of those kept is older than a hand's arrival
 LONGEST_S = 10.0  # then it was a change of light after all, or it belongs there
+COVERING_S = 0.9  # a slow hand takes so long to cover a part
+
+
+class LostParts:
+    """Where confirmed parts lay a moment ago. Their tracks do not last: half of a part is another part."""
+
+    def __init__(self) -> None:
+        self._ids = np.empty(0, int)
+        self._outlines = np.empty((0, 5))
+        self._lost = np.empty((0, 5))
+        self._lost_s = np.empty(0)
+
+    def update(
+        self,
+        ids: np.ndarray,
+        outlines: np.ndarray,
+        time_s: float,
+        is_hidden: Callable[[np.ndarray], np.ndarray],
+    ) -> np.ndarray:
+        """Takes the confirmed parts in sight, and gives the outlines of those lost lately in the open."""
+        if len(self._lost) or not np.array_equal(ids, self._ids):
+            newly_lost = self._outlines[~np.isin(self._ids, ids)]
+            lost = np.concatenate([self._lost, newly_lost])
+            lost_s = np.append(self._lost_s, np.full(len(newly_lost), time_s))
+            kept = (time_s - lost_s < COVERING_S) & ~is_hidden(lost)
+            self._lost = lost[kept]
+            self._lost_s = lost_s[kept]
+        self._ids = ids
+        self._outlines = outlines
+        return self._lost
 
 
 class CamouflageWatch:

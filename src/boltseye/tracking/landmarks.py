@@ -10,15 +10,13 @@ from typing import Self
 import cv2
 import numpy as np
 
-from boltseye.detection.letterbox import halved
 from boltseye.measuring.sampling import as_complex, sample
 
 THUMBNAIL = 320
 RADIUS = 6  # of a patch
 MOST = 32
-# These two count in pairs of pixels.
-MARGIN = 2  # from the picture's edge, where a belt's rails are
-SPACING = 12  # between landmarks, so that one part makes few of them
+MARGIN = 4  # from the picture's edge, where a belt's rails are
+SPACING = 24  # between landmarks, so that one part makes few of them
 LEAST_CORNER = 3.0  # grey levels a pixel, in a patch's weakest direction
 LEAST_CORRELATION = 0.75
 MATCHES = 3  # that are tried for each landmark, since parts look alike
@@ -64,15 +62,14 @@ class Landmarks:
     @classmethod
     def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, time_s: float) -> Self:
         """The clearest corners that are not near the points `beside`."""
-        coarse = halved(thumbnail.pixels)  # a corner need not lie exactly in the middle of its patch
-        allowed = np.zeros(coarse.shape, np.uint8)
+        allowed = np.zeros(thumbnail.pixels.shape, np.uint8)
         allowed[MARGIN:-MARGIN, MARGIN:-MARGIN] = 1
-        for point in (beside / 2).tolist():
+        for point in beside.tolist():
             cv2.circle(allowed, (round(point.real), round(point.imag)), SPACING, (0,), cv2.FILLED)
-        corners = cv2.goodFeaturesToTrack(coarse, MOST - len(beside), 0.005, SPACING, mask=allowed)
+        corners = cv2.goodFeaturesToTrack(thumbnail.pixels, MOST - len(beside), 0.005, SPACING, mask=allowed)
         if corners is None:
             return cls.none()
-        points = 2 * as_complex(corners[:, 0]).astype(complex)
+        points = as_complex(corners[:, 0]).astype(complex)
         patches = thumbnail.patches_at(points)
         slopes = _slopes(patches)
         weakest = (np.mean(np.abs(slopes) ** 2, axis=1) - np.abs(np.mean(slopes**2, axis=1))) / 2

@@ -80,10 +80,9 @@ class OcclusionWatch:
         """After `update`. The outlines are of parts in whose place the surface has just come to show."""
         if self._first is None:
             return
-        in_the_open = vanished_outlines[~self.is_over(vanished_outlines)]
         known = np.zeros(surface.cells.shape[:2], np.uint8) if self._patches is None else self._patches
         area = self._camouflage.area(
-            surface.cells, known | self._scenery, time_s, in_the_open[:, :2] / self._cell_px
+            surface.cells, known | self._scenery, time_s, vanished_outlines[:, :2] / self._cell_px
         )
         if area is not None:
             self._patches = known | area

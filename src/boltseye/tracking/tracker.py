@@ -18,6 +18,7 @@ from boltseye.scene import CoordinateFrame, Part, Pause, Scene
 from boltseye.tracking import states
 from boltseye.tracking.association import associate
 from boltseye.tracking.belt import Belt
+from boltseye.tracking.camouflage import LostParts
 from boltseye.tracking.following import Follower, admit
 from boltseye.tracking.guard import Guard
 from boltseye.tracking.looking import ROUND_S, SLOW_FRAME_S, due_rows, most_looks, take_looks
@@ -63,6 +64,7 @@ class Tracker:
         self._belt = Belt(self.projection.grain)
         self._follower = Follower()
         self._occlusion = OcclusionWatch(self.projection)
+        self._lost_parts = LostParts()
         self._guard = Guard(self.projection, size_tables) if measurer.calibration else None
         self._reporter = Reporter()
         self._began_s = math.inf
@@ -131,6 +133,7 @@ class Tracker:
         """What is known of the camera's mounting and focus stays."""
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
+        self._lost_parts = LostParts()
         self.at_rest = False
 
     def _has_nothing_to_do(self, observation: Observation) -> bool:
@@ -171,9 +174,12 @@ class Tracker:
             tracks.occluded = self._occlusion.is_over(outlines)
 
     def _vanished(self, observation: Observation) -> np.ndarray:
-        """The outlines of parts that lay on the tray a frame ago, and have left no trace."""
+        """The outlines of parts that lay in the open a moment ago, and have left no trace."""
         tracks = self._tracks
-        outlines = tracks.outline[(tracks.state == states.CONFIRMED) & ~tracks.seen]
+        present = states.was_confirmed(tracks) & tracks.seen
+        outlines = self._lost_parts.update(
+            tracks.id[present], tracks.outline[present], observation.time_s, self._occlusion.is_over
+        )
         fewest = 2 if observation.elapsed_s >= SLOW_FRAME_S else 1  # a machine takes one between slow frames
         if self._belt.velocity or len(outlines) < fewest:
             return outlines[:0]
