@@ -70,7 +70,7 @@ def assert_finds_what_is_shipped(pipeline):
     detector.input_size = (640, 384)  # so that the search for close-ups is padded as the export pads it
     found, shipped = (
         sorted(one.detect(read_image(PICTURE)), key=lambda part: part.box)
-        for one in (pipeline, Pipeline(model=detector))
+        for one in (pipeline, Pipeline(model=detector, gauge=SHIPPED["gauge"]))
     )
     assert len(shipped) > 8 and [part.kind for part in found] == [part.kind for part in shipped]
     assert np.array([p.box for p in found]) == pytest.approx(np.array([p.box for p in shipped]), abs=0.05)

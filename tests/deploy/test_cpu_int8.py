@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 
+from boltseye.deploy.rounding import rounded
 from boltseye.detection.letterbox import Letterbox
 from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
 from boltseye.detection.network import OnnxNetwork, fingerprint_of, origin_of
@@ -34,3 +35,12 @@ def test_the_default_detector_answers_as_the_one_in_floats():
     assert default.name == str(SHIPPED_INT8["detector"]) and on_parts.sum() >= len(reference.PARTS)
     for name in ("offset", "size", "heading"):
         assert np.abs(exact[name] - rounded[name])[0][:, on_parts].mean() < 0.06
+
+
+def test_rounded_weights_lie_on_their_steps_and_keep_their_sums():
+    weights = np.random.default_rng(0).normal(0, 1, (8, 16, 3, 3)).astype(np.float32)
+    step = np.abs(weights).max(axis=(1, 2, 3), keepdims=True) / 64
+    whole = rounded(weights, 64) / step
+    errors = whole - weights / step
+    assert whole == pytest.approx(whole.round(), abs=1e-3) and np.abs(whole).max() == pytest.approx(64)
+    assert np.abs(errors.sum(axis=(1, 2, 3))).max() <= 0.501 and errors.std() < 0.35

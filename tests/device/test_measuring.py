@@ -5,7 +5,7 @@ import json
 from camera_app import World, running, wait_for
 
 from boltseye.deploy.bundle import Contents, make_app
-from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.model_format import SHIPPED_INT8
 from boltseye.diagnostics.replay import replay
 
 
@@ -13,7 +13,7 @@ def test_one_run_is_recorded_for_a_pc_to_replay_and_the_bench_reports(tmp_path):
     world = World(tmp_path, frames_per_s=4)
     settings = world.home / "settings.json"
     settings.write_text('{"dashboard_host": "127.0.0.1", "record": "on"}', encoding="utf-8")
-    with running(make_app(Contents(SHIPPED)), world):
+    with running(make_app(Contents(SHIPPED_INT8)), world):
         wait_for((world.home / "recording-1/000002.png").exists)
         world.tap("Doctor")
         wait_for((world.home / "doctor.txt").exists)

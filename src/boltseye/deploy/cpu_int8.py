@@ -4,16 +4,29 @@ import numpy as np
 import onnx
 
 from boltseye.deploy.int8 import quantised
-from boltseye.deploy.plain_onnx import picture_input
+from boltseye.deploy.plain_onnx import picture_input, plain
+from boltseye.deploy.rounding import round_convolutions
 
-# The gauge's last layers cost little, and a byte is too coarse for its answers.
-FLOAT_LAYERS = {"detector": (), "gauge": ("/body/body.10/", "/body/body.12/", "/mix/", "/Add", "/heads/")}
+SEVEN_BIT_STEPS = 64
+FLOAT_LAYERS = {
+    # A few channels of this block's output are twenty times as large as the rest, which a byte would lose.
+    "detector": (
+        "/backbone/down16/down16.5/layers/layers.2",
+        "/backbone/down16/down16.5/Add",
+        "/backbone/down32/down32.0/layers/layers.0",
+        "/from16/",
+    ),
+    # The last layers cost little, and a byte is too coarse for their answers.
+    "gauge": ("/body/body.10/", "/body/body.12/", "/mix/", "/Add", "/heads/"),
+}
 
 
 def for_processors(model: onnx.ModelProto, role: str, pictures: list[np.ndarray]) -> onnx.ModelProto:
     """Weights get 7 bits. With 8, a processor without VNNI overflows as it adds two products."""
     extremes = pictures[0].copy()
     extremes[0, :2] = ((0,), (255,))  # so that the input's steps are exactly the picture's grey levels
+    model = plain(model)
+    round_convolutions(model, SEVEN_BIT_STEPS, spared=FLOAT_LAYERS[role])
     converted = quantised(model, [extremes, *pictures], seven_bits=True, float_layers=FLOAT_LAYERS[role])
     _take_bytes(converted)
     return converted

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from boltseye import __version__
 from boltseye.datasets.samples import Sample
-from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
 from boltseye.toolchain.firmware_header import FIRMWARE
 
 PACKAGE = Path(__file__).parents[1]
@@ -51,6 +51,7 @@ def software() -> dict[str, str]:
         "firmware's source (SHA-256)": digest_all(FIRMWARE.rglob("*.[ch]"), FIRMWARE),
     }
     facts |= {f"shipped {role} (SHA-256)": digest(path) for role, path in SHIPPED.items()}
+    facts |= {f"shipped {role} in int8 (SHA-256)": digest(path) for role, path in SHIPPED_INT8.items()}
     installed = {name: next(iter(metadata.distributions(name=name)), None) for name in LIBRARIES}
     return facts | {name: found.version for name, found in installed.items() if found}
 
