@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from boltseye.cli import options
 from boltseye.cli.photos import Photos
+from boltseye.cli.progress import terminal
 from boltseye.cli.videos import detect_in_video
 from boltseye.drawing import annotate, size_of
 from boltseye.errors import UserError
@@ -68,8 +68,8 @@ def command(
 
 
 def _print_table(file: Path, parts: list[Part], frame: CoordinateFrame) -> None:
-    console = Console()
-    console.print(Text(f"{file}: {len(parts)} part{'s' * (len(parts) != 1)}", "bold"), soft_wrap=True)
+    console = terminal()
+    console.print(Text(f"{file}: {len(parts)} part{'s' * (len(parts) != 1)}", "bold"))
     if not parts:
         return
     in_mm = frame is not CoordinateFrame.PIXELS
@@ -88,7 +88,7 @@ def _print_table(file: Path, parts: list[Part], frame: CoordinateFrame) -> None:
         words = [Text(printable(column[row])) for column in names.values()]
         pose = _number(x, digits), _number(y, digits), _number(frame.heading_deg_of(part), 1)
         table.add_row(*words, *pose, _number(part.score, 2))
-    console.print(table)
+    console.print(table, soft_wrap=False)
 
 
 def _number(value: float | None, digits: int) -> str:

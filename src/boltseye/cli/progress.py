@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TypeVar
 
 from rich.console import Console
@@ -11,9 +12,15 @@ from rich.progress import Progress
 Item = TypeVar("Item")
 
 
+@cache
+def terminal() -> Console:
+    """Standard output. Tables go through this one console, so that a bar makes way for them."""
+    return Console(soft_wrap=True)
+
+
 def progress_bar() -> Progress:
     """Lines that are printed meanwhile appear above it. Output that goes to a file or a pipe stays there."""
-    console = Console(stderr=True, soft_wrap=True)
+    console = terminal() if sys.stdout.isatty() else Console(stderr=True, soft_wrap=True)
     return Progress(
         console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
     )
