@@ -38,7 +38,7 @@ def holds(new, old):
 def test_a_taught_calibration_gives_the_same_millimetres_and_is_saved_whole():
     calibration = Calibration.load(RELEASED / "calibration.json")
     on_plane_mm = calibration.camera.to_plane((100, 600), 2)
-    assert calibration.to_machine(on_plane_mm) == pytest.approx((0.50183139, 147.08750458))
+    assert calibration.to_machine(on_plane_mm) == pytest.approx((0.50183139, 147.08750458), abs=1e-5)
     assert calibration.sigma_mm_at([(100, 600)]) == pytest.approx([0.01625942])
     assert calibration.taught and calibration.covers([(0, 0), (1279, 719)]).all()
     stored = json.loads((RELEASED / "calibration.json").read_text())

@@ -80,7 +80,7 @@ def test_two_models_are_both_scored_and_the_iou_is_used(boltseye, tmp_path):
 def test_labels_in_either_frame_are_scored_under_a_taught_calibration(tmp_path, labels_taught):
     taught = Calibration(WIDE_CAMERA, np.array([(0.6, 0.8, 150), (0.8, -0.6, -30)]))
     calibration = taught if labels_taught else Calibration(WIDE_CAMERA)
-    render_dataset(tmp_path / "set", SceneMaker(variety=0), [1], 0, calibration)
+    render_dataset(tmp_path / "set", SceneMaker(variety=0), [1], 1, calibration)
     dataset = read_dataset(tmp_path / "set")
     untagged = [replace(sample, tags={}) for sample in dataset.samples]
     for samples in (dataset.samples, untagged):

@@ -195,7 +195,9 @@ def test_on_a_phone_in_chinese_all_fits_and_names_stay_text(open_page, tmp_path,
         assert name in page.inner_text("#parts") and page.inner_text("#name") == name
         assert page.locator("#parts img, #name img").count() == 0
         assert "相机被移动" in page.inner_text("#alerts") and "✓" not in page.inner_text("#parts")
-        assert page.locator("#overlay text").first.bounding_box()["height"] > 11
+        page.wait_for_function(
+            "() => document.querySelector('#overlay text')?.getBoundingClientRect().height > 11"
+        )
         assert page.locator("#parts").bounding_box()["width"] < 345
         stop_box = page.locator("#stop").bounding_box()
         for tab in ("setup", "count", "photos", "settings"):
