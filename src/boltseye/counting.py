@@ -13,7 +13,7 @@ from boltseye.parts.sizes import SIZE_BY_NAME, format_size
 from boltseye.scene import Part
 from boltseye.text_files import csv_bytes
 
-CSV_HEADER = ("number", "kind", "size", "length_mm", "label", "count", "unsure", "photo")
+CSV_HEADER = ("number", "kind", "size", "length_mm", "label", "count", "unsure", "photo", "measured_mm")
 CSV_MARK = ",".join(CSV_HEADER).encode()
 
 
@@ -63,9 +63,9 @@ class Count:
 
     def to_csv(self) -> bytes:
         """For Excel. The counts of all rows add up to the number of parts."""
-        rows = [(number, *_cells(group), parts, "", "") for number, group, parts in self.totals]
+        rows = [(number, *_cells(group), parts, "", "", "") for number, group, parts in self.totals]
         for number, photo, part, reason in self.unsure:
-            rows.append((number, *_cells(group_of(part)), 1, reason, photo))
+            rows.append((number, *_cells(group_of(part)), 1, reason, photo, measured_mm(part)))
         return csv_bytes([CSV_HEADER, *rows])
 
     def draw(self, photo: str, image: np.ndarray) -> np.ndarray:
@@ -112,6 +112,12 @@ def why_unsure(part: Part, sized: bool) -> str | None:
     if part.kind.is_bare_family:
         return "the kind is unclear"
     return None
+
+
+def measured_mm(part: Part) -> str:
+    """A screw's diameter and length; a nut's or a washer's bore and width."""
+    sides_mm = part.measured_diameter_mm, part.measured_length_mm or part.measured_width_mm
+    return " x ".join(f"{side_mm:.1f}" for side_mm in sides_mm if side_mm)
 
 
 def _order(group: Group) -> tuple[int, float, str, float, str]:

@@ -14,6 +14,9 @@ from boltseye.metrology.sheet_fit import fit_sheet
 from boltseye.metrology.sheet_markers import SheetNotFound, SheetUnusable, find_markers
 from boltseye.pipeline import Pipeline
 from boltseye.results import Parts
+from boltseye.tracking.scale import ScaleWatch, size_tables
+
+SCALED_PRINT = "all sizes miss the catalogue by one factor; measure the printed ruler, and give its length"
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,7 @@ class Photo:
     image: np.ndarray  # as a viewer shows it
     parts: Parts
     calibration: Calibration | None  # None if the parts are in pixels only
-    sheet_problem: str | None = None  # why a sheet that is in the picture gave no millimetres
+    sheet_problem: str | None = None  # why a sheet that is in the picture gave no millimetres, or no sizes
 
 
 def measure_photo(
@@ -38,6 +41,7 @@ def measure_photo(
 
     markers = None
     problem = None
+    trusts_printer = not calibration and ruler_mm == RULER_MM
     try:
         # The plain array forgets the EXIF turn: markers and parts are both to be as a viewer shows them.
         markers = find_markers(np.asarray(image))
@@ -54,4 +58,13 @@ def measure_photo(
     if markers and parts and not (calibration and calibration.sheet):  # then the pipeline knew of no print
         printed = on_print(np.array([part.outline for part in parts]), markers.to_sheet)
         parts = Parts([parts[row] for row in np.flatnonzero(~printed)], parts.path)
+    if calibration and trusts_printer and _are_off_scale(parts, pipeline):
+        parts = Parts([part.changed(size=None, length_mm=None) for part in parts], parts.path)
+        problem = SCALED_PRINT
     return Photo(image, parts, calibration, problem)
+
+
+def _are_off_scale(parts: Parts, pipeline: Pipeline) -> bool:
+    watch = ScaleWatch(size_tables(pipeline.catalogue))
+    watch.add([part for part in parts if part.whole])
+    return watch.wrong

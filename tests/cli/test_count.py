@@ -108,3 +108,17 @@ def test_excel_takes_no_name_for_a_formula_or_a_date():
     data = count_parts({"a.jpg": [nut, nut]}).to_csv()
     assert data.startswith(b"\xef\xbb\xbf")
     assert list(csv.reader(data.decode().splitlines()))[1][2:6] == ['1/4"-20', "", "'=1+螺母", "2"]
+
+
+def test_a_print_that_was_fitted_to_the_page_gives_no_sizes_until_its_ruler_is_given(boltseye, tmp_path):
+    more = [
+        Placement(find("socket_cap_screw", "M6", 40), -60, -40, 70),
+        Placement(find("hex_bolt", "M10", 40), 0, 45, 0),
+        Placement(find("socket_cap_screw", "M8", 25), 0, -45, 10),
+        Placement(find("hex_nut", "M12"), 70, 0, 0),
+    ]
+    write_image(tmp_path / "small.png", sheet_photo(phone(), [*ON_THE_SHEET, *more], scale=0.94))
+    record = json.loads(boltseye("count", "small.png", "--json", cwd=tmp_path).stdout)
+    assert not record["totals"] and "ruler" in record["sheet_problems"]["small.png"]
+    record = json.loads(boltseye("count", "small.png", "--json", "--ruler-mm", "141", cwd=tmp_path).stdout)
+    assert record["totals"] and not record["sheet_problems"]

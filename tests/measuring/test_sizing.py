@@ -118,3 +118,17 @@ def test_a_part_that_fits_nothing_has_no_size(part):
 
 def test_a_near_tie_has_no_size():
     assert size_of("socket_cap_screw", 5.5, 3, 3, 13.8, sigmas_mm=np.array([0.1, 0.1, 0.2, 0.5])) is None
+
+
+def test_a_part_that_is_not_in_stock_does_not_take_the_nearest_size_that_is(tmp_path):
+    (tmp_path / "parts.toml").write_text('stock = ["socket_cap_screw M4x16"]')
+    sizers = {
+        "socket_cap_screw": Sizer(Catalogue.load(tmp_path / "parts.toml"), KIND_BY_NAME["socket_cap_screw"])
+    }
+    screw = "socket_cap_screw", 6.83, 3.99, 4.05, 19.8
+    assert size_of(*screw, pitch_mm=0.7, sizers=sizers) == "M4x16"
+    assert size_of(*screw, pitch_mm=0.794, sizers=sizers) is None
+
+
+def test_a_screw_of_an_odd_length_is_not_given_the_next_common_one():
+    assert size_of("socket_cap_screw", 5.45, 2.93, 3, 18.1, pitch_mm=0.5) in (None, "M3x15")

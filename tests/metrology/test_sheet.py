@@ -126,3 +126,17 @@ def test_a_small_shift_is_measured():
 def test_a_sheet_cannot_be_noted_under_a_calibration_that_is_already_wrong():
     with pytest.raises(SheetUnusable, match="camera has moved"):
         with_sheet(Calibration(mounted()), sheet_photo(mounted(tilt_deg=7)))
+
+
+def test_a_print_that_is_stretched_across_the_ruler_is_measured_as_such():
+    camera = phone(tilt_deg=0)
+    corners_mm = np.concatenate([MARKER_CORNERS_MM * (1, 1.004), np.zeros((32, 4, 1))], axis=-1)
+    markers = Markers(camera.image_size, np.arange(32), camera.project(corners_mm))
+    assert worst_mm(fit_sheet(markers, Sheet(), 1150), camera) < 0.15
+
+
+def test_markers_on_two_opposite_sides_are_refused_since_they_show_no_curl():
+    ids = np.flatnonzero(np.abs(MARKER_CORNERS_MM.mean(axis=1)[:, 0]) > 100)
+    corners_mm = np.concatenate([MARKER_CORNERS_MM[ids], np.zeros((len(ids), 4, 1))], axis=-1)
+    with pytest.raises(SheetUnusable, match="three of its sides"):
+        fit_sheet(Markers(phone().image_size, ids, phone().project(corners_mm)), Sheet())

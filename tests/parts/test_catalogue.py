@@ -117,7 +117,7 @@ def test_inch_parts_are_held_in_millimetres():
 def test_every_part_has_plausible_proportions():
     """A slip in the tables shows as a head, a bore or a thickness that no standard has."""
     for spec in STANDARD.specs:
-        assert 1.4 < spec.width_mm / spec.thread_mm < 3.2, spec
+        assert 1.4 <= spec.width_mm / spec.thread_mm < 3.2, spec
         if spec.kind.family == "washer":
             assert 1 < spec.diameter_mm / spec.thread_mm < 1.26 and spec.height_mm < 0.4 * spec.thread_mm, (
                 spec

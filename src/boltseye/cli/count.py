@@ -14,7 +14,7 @@ from boltseye.cli import options
 from boltseye.cli.drawings import is_drawing
 from boltseye.cli.photos import Photos
 from boltseye.cli.progress import with_progress
-from boltseye.counting import CSV_MARK, Count, count_parts
+from boltseye.counting import CSV_MARK, Count, count_parts, measured_mm
 from boltseye.errors import UserError
 from boltseye.files import require_replaceable, write_output
 from boltseye.images import read_image
@@ -22,7 +22,6 @@ from boltseye.link.labels import printable
 from boltseye.parallel import network_threads_for
 from boltseye.parts.sizes import format_size
 from boltseye.pipeline import Pipeline, Settings
-from boltseye.scene import Part
 
 
 def command(
@@ -55,16 +54,19 @@ def command(
         calibration, model=model, gauge=gauge, catalogue=parts, learned=learned, settings=settings
     )
     parts_by_photo = {}
+    sheet_problems = {}
     for file, photo in photos.measure(pipeline, ruler_mm, mm_per_px):
         parts_by_photo[file.as_posix()] = photo.parts
-        if not photo.calibration and not photo.sheet_problem:
+        if photo.sheet_problem:
+            sheet_problems[file.as_posix()] = photo.sheet_problem
+        elif not photo.calibration:
             print(f"{file}: no sizes, because no sheet was found; see `boltseye sheet`", file=sys.stderr)
     if not parts_by_photo:
         raise typer.Exit(1)
 
     count = count_parts(parts_by_photo)
     if as_json:
-        print(json.dumps(count.record()))
+        print(json.dumps(count.record() | {"sheet_problems": sheet_problems}))
     else:
         photo_count = len(count.numbered)
         print_count(count, f"{photo_count} photo{'s' * (photo_count != 1)}")
@@ -96,12 +98,6 @@ def print_count(count: Count, where: str) -> None:
         table = Table("no.", "unsure", "why", "measured mm", Column("photo", overflow="fold"), box=None)
         for number, photo, part, reason in count.unsure:
             name = f"{part.kind.name} {format_size(part.size, part.length_mm)}".strip()
-            table.add_row(*map(Text, (number, name, reason, _measured(part), Path(photo).name)))
+            table.add_row(*map(Text, (number, name, reason, measured_mm(part) or "-", Path(photo).name)))
         console.print()
         console.print(table)
-
-
-def _measured(part: Part) -> str:
-    """A screw's diameter and length; a nut's or a washer's bore and width."""
-    sides_mm = part.measured_diameter_mm, part.measured_length_mm or part.measured_width_mm
-    return " x ".join(f"{side_mm:.1f}" for side_mm in sides_mm if side_mm) or "-"

@@ -47,7 +47,8 @@ class Photos:
                 self.fail(file, error)
                 continue
             if photo.sheet_problem:
-                print(f"{file}: no millimetres, because {photo.sheet_problem}", file=sys.stderr)
+                lacking = "sizes" if photo.calibration else "millimetres"
+                print(f"{file}: no {lacking}, because {photo.sheet_problem}", file=sys.stderr)
             yield file, photo
 
     def fail(self, path: Path, error: UserError) -> None:

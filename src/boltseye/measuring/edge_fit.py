@@ -4,6 +4,8 @@ The gauge says what is there and about where, whatever the shadows and neighbour
 searches only a few pixels around it, and where it finds no clear edges, the prior stands.
 """
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -27,11 +29,19 @@ PLACES = OFFSETS[1:-1]  # where a gradient can be taken
 IS_BEYOND = (PLACES[:, None] >= PLACES + INNER_GAP).astype(np.float32)  # the row's place, beyond the column's
 
 
+class EdgeFit(NamedTuple):
+    changes: np.ndarray  # (N, 6) that fit best
+    sigmas: np.ndarray  # (N, 6) of those
+    blurs_mm: np.ndarray  # (N,) how soft each part's edges are, as a Gaussian's standard deviation
+
+
 def fit_edges(
     image: np.ndarray, camera: Camera, edges: Edges, sigmas: np.ndarray, spacings_mm: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The (N, 6) changes that fit best, given prior `sigmas` of them; and their sigmas afterwards."""
-    strengths = _strengths(image, camera, edges, spacings_mm).reshape(-1, len(PLACES))
+) -> EdgeFit:
+    """`sigmas` are the prior ones of the changes."""
+    energy = _energy(image, camera, edges, spacings_mm)
+    blurs_mm = _blurs(energy) * spacings_mm
+    strengths = _strengths(energy, edges).reshape(-1, len(PLACES))
     # In samples and prior sigmas, so that every number is near one.
     slopes = (edges.slopes * sigmas[:, None] / spacings_mm[:, None, None]).astype(np.float32)
     changes = np.zeros((len(sigmas), 6, 1), np.float32)
@@ -48,19 +58,30 @@ def fit_edges(
         weighted = (slopes * weights[..., None]).transpose(0, 2, 1)
         covariances = np.linalg.inv(weighted @ slopes + PRIOR_PRECISION)
         changes = covariances @ (weighted @ found[..., None])
-    return changes[..., 0] * sigmas, np.sqrt(covariances.diagonal(axis1=1, axis2=2)) * sigmas
+    return EdgeFit(
+        changes[..., 0] * sigmas, np.sqrt(covariances.diagonal(axis1=1, axis2=2)) * sigmas, blurs_mm
+    )
 
 
-def _strengths(image: np.ndarray, camera: Camera, edges: Edges, spacings_mm: np.ndarray) -> np.ndarray:
-    """(N, POINTS, places) from 0 to 1: how much like an edge each place across each expected edge looks."""
+def _energy(image: np.ndarray, camera: Camera, edges: Edges, spacings_mm: np.ndarray) -> np.ndarray:
+    """(N, POINTS, places) the squared slope at each place across each expected edge."""
     next_mm = edges.points_mm + edges.normals * spacings_mm[:, None, None]
     points_px, next_px = camera.project(np.stack([edges.points_mm, next_mm]))
-    energy = squared_slopes(sample_lines(image, points_px, next_px, OFFSETS))
+    return squared_slopes(sample_lines(image, points_px, next_px, OFFSETS))
 
+
+def _blurs(energy: np.ndarray) -> np.ndarray:
+    """(N,) in samples, by the sharper of each part's points: the others cross shadows and threads too."""
+    widths = (energy @ np.ones_like(PLACES) + len(PLACES) * NOISE) / (energy.max(axis=-1) + NOISE)
+    return np.sort(widths, axis=1)[:, energy.shape[1] // 6] / np.sqrt(np.pi)
+
+
+def _strengths(energy: np.ndarray, edges: Edges) -> np.ndarray:
+    """(N, POINTS, places) from 0 to 1: how much like an edge each place looks."""
     # Highlights and threads make stronger edges than the outline does, but they all lie inside it.
     clear = energy / (energy + CLEAR * energy.max(axis=-1, keepdims=True) + NOISE)
     clear_beyond = (clear * clear) @ IS_BEYOND
-    energy *= np.exp(clear_beyond * (np.float32(-INNER_PENALTY) * edges.outermost[..., None]))
+    energy = energy * np.exp(clear_beyond * (np.float32(-INNER_PENALTY) * edges.outermost[..., None]))
 
     peaks = energy.max(axis=-1, keepdims=True)
     usual_peaks = OWN_PEAK_SHARE * peaks + (1 - OWN_PEAK_SHARE) * peaks.mean(axis=1, keepdims=True)

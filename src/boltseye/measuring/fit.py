@@ -22,6 +22,8 @@ SPACING = 0.3  # of the edge fit's samples, in crop pixels
 PRIOR = np.array([1, 1, 1.3, 1, 0.6, 0.12])
 # The share of the gauge's sigmas that outlasts the fit: a real part is not quite the solid that was fitted.
 KEPT_UNCERTAINTY = np.array([0.55, 0.55, 0.25, 0.55, 0.55, 0.55])
+HARMLESS_BLUR_MM = 0.25
+BLUR_SIGMA = 2.0  # of each dimension, for each millimetre of blur beyond that
 # Relative sigmas of where a nut's flats end, which differs from maker to maker.
 RIM_SIGMA = 0.04
 COLLAR_RIM_SIGMA = 0.12
@@ -150,13 +152,16 @@ def _fit_outlines(image: np.ndarray, camera: Camera, fits: Fits, wanted: np.ndar
     rows = np.concatenate([screws, flats])
 
     before = fits.sigmas[rows]
-    found, after = fit_edges(
+    found, after, blurs_mm = fit_edges(
         image, camera, Edges.joined(edges), PRIOR * before, SPACING * fits.steps_mm[rows]
     )
     changes = np.zeros_like(fits.sigmas)
     changes[rows] = found
     sigmas = fits.sigmas.copy()
     sigmas[rows] = np.hypot(np.minimum(after, before), KEPT_UNCERTAINTY * before)
+    # Blur makes parts seem larger, and the gauge does not know by how much.
+    softness_mm = max(np.sort(blurs_mm)[len(rows) // 2] - HARMLESS_BLUR_MM, 0)
+    sigmas[:, WIDTH:] = np.hypot(sigmas[:, WIDTH:], BLUR_SIGMA * softness_mm)
     return replace(fits, solids=fits.solids.changed(changes, fits.lying), sigmas=sigmas)
 
 

@@ -23,6 +23,7 @@ MIN_LEAD = 1.7  # over the next size, or it is a near tie
 MAX_WIDTH_SIGMA = 0.05  # relative; anything fits a blur
 MAX_PITCH_MISFIT = 7.0  # now and then a pitch is not the thread's
 PITCH_CREDIT = 1.5  # a pitch that agrees speaks for a size: by chance, about one in four would
+UNLISTED_RARITY = 4.0  # a part that is not in stock gives no size, but a far better fit takes one away
 HEIGHT_TIE_BREAK = 0.3  # standards of one size often differ in height alone
 
 # For width, diameter, height and overall length: the errors that rendered training scenes do not show.
@@ -92,8 +93,9 @@ def tolerance_bands_mm(spec: Spec) -> list[tuple[float, float]]:
 
 @lru_cache(maxsize=2)
 def catalogue_bands_mm(catalogue: Catalogue) -> np.ndarray:
-    """(specs, 5, 2) the tolerance bands of all its parts."""
-    return np.array([tolerance_bands_mm(spec) for spec in catalogue.specs], np.float32).reshape(-1, 5, 2)
+    """(specs, 5, 2) the tolerance bands of its parts, and then of the unlisted ones."""
+    specs = catalogue.specs + catalogue.unlisted
+    return np.array([tolerance_bands_mm(spec) for spec in specs], np.float32).reshape(-1, 5, 2)
 
 
 def _screw_bands_mm(spec: Spec) -> list[tuple[float, float]]:
@@ -120,6 +122,7 @@ class Candidates:
     misfits: np.ndarray
     rarities: np.ndarray
     inch: np.ndarray
+    listed: np.ndarray
     size_numbers: np.ndarray  # equal for parts that have one size and length
     heights_mm: np.ndarray
     height_misfits: np.ndarray  # in sigmas, from the middle of the band
@@ -129,15 +132,16 @@ class Candidates:
     def inch_log_odds(self) -> float:
         """How much better an inch part fits than a metric one."""
         costs = self.misfits + self.rarities + USUAL_LOG_ODDS * self.inch
-        metric_cost = costs.min(initial=MAX_MISFIT, where=~self.inch)
-        return float(metric_cost - costs.min(initial=MAX_MISFIT, where=self.inch))
+        metric_cost = costs.min(initial=MAX_MISFIT, where=self.listed & ~self.inch)
+        return float(metric_cost - costs.min(initial=MAX_MISFIT, where=self.listed & self.inch))
 
     def match(self, inch_bonus: float = 0.0) -> Match:
-        """`inch_bonus` is what other parts say. It does not touch a part that the user has in stock."""
-        if not self.specs:
+        """`inch_bonus` is what other parts say. It does not count against what the user has in stock."""
+        if not self.listed.any():
             return NO_MATCH
-        costs = self.misfits + self.rarities - inch_bonus * (self.inch & (self.rarities > 0))
-        best = (costs + HEIGHT_TIE_BREAK * self.height_misfits).argmin()
+        affected = self.inch if inch_bonus > 0 else self.inch & (self.rarities > 0)
+        costs = self.misfits + self.rarities - inch_bonus * affected
+        best = np.where(self.listed, costs + HEIGHT_TIE_BREAK * self.height_misfits, np.inf).argmin()
         misfit = max(self.misfits.item(best), costs.item(best) * MAX_MISFIT / MAX_COST)
         if misfit >= MAX_MISFIT:
             return NO_MATCH
@@ -153,12 +157,14 @@ class Sizer:
     """The catalogue's parts of one kind, from the narrowest to the widest."""
 
     def __init__(self, catalogue: Catalogue, kind: Kind) -> None:
-        rows = [row for row, spec in enumerate(catalogue.specs) if spec.kind.name == kind.name]
-        rows.sort(key=lambda row: catalogue.specs[row].width_mm)
-        self._specs = [catalogue.specs[row] for row in rows]
+        specs = catalogue.specs + catalogue.unlisted
+        rows = [row for row, spec in enumerate(specs) if spec.kind.name == kind.name]
+        rows.sort(key=lambda row: specs[row].width_mm)
+        self._specs = [specs[row] for row in rows]
+        self._listed = np.array(rows, int) < len(catalogue.specs)
         self._widths_mm = np.array([spec.width_mm for spec in self._specs])
         self._nominal_heights_mm = np.array([spec.height_mm for spec in self._specs])
-        self._rarities = np.array([spec.rarity for spec in self._specs])
+        self._rarities = np.array([spec.rarity for spec in self._specs]) + UNLISTED_RARITY * ~self._listed
         self._inch = np.array([spec.inch for spec in self._specs], bool)
         names = [f"{spec.size} {spec.length_mm or 0:g}" for spec in self._specs]
         self._size_numbers = np.unique(names, return_inverse=True)[1]
@@ -185,6 +191,7 @@ class Sizer:
             misfits=misfits,
             rarities=self._rarities[rows],
             inch=self._inch[rows],
+            listed=self._listed[rows],
             size_numbers=self._size_numbers[rows],
             heights_mm=self._nominal_heights_mm[rows],
             height_misfits=off_height,

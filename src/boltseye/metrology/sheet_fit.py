@@ -17,7 +17,7 @@ from boltseye.metrology.sheet_markers import Markers, SheetUnusable, find_marker
 
 # Priors on the lens: the logarithm of the focal length, the centre over the longer side, and k1 and k2.
 USUAL_FOCAL_SHARE = 0.75  # of the longer side: a phone's main camera
-UNKNOWN_LENS = np.array([0.3, 0.02, 0.02, 0.15, 0.05])
+UNKNOWN_LENS = np.array([0.4, 0.02, 0.02, 0.15, 0.05])
 STATED_LENS = np.array([0.04, 0.02, 0.02, 0.15, 0.05])
 FOCAL_ONLY = np.array([0.1, 0, 0, 0, 0])
 FIXED_LENS = np.zeros(5)
@@ -26,6 +26,7 @@ ROBUST_SIGMAS = 3.0  # beyond this a marker or a prior loses its say: a dog-ear,
 MIN_NOISE_MM = 0.03
 SHARED_NOISE = 2.0  # neighbouring markers err together, so they count as fewer
 PRINT_SIGMA = 0.001  # of the printer's scale, after a check with a ruler
+STRETCH_SIGMA = 0.003  # of its scale across the ruler, against that along it
 LIFT_SIGMA_MM = 0.3  # by which the paper's edges stand off the table
 NUDGE = 0.01  # of a sigma: small enough that the plane moves in proportion
 FAR_SIGMA_MM = 50.0  # stated far off the sheet, where a pixel may not even meet the plane
@@ -33,6 +34,7 @@ PART_HEIGHT_MM = 3.0  # errors are stated this far above the plane, where a wron
 
 MIN_ENCLOSED = 0.7  # the share of the blank middle that the markers must surround
 MIN_ENCLOSED_KNOWN_LENS = 0.25
+MIDWAY_MM = (80, 60)  # a curl shows only in a marker this near to the middle, in each direction
 MAX_TILT_DEG = 45.0
 MAX_MISS_MM = 0.2  # of four markers in five
 MAX_SIGMA_MM = 0.6
@@ -42,6 +44,7 @@ MAX_STRETCH = 0.01  # of a print, along one side against the other
 @dataclass(frozen=True, eq=False)
 class SheetFit:
     camera: Camera
+    sheet: Sheet  # as it was printed
     neighbours: list[Camera]  # a NUDGE away along each of the fit's independent directions
 
     def admits(self, focal_px: float) -> bool:
@@ -64,10 +67,17 @@ def calibrate_on_sheet(
 
 def fit_sheet(markers: Markers, sheet: Sheet, focal_px: float | None = None) -> Calibration:
     _require_enclosed(markers, MIN_ENCLOSED)
+    if not (np.abs(markers.corners_mm.mean(axis=1)) < MIDWAY_MM).any(axis=0).all():
+        raise SheetUnusable(
+            "the sheet is cut off or covered: markers must show on three of its sides", markers
+        )
     size = markers.image_size
-    fit = _fit(markers, sheet, Camera.looking_at(size, USUAL_FOCAL_SHARE * max(size), 1), UNKNOWN_LENS)
+    fit = _fit(
+        markers, sheet, Camera.looking_at(size, USUAL_FOCAL_SHARE * max(size), 1), UNKNOWN_LENS, STRETCH_SIGMA
+    )
     if focal_px and fit.admits(focal_px):  # EXIF outlives a crop, and is then wrong
-        fit = _fit(markers, sheet, Camera.looking_at(size, focal_px, 1), STATED_LENS)
+        fit = _fit(markers, sheet, Camera.looking_at(size, focal_px, 1), STATED_LENS, STRETCH_SIGMA)
+    sheet = fit.sheet
 
     middle_px = fit.camera.project(sheet.to_plane(0.8 * CORNERS * BLANK_MM))
     plane_sigma_mm = float(_sigmas_mm(fit, middle_px).mean())
@@ -137,8 +147,10 @@ def _require_enclosed(markers: Markers, min_share: float) -> None:
         )
 
 
-def _fit(markers: Markers, sheet: Sheet, lens: Camera, lens_sigmas: np.ndarray) -> SheetFit:
-    """The unknowns are a rotation vector, a translation, and how far the lens differs, in `lens_sigmas`."""
+def _fit(
+    markers: Markers, sheet: Sheet, lens: Camera, lens_sigmas: np.ndarray, stretch_sigma: float = 0
+) -> SheetFit:
+    """Unknowns: a rotation vector, a translation, and (in sigmas) the print's stretch and the lens."""
     corners_mm = sheet.to_plane(markers.corners_mm)
     lens_steps = np.diag(lens_sigmas)[lens_sigmas > 0]
     # Blur and spreading ink move a marker's corners, but leave their mean where it is.
@@ -146,7 +158,7 @@ def _fit(markers: Markers, sheet: Sheet, lens: Camera, lens_sigmas: np.ndarray) 
     mm_per_px = float(np.sqrt(corners_mm[..., :2].var(axis=(0, 1)).sum() / seen_px.var(axis=0).sum()))
 
     def camera_of(unknowns: np.ndarray) -> Camera:
-        focal, centre_x, centre_y, k1, k2 = unknowns[6:] @ lens_steps
+        focal, centre_x, centre_y, k1, k2 = unknowns[7:] @ lens_steps
         matrix = lens.matrix.copy()
         matrix[:2, :2] *= np.exp(focal)
         matrix[:2, 2] += np.multiply((centre_x, centre_y), max(lens.image_size))
@@ -155,8 +167,13 @@ def _fit(markers: Markers, sheet: Sheet, lens: Camera, lens_sigmas: np.ndarray) 
         distortion = (lens.distortion + np.array([k1, k2, 0, 0, 0])) * gains
         return Camera(lens.image_size, matrix, distortion, cv2.Rodrigues(unknowns[:3])[0], unknowns[3:6])
 
+    def stretch_of(unknowns: np.ndarray) -> np.ndarray:
+        return np.array([1, 1 + stretch_sigma * unknowns[6], 1])
+
     def misses_mm(unknowns: np.ndarray) -> np.ndarray:
-        return (camera_of(unknowns).project(corners_mm).mean(axis=1) - seen_px) * mm_per_px
+        return (
+            camera_of(unknowns).project(corners_mm * stretch_of(unknowns)).mean(axis=1) - seen_px
+        ) * mm_per_px
 
     def residuals(unknowns: np.ndarray, noise_mm: float) -> np.ndarray:
         return np.concatenate([misses_mm(unknowns).ravel() / noise_mm, unknowns[6:]])
@@ -164,7 +181,7 @@ def _fit(markers: Markers, sheet: Sheet, lens: Camera, lens_sigmas: np.ndarray) 
     _, rotation, translation_mm = cv2.solvePnP(
         corners_mm.reshape(-1, 3), markers.corners_px.reshape(-1, 2), lens.matrix, lens.distortion
     )
-    unknowns = np.concatenate([rotation.ravel(), translation_mm.ravel(), np.zeros(len(lens_steps))])
+    unknowns = np.concatenate([rotation.ravel(), translation_mm.ravel(), np.zeros(1 + len(lens_steps))])
     noise_mm = MAX_MISS_MM
     for loss in ("linear", "cauchy"):
         solved = least_squares(
@@ -185,7 +202,8 @@ def _fit(markers: Markers, sheet: Sheet, lens: Camera, lens_sigmas: np.ndarray) 
     _require_sound(markers, sheet, camera, miss_mm)
     variances, directions = np.linalg.eigh(np.linalg.pinv(solved.jac.T @ solved.jac, hermitian=True))
     steps = np.sqrt(variances.clip(0)) * directions
-    return SheetFit(camera, [camera_of(unknowns + NUDGE * step) for step in steps.T])
+    printed = replace(sheet, plane_from_sheet=sheet.plane_from_sheet * stretch_of(unknowns)[:2, None])
+    return SheetFit(camera, printed, [camera_of(unknowns + NUDGE * step) for step in steps.T])
 
 
 def _require_sound(markers: Markers, sheet: Sheet, camera: Camera, miss_mm: float) -> None:

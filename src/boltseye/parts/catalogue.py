@@ -21,6 +21,7 @@ MAX_OWN_SPECS = 10_000
 class Catalogue:
     specs: tuple[Spec, ...]
     own_sizes: tuple[Size, ...] = ()  # those that a parts file adds, in its order
+    unlisted: tuple[Spec, ...] = ()  # the standard parts that its `stock` leaves out
 
     def __hash__(self) -> int:
         return len(self.specs)  # to hash thousands of parts would take longer than what a cache saves
@@ -39,14 +40,17 @@ class Catalogue:
             if not table.get("stock") and not table.get("series"):
                 raise ValueError('it lists no parts; add a line such as stock = ["hex_nut M3"]')
             specs = list(cls.standard().specs)
+            unlisted = []
             if "stock" in table:
                 specs = stocked([str(line) for line in listed(table["stock"])], specs)
+                in_stock = set(specs)
+                unlisted = [spec for spec in cls.standard().specs if spec not in in_stock]
             own_specs, own_sizes = _read_own(listed(table.get("series", [])))
         except KeyError as error:
             raise UserError(f"{path}: a [[series]] lacks {error}") from None
         except (UserError, ValueError, TypeError) as error:
             raise UserError(f"{path}: {error}") from None
-        return cls((*specs, *own_specs), tuple(own_sizes))
+        return cls((*specs, *own_specs), tuple(own_sizes), tuple(unlisted))
 
     def find(self, kind_name: str, size: str, length_mm: float | None = None) -> Spec:
         """The first such part: ISO, where there are several standards."""

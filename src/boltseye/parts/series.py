@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -15,7 +15,11 @@ from boltseye.parts.sizes import MM_PER_INCH, SIZES, Size, parse_size
 KEYS = "kind standard unit size diameter pitch width height bore lengths"
 MM_PER_UNIT = {"mm": 1, "inch": MM_PER_INCH}
 MAX_MM = 250
-LENGTH_RANGE = (1.2, 16)  # in diameters, for a series that gives no lengths
+# In diameters, for a series that gives no lengths.
+USUAL_LENGTHS = (1.2, 16)
+ANY_LENGTHS = (0.95, 20)
+EXTREME_LENGTH_RARITY = 2.0
+ODD_LENGTH_RARITY = 4.0
 THREAD_DEPTH = 1.08  # a nut's bore is this many pitches less than the nominal diameter
 OWN_SIZE_NAME = re.compile(r"[A-Za-z0-9#][A-Za-z0-9#/.-]{0,15}")  # it must pass through the text link
 
@@ -63,6 +67,7 @@ class Series:
     standard: str
     rows: tuple[Row, ...]
     lengths_mm: Sequence[float] | None  # None for the usual ones
+    inch: bool  # its table gives inches
 
     @classmethod
     def read(cls, table: object, own_sizes: Sequence[Size] = ()) -> Self:
@@ -90,7 +95,7 @@ class Series:
         bores_mm = column("bore", needed=kind.family == "washer")
         rows = tuple(map(Row, sizes, column("width", needed=True), column("height", needed=True), bores_mm))
         lengths_mm = _millimetres(table, "lengths") if "lengths" in table else None
-        return cls(kind, str(table.get("standard", "own")), rows, lengths_mm)
+        return cls(kind, str(table.get("standard", "own")), rows, lengths_mm, _unit_of(table) == "inch")
 
     def specs(self, row: Row, rarity: float) -> list[Spec]:
         """One for each length."""
@@ -105,13 +110,15 @@ class Series:
             raise ValueError(
                 f"{self.kind.name} {size.name}: a width of {row.width_mm} mm is no more than its diameter"
             )
-        lengths_mm: Sequence[float | None] = [None]
+        lengths_mm: Mapping[Any, float] = {None: 0}  # each with its own rarity
         if self.kind.family == "screw":
-            lengths_mm = self.lengths_mm or _usual_lengths_mm(size)
+            inch = size.inch or (self.inch and size not in SIZES)
+            lengths_mm = dict.fromkeys(self.lengths_mm, 0) if self.lengths_mm else _lengths_mm(size, inch)
         thread = size.name, size.diameter_mm, self.standard, pitch_mm
         dimensions = row.width_mm, row.height_mm, diameter_mm
         return [
-            Spec(self.kind, *thread, *dimensions, length_mm, size.inch, rarity) for length_mm in lengths_mm
+            Spec(self.kind, *thread, *dimensions, length_mm, size.inch, rarity + own_rarity)
+            for length_mm, own_rarity in lengths_mm.items()
         ]
 
 
@@ -133,11 +140,20 @@ def _standard() -> dict[str, Any]:
     return tomllib.loads(Path(__file__).with_name("standard.toml").read_text(encoding="utf-8"))
 
 
-def _usual_lengths_mm(size: Size) -> list[float]:
-    unit = "inch" if size.inch else "mm"
-    lengths_mm = [round(length * MM_PER_UNIT[unit], 4) for length in _standard()["lengths"][unit]]
-    shortest, longest = LENGTH_RANGE
-    return [mm for mm in lengths_mm if shortest * size.diameter_mm <= mm <= longest * size.diameter_mm]
+@cache
+def _lengths_mm(size: Size, inch: bool) -> dict[float, float]:
+    """The lengths in which screws of this size are sold, each with its rarity."""
+    unit = "inch" if inch else "mm"
+    odd_lengths = _standard()["odd_lengths"][unit]
+    rarities = {}
+    for length in sorted(_standard()["lengths"][unit] + odd_lengths):
+        length_mm = round(length * MM_PER_UNIT[unit], 4)
+        diameters = round(length_mm / size.diameter_mm, 6)
+        if USUAL_LENGTHS[0] <= diameters <= USUAL_LENGTHS[1]:
+            rarities[length_mm] = ODD_LENGTH_RARITY * (length in odd_lengths)
+        elif ANY_LENGTHS[0] <= diameters <= ANY_LENGTHS[1] and length not in odd_lengths:
+            rarities[length_mm] = EXTREME_LENGTH_RARITY
+    return rarities
 
 
 def _size(name: str, diameter_mm: float | None, pitch_mm: float | None, own_sizes: Sequence[Size]) -> Size:
@@ -167,10 +183,15 @@ def _size(name: str, diameter_mm: float | None, pitch_mm: float | None, own_size
     return size
 
 
-def _millimetres(table: dict[str, Any], key: str) -> list[float]:
+def _unit_of(table: dict[str, Any]) -> str:
     unit = str(table.get("unit", "mm")).strip().lower()
     if unit not in MM_PER_UNIT:
         raise ValueError(f'unit is "mm" or "inch", not "{unit}"')
+    return unit
+
+
+def _millimetres(table: dict[str, Any], key: str) -> list[float]:
+    unit = _unit_of(table)
     values = listed(table[key])
     most = MAX_MM / MM_PER_UNIT[unit]
     if not all(type(value) in (int, float) and 0 < value <= most for value in values):

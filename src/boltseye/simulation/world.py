@@ -14,6 +14,7 @@ from boltseye.datasets.rendering.shading import Finish
 from boltseye.link.wire import REJECT_BIN
 from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import KINDS
+from boltseye.parts.series import ODD_LENGTH_RARITY
 from boltseye.parts.shape import resting_heights_mm
 from boltseye.simulation.controller import HeadPose, Machine
 from boltseye.simulation.traps import Trap, TrapKind
@@ -69,6 +70,7 @@ def choose_stock(count: int, rng: np.random.Generator) -> list[Spec]:
             catalogue.find(kind.name, size, spec.length_mm)
             for spec in catalogue.specs
             if (spec.kind, spec.size) == (kind, size)
+            and spec.rarity < ODD_LENGTH_RARITY
             and (spec.length_mm is None or 2 * spec.diameter_mm < spec.length_mm <= LONGEST_MM)
         ]
         if specs and (spec := specs[rng.integers(len(specs))]) not in stock:
