@@ -1,4 +1,4 @@
-"""What int8 costs on the test sets beside the checkout, by the stand-in: `python benchmarks/int8.py`."""
+"""What int8 costs on the test sets beside the checkout: `python benchmarks/int8.py`."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from boltseye.deploy.int8 import write_stand_ins
-from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
 from boltseye.images import find_images, read_image
 from boltseye.pipeline import Pipeline
 
@@ -33,19 +33,19 @@ def main():
         calibration = Path(scratch) / "rig.json"
         calibrate = ["calibrate", rig / "board", "--plane", rig / "plane.jpg", "-o", calibration]
         subprocess.run([sys.executable, "-m", "boltseye", *calibrate], check=True, capture_output=True)
-        both = {"float32": SHIPPED, "int8": write_stand_ins(Path(scratch))}
-        photos = [score(*pair, mvtec, "images") for pair in both.items()]
-        scenes = [score(*pair, rig, "scenes", calibration) for pair in both.items()]
-    print("\n| Test set | Figure | float32 | int8 |\n|---|---|---|---|")
-    for caption, (before, after), name in (
+        forms = {"float32": SHIPPED, "NPU": write_stand_ins(Path(scratch)), "CPU": SHIPPED_INT8}
+        photos = [score(*pair, mvtec, "images") for pair in forms.items()]
+        scenes = [score(*pair, rig, "scenes", calibration) for pair in forms.items()]
+    print("\n| Test set | Figure | float32 | int8, NPU stand-in | int8, CPU |\n|---|---|---|---|---|")
+    for caption, figures, name in (
         ("MVTec Screws: 10 real photos, 162 parts | f1", photos, "f1"),
         ("Test rig: 32 path-traced scenes, 644 parts | Position, 95% (mm)", scenes, "position_p95_mm"),
         ("| Screw heading, 95% (deg)", scenes, "screw_p95_deg"),
         ("| Right size", scenes, "size"),
     ):
-        print(f"| {caption} | {before[name]:.3f} | {after[name]:.3f} |")
-    lost = round(photos[0]["f1"] - photos[1]["f1"], 3)
-    added_mm = round(scenes[1]["position_p95_mm"] - scenes[0]["position_p95_mm"], 3)
+        print(f"| {caption} |", *(f"{form[name]:.3f} |" for form in figures))
+    lost = round(photos[0]["f1"] - min(form["f1"] for form in photos), 3)
+    added_mm = round(max(form["position_p95_mm"] for form in scenes) - scenes[0]["position_p95_mm"], 3)
     print(
         f"int8 loses {lost:.3f} f1 (at most {MOST_F1_LOST}), adds {added_mm:.3f} mm (at most {MOST_MM_ADDED})"
     )

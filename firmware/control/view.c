@@ -14,16 +14,23 @@ static void note_doubt(view *self) {
     self->doubt_ms = self->table->exposed_ms;
 }
 
+/* The limit follows the camera's pace slowly, so that neither an early scene nor a lost one moves it far. */
+static void notice_absence(view *self, int32_t gap_ms) {
+    int32_t limit_ms = self->absence_ms ? self->absence_ms : 3 * gap_ms / 2;
+    if (gap_ms > limit_ms) {
+        note_doubt(self);
+    }
+    limit_ms = clamp(3 * gap_ms / 2, limit_ms - limit_ms / 16, limit_ms + limit_ms / 16);
+    self->absence_ms = larger(SHORTEST_ABSENCE_MS, limit_ms);
+}
+
 /* The interval falls at once and rises slowly, so that a lost scene does not pass for a slow camera. */
 static void learn_interval(view *self) {
     int32_t gap_ms = elapsed_ms(self->table->exposed_ms, self->exposed_ms);
     if (self->live && gap_ms > CLOCK_JITTER_MS) {
         int32_t longest_ms = self->interval_ms ? self->interval_ms + self->interval_ms / 4 : gap_ms;
-        if (self->interval_ms && gap_ms > larger(SHORTEST_ABSENCE_MS, 3 * self->usual_interval_ms / 2)) {
-            note_doubt(self);
-        }
+        notice_absence(self, gap_ms);
         self->interval_ms = smaller(gap_ms, longest_ms);
-        self->usual_interval_ms = larger(self->interval_ms, self->usual_interval_ms - self->usual_interval_ms / 16);
     }
     self->exposed_ms = self->table->exposed_ms;
 }

@@ -16,7 +16,7 @@ typedef struct {
 
     uint32_t arrived_ms, exposed_ms; /* of the newest scene */
     int32_t interval_ms;             /* between scenes, when none is lost; 0 until it is known */
-    int32_t usual_interval_ms;       /* the same, but one early scene hardly shortens it */
+    int32_t absence_ms;              /* a longer gap means that scenes were missed; 0 until it is known */
     bool finished;                   /* the newest packet was the last of its scene */
     uint32_t finished_ms;            /* when the newest scene was exposed whose last packet came */
     bool belt_has_run;

@@ -38,6 +38,11 @@ class Thumbnail:
         grey = cv2.cvtColor(self._image, cv2.COLOR_BGR2GRAY)
         return cv2.resize(grey, None, fx=1 / self.scale, fy=1 / self.scale)
 
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        height, width = self.pixels.shape
+        across = (points.real >= MARGIN) & (points.real < width - MARGIN)
+        return across & (points.imag >= MARGIN) & (points.imag < height - MARGIN)
+
     def patches_at(self, points: np.ndarray) -> np.ndarray:
         """(N, pixels of a patch), each less its mean."""
         middles_px = (points + (0.5 + 0.5j)) * self.scale - (0.5 + 0.5j)

@@ -81,7 +81,7 @@ def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation:
     places = footprints.middles - travels
     for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
         _weigh(tracks, row, Look(part, place, observation.time_s), observation.projection)
-    _copy_verdicts(tracks, rows)
+    _copy_verdicts(tracks, rows, observation.belt.running)
 
 
 def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
@@ -113,7 +113,7 @@ def _weigh(tracks: Tracks, row: int, look: Look, projection: Projection) -> None
     states.take_first_look(tracks, row)
 
 
-def _copy_verdicts(tracks: Tracks, rows: np.ndarray) -> None:
+def _copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
     """From the tracks' evidence into the arrays, where every frame reads it."""
     evidences: list[Evidence] = tracks.evidence[rows].tolist()
     parts = [evidence.part for evidence in evidences]
@@ -123,9 +123,9 @@ def _copy_verdicts(tracks: Tracks, rows: np.ndarray) -> None:
     tracks.score[rows] = [part.score for part in parts]
     tracks.period_deg[rows] = [part.kind.period_deg or np.nan for part in parts]
     tracks.height_known[rows] = [part.height_mm is not None for part in parts]
-    tracks.obstacle[rows] = [
-        part.whole and part.height_mm is None and part.x_mm is not None for part in parts
-    ]
+    no_height = np.array([part.height_mm is None and part.x_mm is not None for part in parts])
+    still_arriving = np.array([on_belt and not part.whole for part in parts])
+    tracks.obstacle[rows] = no_height & ~still_arriving
     tracks.obstacle_looks[rows] = (tracks.obstacle_looks[rows] + 1) * tracks.obstacle[rows]
     tracks.standing[rows] = tracks.obstacle[rows] & [part.kind.family is not None for part in parts]
     tracks.sides[rows] = footprints.sides

@@ -25,6 +25,7 @@ MOST_TRIALS = 600
 
 WITNESSES = 3  # landmarks that prove a motion, or disprove it
 AGREEING_SHARE = 0.25  # of all landmarks: a bump takes some out of the picture, and a gantry hides others
+NEARLY_ALL = 0.8
 DISPROVING_SHARE = 0.2  # of those that moved: so many that stayed show that it was not the camera
 SHIFT_SPREAD = 0.25  # of a shift: if the landmarks differ by more, it is a turn or a zoom
 
@@ -158,16 +159,18 @@ def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndar
     """The one shift, turn and zoom that carries enough landmarks to where they are now, if there is one."""
     rows, points = landmarks.search(thumbnail)
     matched = len(set(rows.tolist()))
-    choices = len(rows) / max(matched, 1)  # the more there are, the more landmarks agree by chance
-    beyond_chance = min(2 * choices, len(landmarks)) if landmarks.fixed.all() else 2 * choices
-    fewest = max(WITNESSES, AGREEING_SHARE * len(landmarks), beyond_chance)
+    fewest = max(WITNESSES, AGREEING_SHARE * len(landmarks))
     if matched < fewest:
         return None
     factor, offset = _best_similarity(landmarks.points[rows], points)
+    beyond_chance = 2 * len(rows) / matched  # the more choices each has, the more landmarks agree by chance
+    if landmarks.fixed.all():  # a belt's rails have few, at the picture's edge
+        remaining = np.count_nonzero(thumbnail.holds(factor * landmarks.points + offset))
+        beyond_chance = min(beyond_chance, NEARLY_ALL * remaining)
     agree = np.abs(factor * landmarks.points[rows] + offset - points) < AGREEMENT
     rows = rows[agree]
     points = points[agree]
-    if len(rows) < fewest:
+    if len(rows) < max(fewest, beyond_chance):
         return None
 
     found = landmarks.only(rows)

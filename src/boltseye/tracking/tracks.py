@@ -57,7 +57,7 @@ class Tracks:
     score: np.ndarray = _column(0.0)
     settled: np.ndarray = _column(False)  # the looks have reached a verdict
     height_known: np.ndarray = _column(False)
-    obstacle: np.ndarray = _column(False)  # it was seen whole, and still its height is not known
+    obstacle: np.ndarray = _column(False)  # its height is not known, and no better view will come
     obstacle_looks: np.ndarray = _column(0)  # in a row; one alone may be of a gantry's corner
     standing: np.ndarray = _column(False)  # a fastener that is an obstacle: it seems faster than its belt
     scale_checked: np.ndarray = _column(False)  # its dimensions have had their say on the scale
