@@ -219,7 +219,9 @@ class DetectorData:
     def _makers(self) -> list[tuple[SceneMaker, float]]:
         """Each sort of scene, and its share."""
         anything = self.scenes
-        tidy = replace(anything, variety=0.6, most_parts=14)
+        overhead = replace(anything, most_tilt_deg=18, oblique_share=0)
+        backlit = replace(overhead, light_box_share=1, disorder=6)
+        tidy = replace(overhead, variety=0.6, most_parts=14)
         crossing = replace(tidy, shank_px=(5, 15), heaped_share=1.3, empty_share=0, shares={"wood_screw": 18})
         enlarged = replace(anything, size=(176, 176), shank_px=(3.8, 10), most_parts=14)  # a small photo
         tabletop = replace(
@@ -233,7 +235,9 @@ class DetectorData:
         close_up = replace(anything, shank_px=(24, 56))
         packed = replace(tidy, shank_px=(5, 12), most_parts=130, empty_share=0)
         return [
-            (anything, 0.41),
+            (anything, 0.3),
+            (overhead, 0.08),
+            (backlit, 0.03),
             (tidy, 0.13),
             (crossing, 0.17),
             (enlarged, 0.1),

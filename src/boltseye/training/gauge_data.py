@@ -160,15 +160,16 @@ class GaugeData:
     def _makers(self) -> list[tuple[SceneMaker, float]]:
         """What a good rig sees, where precision can be learnt; and anything, where robustness can."""
         anything = replace(self.scenes, empty_share=0)
-        shares = {"lock_nut": 1.6, "square_nut": 0.9, "wood_screw": 1.0, "spring_washer": 0.8}
+        shares = {"lock_nut": 1.6, "square_nut": 0.9, "wood_screw": 1.0, "spring_washer": 1.2}
         rig = replace(anything, size=(416, 416), shank_px=(15, 32), variety=0.25, shares=shares)
         plain_rig = replace(rig, surfaces=())
         # A machine must not grip these.
         tumbled = replace(rig, disorder=14, stacking=8, most_parts=24)
-        flat_shares = {kind.name: 0.1 for kind in KINDS if kind.lies_down}
+        flat_shares = {kind.name: 0.25 for kind in KINDS if kind.lies_down}
         stacks = replace(plain_rig, size=(352, 352), shank_px=(12, 26), stacking=25, shares=flat_shares)
         close_up = replace(anything, size=(416, 416), shank_px=(11, 30))
-        backlit = replace(close_up, light_box_share=1, disorder=4)
+        overhead = replace(anything, size=(416, 416), shank_px=(6, 30), most_tilt_deg=15, oblique_share=0)
+        backlit = replace(overhead, light_box_share=1, disorder=6)
         far = replace(anything, shank_px=(4, 13))
         tabletop = replace(
             far,
@@ -184,9 +185,10 @@ class GaugeData:
             (plain_rig, 0.15),
             (tumbled, 0.06),
             (stacks, 0.11),
-            (close_up, 0.14),
-            (backlit, 0.03),
-            (far, 0.13),
+            (close_up, 0.07),
+            (overhead, 0.11),
+            (backlit, 0.05),
+            (far, 0.07),
             (tabletop, 0.06),
             (empty, 0.24),
         ]

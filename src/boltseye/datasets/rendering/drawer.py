@@ -28,6 +28,7 @@ SHARES = {
     "flat_washer": 2.1,
     "spring_washer": 0.6,
 }
+MIXED_SHARE = 0.3  # of handfuls, in which large parts lie among small ones
 TRIES = 6  # to find room for a part
 TALLEST_STANDING_MM = 50
 
@@ -87,9 +88,11 @@ class Drawer:
         """All different, or many alike."""
         finishes = [Finish.random(rng, self._variety) for _ in range(rng.integers(1, 6))]
         sorts = min(count, int(rng.integers(1, 4)) if rng.random() < 0.25 else 16)
+        is_mixed = rng.random() < MIXED_SHARE * math.sqrt(self._variety)
         models = []
         for shelf in rng.choice(len(self._shelves), sorts, p=self._shares):
-            spec = varied(self._shelves[shelf].take(thread_mm, rng), rng, self._variety)
+            its_thread_mm = thread_mm * rng.uniform(0.45, 1.7) if is_mixed else thread_mm
+            spec = varied(self._shelves[shelf].take(its_thread_mm, rng), rng, self._variety)
             finish = finishes[rng.integers(len(finishes))]
             models.append(Placement(spec, 0, 0, 0, finish, make_body(spec, rng, self._variety)))
         restlessness = self._disorder * (6 if rng.random() < 0.1 else 1)

@@ -25,7 +25,7 @@ PROPORTIONS: dict[str, list[tuple[Range, Range]]] = {
     "flat_washer": [((1.5, 2.5), (0.08, 0.28)), ((2.5, 4.2), (0.12, 0.32))],
     "spring_washer": [((1.42, 2.1), (0.18, 0.32))],
 }
-SECOND_ROW_SHARE = {"screw": 0.22, "nut": 0.08, "washer": 0.22}
+SECOND_ROW_SHARE = {"screw": 0.3, "nut": 0.08, "washer": 0.22}
 
 
 def varied(spec: Spec, rng: np.random.Generator, variety: float) -> Spec:

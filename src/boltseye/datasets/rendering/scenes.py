@@ -48,6 +48,7 @@ class SceneMaker:
     most_parts: int = 20
     empty_share: float = 0.08
     heaped_share: float = 0.2
+    most_tilt_deg: float = 42  # the edge of a wide picture is seen as obliquely as a tilted one's middle
     oblique_share: float = 0.22  # of views from far to one side, as from a phone at the table's edge
     light_box_share: float = 0.08
     camouflaged_share: float = 0.25  # of surfaces, which are then about as bright as the parts
@@ -104,8 +105,7 @@ class SceneMaker:
     def _random_camera(self, thread_mm: float, rng: np.random.Generator) -> Camera:
         px_per_mm = math.exp(rng.uniform(*np.log(self.shank_px))) / thread_mm
         focal_px = max(max(self.size) * rng.uniform(2, 5), 110 * px_per_mm)
-        # The edge of a wide picture is seen as obliquely as the middle of a tilted one.
-        tilt_deg = 42 * rng.random() ** 0.6
+        tilt_deg = self.most_tilt_deg * rng.random() ** 0.6
         if rng.random() < self.oblique_share * self.variety**2:
             tilt_deg = rng.uniform(42, 68)
         return Camera.looking_at(
