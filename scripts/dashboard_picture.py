@@ -25,7 +25,7 @@ PICTURE = Path(__file__).resolve().parents[1] / "docs" / "images" / "dashboard.p
 class SorterPort:
     """The sorter's firmware, kept up with the wall clock."""
 
-    baud, lost_writes, reopenings = 115200, 0, 0
+    baud, lost_writes = 115200, 0
 
     def __init__(self):
         self._sorter = Controller()

@@ -28,7 +28,7 @@ TAUGHT = Calibration(reference.CAMERA, np.array([(1.0, 0, 3), (0, 1, 2)]))
 class SorterPort:
     """Its time runs a fixed step at each read, so a busy computer changes nothing."""
 
-    baud, lost_writes, reopenings = 115200, 0, 0
+    baud, lost_writes = 115200, 0
 
     def __init__(self):
         self.sorter = Controller()

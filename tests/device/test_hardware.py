@@ -111,7 +111,7 @@ def test_a_failed_write_is_counted_and_never_sent_late(clock, world):
     world.set(uart_fails=False)
     clock.sleep(1)
     port.write(bytearray(b"new"))
-    assert (port.read(), port.read(), port.lost_writes, port.reopenings) == (b"new", b"", 3, 1)
+    assert (port.read(), port.read(), port.lost_writes) == (b"new", b"", 3)
 
 
 @pytest.mark.parametrize(("wire", "verdict"), [("loopback", "ok"), (None, "skip")])

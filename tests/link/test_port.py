@@ -67,7 +67,7 @@ def test_a_port_that_vanishes_is_reopened_and_nothing_old_is_sent(tmp_path):
         until(lambda: port.read() == b"" and not port.is_open)
         port.write(b"old")
         far_end = plug_in(tmp_path / "tty")
-        until(lambda: port.reopenings == 1)
+        until(lambda: port.is_open)
         port.write(b"new")
         assert os.read(far_end, 100) == b"new" and port.lost_writes == 1
     os.close(far_end)

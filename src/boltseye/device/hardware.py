@@ -121,7 +121,7 @@ class Uart:
     def __init__(self, number: int, baud: int) -> None:
         self.name = f"/dev/ttyS{number}"
         self.baud = baud
-        self.lost_writes = self.reopenings = 0
+        self.lost_writes = 0
         for pin, role in zip(UART_PINS[number], ("TX", "RX"), strict=True):
             _mux(pin, f"UART{number}_{role}")
         try:
@@ -162,7 +162,6 @@ class Uart:
         if not self._uart and time.perf_counter() > self._failed_s + REOPEN_S:
             try:
                 self._uart = uart.UART(self.name, self.baud)
-                self.reopenings += 1
             except RuntimeError:
                 self._failed_s = time.perf_counter()
         return bool(self._uart)

@@ -23,13 +23,13 @@ class Estimate(NamedTuple):
 
 
 def bootstrap(
-    observations: Sequence[Any], pool: Pooling, metrics: Mapping[str, Metric], resamples: int, seed: int = 0
+    observations: Sequence[Any], pool: Pooling, metrics: Mapping[str, Metric], resamples: int
 ) -> dict[str, Estimate]:
     """The percentile bootstrap. It needs a few dozen observations; with fewer it is too narrow."""
     whole = pool(list(observations))
     estimates = {name: Estimate(float(metric.measure(whole))) for name, metric in metrics.items()}
     draws: dict[str, list[float]] = {name: [] for name in metrics if not math.isnan(estimates[name].value)}
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     count = len(observations)
     for _ in range(resamples if count > 1 else 0):
         drawn = pool([observations[at] for at in rng.integers(count, size=count)])

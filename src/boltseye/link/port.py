@@ -41,7 +41,6 @@ class SerialPort:
             raise UserError(f"the baud rate is at most {MAX_BAUD}, not {baud}")
         self.name = name
         self.baud = baud
-        self.reopenings = 0
         self.lost_writes = 0
         try:
             self._serial: Serial | None = self._open()
@@ -132,5 +131,4 @@ class SerialPort:
             with contextlib.suppress(Exception):  # a device that is half there fails in many ways
                 line = self._open()
                 self._serial = line
-                self.reopenings += 1
                 return line

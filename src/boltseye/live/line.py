@@ -53,7 +53,6 @@ class Port(Protocol):
 
     baud: int
     lost_writes: int
-    reopenings: int
 
     def read(self) -> bytes: ...
     def write(self, data: bytes) -> None: ...

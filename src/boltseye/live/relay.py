@@ -27,10 +27,10 @@ class Relay(Generic[Item]):
                 self._busy = True
                 threading.Thread(target=self._work, name="relay", daemon=True).start()
 
-    def flush(self, patience_s: float | None = None) -> None:
+    def flush(self) -> None:
         """Wait until everything has been handed over."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._busy, patience_s)
+            self._changed.wait_for(lambda: not self._busy)
 
     def _work(self) -> None:
         try:
