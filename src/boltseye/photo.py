@@ -26,6 +26,12 @@ class Photo:
     calibration: Calibration | None  # None if the parts are in pixels only
     sheet_problem: str | None = None  # why a sheet that is in the picture gave no millimetres, or no sizes
 
+    @property
+    def warning(self) -> str | None:
+        """The sheet's problem, with what it has cost."""
+        lacking = "sizes" if self.calibration else "millimetres"
+        return f"no {lacking}, because {self.sheet_problem}" if self.sheet_problem else None
+
 
 def measure_photo(
     pipeline: Pipeline, path: Path | str, ruler_mm: float = RULER_MM, mm_per_px: float | None = None

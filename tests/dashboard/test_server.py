@@ -10,7 +10,7 @@ from live_parts import blank_frame, connected_controls
 from PIL import Image
 from spoken import said_by_python, said_by_the_page
 
-from boltseye.dashboard import Dashboard, Viewer, state
+from boltseye.dashboard import Dashboard, Viewer, state, upload
 from boltseye.dashboard.picture import sharpness
 from boltseye.dashboard.routes import STATIC, make_app
 from boltseye.device.config import KNOBS
@@ -19,8 +19,11 @@ from boltseye.images import read_image
 from boltseye.link.session import Counters, Session
 from boltseye.link.wire import State
 from boltseye.live.language import chinese, translate
+from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import KIND_BY_NAME
+from boltseye.photo import SCALED_PRINT, Photo
 from boltseye.pipeline import Pipeline
+from boltseye.results import Parts
 from boltseye.scene import CoordinateFrame, Pause, Scene
 
 
@@ -115,6 +118,13 @@ def test_an_upload_beyond_either_stated_limit_is_refused(controls):
     for data in (huge.getvalue(), bytes(30_000_001)):
         answer = make_app(controls).test_client().post("/count?name=a.png", data=data)
         assert answer.status_code == 400 and "30 MB and 52 million pixels" in answer.json["error"]
+
+
+def test_an_upload_of_a_scaled_print_says_why_it_has_no_sizes(controls, monkeypatch):
+    photo = Photo(read_image(reference.PICTURE), Parts(), Calibration(reference.CAMERA), SCALED_PRINT)
+    monkeypatch.setattr(upload, "measure_photo", lambda *_: photo)
+    problem = upload.count_upload(controls, io.BytesIO(reference.PICTURE.read_bytes()), "a.jpg", 150).problem
+    assert "measure the printed ruler" in problem and "标尺" in translate(problem, "zh")
 
 
 def test_the_focus_meter_falls_with_blur_and_not_with_the_light():

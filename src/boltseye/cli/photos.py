@@ -46,9 +46,8 @@ class Photos:
             except UserError as error:
                 self.fail(file, error)
                 continue
-            if photo.sheet_problem:
-                lacking = "sizes" if photo.calibration else "millimetres"
-                print(f"{file}: no {lacking}, because {photo.sheet_problem}", file=sys.stderr)
+            if photo.warning:
+                print(f"{file}: {photo.warning}", file=sys.stderr)
             yield file, photo
 
     def fail(self, path: Path, error: UserError) -> None:

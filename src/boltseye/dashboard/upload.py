@@ -61,7 +61,7 @@ def count_upload(controls: Controls, stream: IO[bytes], name: str, ruler_mm: flo
     drawing = count.draw(name, photo.image)
     shrink = min(DRAWING_PX / max(drawing.shape), 1)
     drawing = cv2.resize(drawing, None, None, shrink, shrink, cv2.INTER_AREA)
-    problem = f"there are no sizes, because {photo.sheet_problem}" if photo.sheet_problem else NO_SHEET
-    return Counted(
-        name, count, cv2.imencode(".jpg", drawing)[1].tobytes(), "" if photo.calibration else problem
-    )
+    problem = "" if photo.calibration else NO_SHEET
+    if photo.sheet_problem:
+        problem = f"there are no sizes, because {photo.sheet_problem}"
+    return Counted(name, count, cv2.imencode(".jpg", drawing)[1].tobytes(), problem)

@@ -95,8 +95,8 @@ def _candidates(
     pipeline: Pipeline, name: str, path: Path, ruler_mm: float, warn: Callable[[str], None]
 ) -> list[Candidate]:
     photo = measure_photo(pipeline, path, ruler_mm)
-    if photo.sheet_problem:
-        warn(f"{path}: no millimetres, because {photo.sheet_problem}")
+    if photo.warning:
+        warn(f"{path}: {photo.warning}")
     image = photo.image
     parts: list[Part] = photo.parts
     margin_px = 0
