@@ -34,11 +34,11 @@ class Photo:
 
 
 def measure_photo(
-    pipeline: Pipeline, path: Path | str, ruler_mm: float = RULER_MM, mm_per_px: float | None = None
+    pipeline: Pipeline, path: Path | str, ruler_mm: float | None = None, mm_per_px: float | None = None
 ) -> Photo:
     """The scale comes from `mm_per_px`, or else the pipeline's calibration, or else the sheet.
 
-    `ruler_mm` is how long the ruler on the printed sheet really is.
+    `ruler_mm` is how long the ruler on the printed sheet really is, if it was measured.
     """
     image = read_image(path)
     calibration = pipeline.calibration
@@ -47,12 +47,13 @@ def measure_photo(
 
     markers = None
     problem = None
-    trusts_printer = not calibration and ruler_mm == RULER_MM
+    trusts_printer = not calibration and ruler_mm is None
     try:
         # The plain array forgets the EXIF turn: markers and parts are both to be as a viewer shows them.
         markers = find_markers(np.asarray(image))
         if not calibration:
-            calibration = fit_sheet(markers, Sheet.printed(ruler_mm), read_focal_px(Path(path)))
+            sheet = Sheet.printed(RULER_MM if ruler_mm is None else ruler_mm)
+            calibration = fit_sheet(markers, sheet, read_focal_px(Path(path)))
             image = np.asarray(image)
     except SheetNotFound:
         pass

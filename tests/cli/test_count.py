@@ -122,3 +122,5 @@ def test_a_print_that_was_fitted_to_the_page_gives_no_sizes_until_its_ruler_is_g
     assert not record["totals"] and "ruler" in record["sheet_problems"]["small.png"]
     record = json.loads(boltseye("count", "small.png", "--json", "--ruler-mm", "141", cwd=tmp_path).stdout)
     assert record["totals"] and not record["sheet_problems"]
+    record = json.loads(boltseye("count", "small.png", "--json", "--ruler-mm", "150", cwd=tmp_path).stdout)
+    assert not record["sheet_problems"]  # whoever has measured the ruler is believed

@@ -45,7 +45,7 @@ def command(
     learned = pipeline.learned
     for name, photos in with_progress(photos_by_name.items(), "Learning"):
         photos = [path for path in photos if not is_drawing(path)]
-        examples = examples_from(pipeline, name, photos, ruler_mm or RULER_MM, _warn)
+        examples = examples_from(pipeline, name, photos, ruler_mm, _warn)
         if not examples:
             _warn(f"{folder / name}: none of its photos could be used, so this name is not learnt")
             continue

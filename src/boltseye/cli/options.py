@@ -13,7 +13,9 @@ CalibrationFile = Annotated[
     Path | None, Option("--calibration", help="From `boltseye calibrate`; gives millimetres.")
 ]
 MmPerPx = Annotated[float | None, Option(min=0.001, max=100, help="A plain scale, instead of a calibration.")]
-RulerMm = Annotated[float | None, Option(help="How long the printed sheet's ruler really is, if not 150 mm.")]
+RulerMm = Annotated[
+    float | None, Option(help="How long the printed sheet's ruler really is. It should be 150 mm.")
+]
 ModelFile = Annotated[
     Path | None, Option("--model", help="A detector as ONNX: one you trained, or a stock YOLO.")
 ]

@@ -9,7 +9,7 @@ from boltseye.cli.drawings import Drawings, is_drawing
 from boltseye.cli.progress import with_progress
 from boltseye.errors import UserError
 from boltseye.images import SUFFIXES, find_images
-from boltseye.metrology.sheet import RULER_MM, Sheet
+from boltseye.metrology.sheet import Sheet
 from boltseye.parallel import in_parallel
 from boltseye.photo import Photo, measure_photo
 from boltseye.pipeline import Pipeline
@@ -39,7 +39,7 @@ class Photos:
             raise UserError("give only one of --calibration, --mm-per-px and --ruler-mm: each sets the scale")
         if ruler_mm is not None:
             Sheet.printed(ruler_mm)  # a bad length is one error, not one for each picture
-        measure = partial(measure_photo, pipeline, ruler_mm=ruler_mm or RULER_MM, mm_per_px=mm_per_px)
+        measure = partial(measure_photo, pipeline, ruler_mm=ruler_mm, mm_per_px=mm_per_px)
         for file, measured in with_progress(in_parallel(measure, self.files), "Pictures", len(self.files)):
             try:
                 photo = measured.result()

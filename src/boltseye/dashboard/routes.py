@@ -16,7 +16,6 @@ from boltseye.live.controls import Controls
 from boltseye.live.language import chinese, translate
 from boltseye.live.words import sentence
 from boltseye.metrology.report import draw_report
-from boltseye.metrology.sheet import RULER_MM
 
 STATIC = Path(__file__).with_name("static")
 # Spelled out, since Windows may have told Python that .js is plain text.
@@ -66,7 +65,7 @@ def make_app(controls: Controls, playback: Playback | None = None) -> Flask:
         if controls.watching:
             abort(404)
         name = request.args.get("name", "photo")[:MAX_NAME_CHARACTERS]
-        ruler_mm = request.args.get("ruler_mm", RULER_MM, type=float)
+        ruler_mm = request.args.get("ruler_mm", type=float)
         reader.counted = None  # after a refusal, the last photo's totals must not pass for this one's
         try:
             reader.counted = count_upload(controls, request.stream, name, ruler_mm)

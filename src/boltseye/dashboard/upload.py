@@ -39,7 +39,7 @@ class Counted:
         return self.count.record() | {"name": self.name, "number": str(self.number)}
 
 
-def count_upload(controls: Controls, stream: IO[bytes], name: str, ruler_mm: float) -> Counted:
+def count_upload(controls: Controls, stream: IO[bytes], name: str, ruler_mm: float | None) -> Counted:
     """The photo gets its scale from the sheet in it, and is not kept. Live frames wait meanwhile."""
     status = controls.session.status if controls.session else None
     if status and status.state == State.SORTING:

@@ -73,7 +73,7 @@ def loose_photos(root: Path) -> list[Path]:
 
 
 def examples_from(
-    pipeline: Pipeline, name: str, photos: list[Path], ruler_mm: float, warn: Callable[[str], None]
+    pipeline: Pipeline, name: str, photos: list[Path], ruler_mm: float | None, warn: Callable[[str], None]
 ) -> list[Example]:
     """Of the one sort of part that the photos have in common."""
     candidates = {}
@@ -92,7 +92,7 @@ def examples_from(
 
 
 def _candidates(
-    pipeline: Pipeline, name: str, path: Path, ruler_mm: float, warn: Callable[[str], None]
+    pipeline: Pipeline, name: str, path: Path, ruler_mm: float | None, warn: Callable[[str], None]
 ) -> list[Candidate]:
     photo = measure_photo(pipeline, path, ruler_mm)
     if photo.warning:
