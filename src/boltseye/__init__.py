@@ -21,4 +21,4 @@ __all__ = [
     "read_image",
     "read_video",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"

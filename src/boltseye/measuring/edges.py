@@ -7,9 +7,7 @@ import numpy as np
 
 from boltseye.measuring.solids import AXIS, DIAMETER, TURN, UP, WIDTH, Solids, X, Y, cross, dot, unit
 
-POINTS = 64  # on each part's edges
-
-# A flat part has points on the top edge of its outside, on the bottom edge, and on its bore.
+# Every part has P = 64 points. A flat part has them on the top edge of its outside, on the bottom edge, and on its bore.
 RING_POINTS = 24
 BORE_POINTS = 16
 TOP, BOTTOM, BORE = range(3)
@@ -54,11 +52,11 @@ TIP_DISC_RADII = (0.4, 0.49, 0.49)
 
 @dataclass(frozen=True)
 class Edges:
-    points_mm: np.ndarray  # (N, POINTS, 3)
-    normals: np.ndarray  # (N, POINTS, 3) outwards across the edge, and square to the line of sight
-    slopes: np.ndarray  # (N, POINTS, 6) how far each change moves the edge along its normal
-    trust: np.ndarray  # (N, POINTS) how much it is to be believed; 0 if hidden
-    outermost: np.ndarray  # (N, POINTS) whether only the background lies beyond it
+    points_mm: np.ndarray  # (N, P, 3)
+    normals: np.ndarray  # (N, P, 3) outwards across the edge, and square to the line of sight
+    slopes: np.ndarray  # (N, P, 6) how far each change moves the edge along its normal
+    trust: np.ndarray  # (N, P) how much it is to be believed; 0 if hidden
+    outermost: np.ndarray  # (N, P) whether only the background lies beyond it
 
     @classmethod
     def joined(cls, several: list[Self], axis: int = 0) -> Self:
@@ -105,7 +103,7 @@ def flat_edges(solids: Solids, eye_mm: np.ndarray) -> Edges:
 
 
 def _places_round(solids: Solids) -> tuple[np.ndarray, np.ndarray]:
-    """(N, POINTS) twice: the way that each point's flat faces, and its place along the flat, in radii."""
+    """(N, P) twice: the way that each point's flat faces, and its place along the flat, in radii."""
     sides = np.array([[kind.sides or RING_POINTS] for kind in solids.kinds])  # a circle has a flat to a point
     points_per_side = RING_POINTS // sides
     side, place = np.divmod(np.arange(RING_POINTS), points_per_side)

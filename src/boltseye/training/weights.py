@@ -31,7 +31,7 @@ HEADS_SINCE_VERSION_2 = (
 )  # they start fresh when a file lacks them
 
 
-def save_onnx(net: Net, path: Path, notes: dict[str, str] | None = None) -> None:
+def save_onnx(net: Net, path: Path) -> None:
     copy = type(net)(net.kinds).eval()
     copy.load_state_dict(net.state_dict())
     size, free = (CROP_SIZE, {0: "crops"}) if net.role == "gauge" else ((64, 64), {2: "height", 3: "width"})
@@ -47,7 +47,7 @@ def save_onnx(net: Net, path: Path, notes: dict[str, str] | None = None) -> None
             dynamic_axes=axes, opset_version=17, do_constant_folding=False, dynamo=False,
         )  # fmt: skip
     model = onnx.load_from_string(data.getvalue())
-    onnx.helper.set_model_props(model, describe(net.role, net.kinds) | {"design": net.design} | (notes or {}))
+    onnx.helper.set_model_props(model, describe(net.role, net.kinds) | {"design": net.design})
     write_atomically(path, model.SerializeToString())
 
 
