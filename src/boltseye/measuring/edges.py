@@ -7,7 +7,7 @@ import numpy as np
 
 from boltseye.measuring.solids import AXIS, DIAMETER, TURN, UP, WIDTH, Solids, X, Y, cross, dot, unit
 
-# Every part has P = 64 points. A flat part has them on the top edge of its outside, on the bottom edge, and on its bore.
+# Every part has P = 64 points. A flat part has them on its top edge, its bottom edge and its bore.
 RING_POINTS = 24
 BORE_POINTS = 16
 TOP, BOTTOM, BORE = range(3)
