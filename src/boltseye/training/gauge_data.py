@@ -165,7 +165,7 @@ class GaugeData:
         plain_rig = replace(rig, surfaces=())
         # A machine must not grip these.
         tumbled = replace(rig, disorder=14, stacking=8, most_parts=24)
-        flat_shares = {kind.name: 0.25 for kind in KINDS if kind.lies_down}
+        flat_shares = {kind.name: 0.5 for kind in KINDS if kind.lies_down}
         stacks = replace(plain_rig, size=(352, 352), shank_px=(12, 26), stacking=25, shares=flat_shares)
         close_up = replace(anything, size=(416, 416), shank_px=(11, 30))
         overhead = replace(anything, size=(416, 416), shank_px=(6, 30), most_tilt_deg=15, oblique_share=0)
@@ -184,11 +184,11 @@ class GaugeData:
             (rig, 0.08),
             (plain_rig, 0.15),
             (tumbled, 0.06),
-            (stacks, 0.11),
-            (close_up, 0.07),
+            (stacks, 0.13),
+            (close_up, 0.06),
             (overhead, 0.11),
             (backlit, 0.05),
-            (far, 0.07),
+            (far, 0.06),
             (tabletop, 0.06),
             (empty, 0.24),
         ]

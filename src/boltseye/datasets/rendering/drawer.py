@@ -142,4 +142,4 @@ def _can_carry(base: Placement, part: Placement) -> bool:
     """A nut or a washer on its face carries another, or a screw that is not much longer than it is wide."""
     if base.spec is None or base.spec.kind.lies_down or base.upended or base.stacked or part.upended:
         return False
-    return not part.lying or part.solid.axis_mm < 1.3 * base.spec.width_mm
+    return not part.lying or part.solid.axis_mm < 1.8 * base.spec.width_mm
