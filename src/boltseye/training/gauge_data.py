@@ -163,6 +163,9 @@ class GaugeData:
         shares = {"lock_nut": 1.6, "square_nut": 0.9, "wood_screw": 1.0, "spring_washer": 1.2}
         rig = replace(anything, size=(416, 416), shank_px=(15, 32), variety=0.25, shares=shares)
         plain_rig = replace(rig, surfaces=())
+        sheet = replace(
+            rig, on_paper=True, variety=0.15, shares=shares | {"wood_screw": 0.4, "square_nut": 1.3}
+        )
         # A machine must not grip these.
         tumbled = replace(rig, disorder=14, stacking=8, most_parts=24)
         flat_shares = {kind.name: 0.5 for kind in KINDS if kind.lies_down}
@@ -181,16 +184,17 @@ class GaugeData:
         )
         empty = replace(self.scenes, empty_share=1)
         return [
-            (rig, 0.08),
-            (plain_rig, 0.15),
-            (tumbled, 0.06),
-            (stacks, 0.13),
-            (close_up, 0.06),
+            (rig, 0.05),
+            (plain_rig, 0.08),
+            (sheet, 0.2),
+            (tumbled, 0.04),
+            (stacks, 0.11),
+            (close_up, 0.05),
             (overhead, 0.11),
             (backlit, 0.05),
-            (far, 0.06),
-            (tabletop, 0.06),
-            (empty, 0.24),
+            (far, 0.05),
+            (tabletop, 0.07),
+            (empty, 0.19),
         ]
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:

@@ -12,7 +12,7 @@ from boltseye.datasets.rendering.drawer import Drawer
 from boltseye.datasets.rendering.renderer import Drawn, render
 from boltseye.datasets.rendering.sensor import Sensor, develop
 from boltseye.datasets.rendering.shading import Lighting
-from boltseye.datasets.rendering.surfaces import as_bright_as, light_box, random_surface
+from boltseye.datasets.rendering.surfaces import as_bright_as, light_box, paper, random_surface
 from boltseye.datasets.samples import Label
 from boltseye.detection.outlines import outline_of
 from boltseye.metrology.camera import Camera
@@ -52,6 +52,7 @@ class SceneMaker:
     oblique_share: float = 0.22  # of views from far to one side, as from a phone at the table's edge
     light_box_share: float = 0.08
     camouflaged_share: float = 0.25  # of surfaces, which are then about as bright as the parts
+    on_paper: bool = False  # as a phone sees the printed sheet indoors: pale, soft and noisy
     disorder: float = 1.0  # how many times as often as usual parts stand on end
     stacking: float = 1.0  # and likewise, lie flat on each other
     shares: dict[str, float] = field(default_factory=dict)  # of kinds, where not as in a drawer
@@ -66,7 +67,10 @@ class SceneMaker:
 
         clarity = min(thread_px / CLEAR_SHANK_PX, 1) if count else 1
         lighting = Lighting.random(rng, (-camera.rotation[2]).tolist(), self.rooms)
-        if rng.random() < self.light_box_share * self.variety:
+        if self.on_paper:
+            ground = paper(camera.image_size, rng)
+            lighting = replace(lighting, bounce=rng.uniform(0, 0.8), shadow=rng.uniform(0.6, 1))
+        elif rng.random() < self.light_box_share * self.variety:
             ground = light_box(camera.image_size, rng)
             lighting = replace(lighting, glow=1 - rng.uniform(0.1, 0.75) ** 2)
         else:
@@ -75,6 +79,11 @@ class SceneMaker:
                 ground = as_bright_as(ground, placements[-1].finish.colour, rng)
         light, drawn = render(camera, placements, ground, lighting)
         sensor = Sensor.random(rng, self.variety * clarity)
+        if self.on_paper:
+            exposure = rng.lognormal(-0.05, 0.15)
+            sensor = replace(
+                sensor, exposure=exposure, blur_px=rng.uniform(0.6, 1.5), noise=rng.uniform(2, 8)
+            )
         if rng.random() < 0.3 * self.variety:  # automatic exposure: on a dark table, parts burn out
             wanted = 0.25 / (np.mean(cv2.mean(light)[:3]) + 0.01)
             sensor = replace(sensor, exposure=sensor.exposure * max(wanted, 1) ** rng.uniform(0.3, 1))

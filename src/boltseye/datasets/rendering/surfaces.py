@@ -73,6 +73,15 @@ def light_box(size: tuple[int, int], rng: Generator) -> np.ndarray:
     return _unevenly_lit(ground, rng)
 
 
+def paper(size: tuple[int, int], rng: Generator) -> np.ndarray:
+    """White, with fibres a pixel or two across."""
+    colour = rng.uniform(165, 235) * rng.lognormal(0, 0.04, 3)
+    columns, rows = (np.divide(size, rng.uniform(1, 2.5))).astype(int)
+    fibres = 1 + rng.uniform(0, 0.04) * rng.standard_normal((rows, columns, 1), np.float32)
+    ground = (fibres * colour).clip(0, 255).astype(np.uint8)
+    return _unevenly_lit(cv2.resize(ground, size), rng)
+
+
 def as_bright_as(ground: np.ndarray, colour: tuple[float, ...], rng: Generator) -> np.ndarray:
     """The surface, lightened or darkened so that parts of this linear colour hardly stand out."""
     wanted = 255 * np.sqrt(np.mean(colour) * rng.uniform(0.4, 1.1))
