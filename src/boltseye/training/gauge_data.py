@@ -170,6 +170,8 @@ class GaugeData:
         tumbled = replace(rig, disorder=14, stacking=8, most_parts=24)
         flat_shares = {kind.name: 0.5 for kind in KINDS if kind.lies_down}
         stacks = replace(plain_rig, size=(352, 352), shank_px=(12, 26), stacking=25, shares=flat_shares)
+        rider_shares = {"flat_washer": 4, "hex_nut": 0.5, "lock_nut": 0.3, "wood_screw": 0.3}
+        riders = replace(stacks, shank_px=(9, 18), mixed_share=2, stacking=40, shares=rider_shares)
         close_up = replace(anything, size=(416, 416), shank_px=(11, 30))
         overhead = replace(anything, size=(416, 416), shank_px=(6, 30), most_tilt_deg=15, oblique_share=0)
         backlit = replace(overhead, light_box_share=1, disorder=6)
@@ -186,15 +188,16 @@ class GaugeData:
         return [
             (rig, 0.05),
             (plain_rig, 0.08),
-            (sheet, 0.2),
+            (sheet, 0.19),
             (tumbled, 0.04),
-            (stacks, 0.11),
+            (stacks, 0.09),
+            (riders, 0.05),
             (close_up, 0.05),
             (overhead, 0.11),
             (backlit, 0.05),
             (far, 0.05),
             (tabletop, 0.07),
-            (empty, 0.19),
+            (empty, 0.17),
         ]
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:

@@ -28,7 +28,6 @@ SHARES = {
     "flat_washer": 2.1,
     "spring_washer": 0.6,
 }
-MIXED_SHARE = 0.3  # of handfuls, in which large parts lie among small ones
 TRIES = 6  # to find room for a part
 TALLEST_STANDING_MM = 50
 
@@ -53,7 +52,13 @@ class Shelf:
 
 class Drawer:
     def __init__(
-        self, catalogue: Catalogue, variety: float, shares: dict[str, float], disorder: float, stacking: float
+        self,
+        catalogue: Catalogue,
+        variety: float,
+        shares: dict[str, float],
+        disorder: float,
+        stacking: float,
+        mixed_share: float,
     ) -> None:
         kinds = list(dict.fromkeys(spec.kind for spec in catalogue.specs))
         self._shelves = [Shelf([spec for spec in catalogue.specs if spec.kind == kind]) for kind in kinds]
@@ -62,6 +67,8 @@ class Drawer:
         self._variety = variety
         self._disorder = disorder * math.sqrt(variety)
         self._stacked_share = 0.04 * stacking * math.sqrt(variety)
+        self._mixed_share = mixed_share * math.sqrt(variety)
+        self._screws_first = stacking <= 1  # while there is room; but then none lies on a washer
 
     def tip_out(
         self, count: int, thread_mm: float, heaped: bool, camera: Camera, rng: Generator
@@ -74,8 +81,8 @@ class Drawer:
             floor.put_apart(random_clutter(spots_mm[-1, rng.integers(TRIES)], thread_mm, rng))
 
         parts = self._handful(count, thread_mm, rng)
-        if not heaped:
-            parts.sort(key=lambda part: not part.lying)  # screws first, while there is room
+        if self._screws_first and not heaped:
+            parts.sort(key=lambda part: not part.lying)
         crowding = rng.uniform(0.3, 1) if rng.random() < 0.45 * self._variety or heaped else 0.0
         for part, spots in zip(parts, spots_mm, strict=False):
             for x_mm, y_mm in spots:
@@ -88,7 +95,7 @@ class Drawer:
         """All different, or many alike."""
         finishes = [Finish.random(rng, self._variety) for _ in range(rng.integers(1, 6))]
         sorts = min(count, int(rng.integers(1, 4)) if rng.random() < 0.25 else 16)
-        is_mixed = rng.random() < MIXED_SHARE * math.sqrt(self._variety)
+        is_mixed = rng.random() < self._mixed_share
         models = []
         for shelf in rng.choice(len(self._shelves), sorts, p=self._shares):
             its_thread_mm = thread_mm * rng.uniform(0.45, 1.7) if is_mixed else thread_mm

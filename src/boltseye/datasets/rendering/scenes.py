@@ -48,6 +48,7 @@ class SceneMaker:
     most_parts: int = 20
     empty_share: float = 0.08
     heaped_share: float = 0.2
+    mixed_share: float = 0.3  # of scenes, in which large parts lie among small ones
     most_tilt_deg: float = 42  # the edge of a wide picture is seen as obliquely as a tilted one's middle
     oblique_share: float = 0.22  # of views from far to one side, as from a phone at the table's edge
     light_box_share: float = 0.08
@@ -99,7 +100,9 @@ class SceneMaker:
 
     @cached_property
     def _drawer(self) -> Drawer:
-        return Drawer(self.catalogue, self.variety, self.shares, self.disorder, self.stacking)
+        return Drawer(
+            self.catalogue, self.variety, self.shares, self.disorder, self.stacking, self.mixed_share
+        )
 
     def _count(self, area_threads: float, rng: np.random.Generator) -> int:
         """How many parts to try in a picture of this many square thread diameters."""
