@@ -41,8 +41,8 @@ CASES = {
     "Tray, 1 frame/s": (replace(TROUBLE, frames_per_s=1), 88),
     "Tray, 5 frames/s": (replace(TROUBLE, frames_per_s=5), 16),
     "Tray, 15 frames/s": (TROUBLE, 5),
-    "Tray, rendered": (replace(TROUBLE, perception=Perception.MODEL, parts=30, frames_per_s=5), 2),
-    "Belt, rendered": (replace(BELT, perception=Perception.MODEL, parts=20, frames_per_s=10), 1),
+    "Tray, rendered": (replace(TROUBLE, perception=Perception.MODEL, parts=30, frames_per_s=5), 8),
+    "Belt, rendered": (replace(BELT, perception=Perception.MODEL, parts=20, frames_per_s=10), 4),
 }
 COLUMNS = {
     "Parts": ("parts",),

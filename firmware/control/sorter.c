@@ -151,7 +151,9 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
             stop(self);
         }
         view_take_scene(&self->seen, event == BE_EVENT_SCENE, self->head.now_ms);
-        pick_take_scene(&self->picking);
+        if (self->state == BE_STATE_SORTING) { /* a scene never steers homing or a jog */
+            pick_take_scene(&self->picking);
+        }
         self->look_again = true;
     }
 }

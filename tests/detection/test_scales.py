@@ -89,7 +89,9 @@ def test_small_parts_in_a_large_picture_are_each_found_once(input_size):
 
 def test_there_is_no_cap_on_the_count():
     found = pipeline_with().detector.search(field_of_nuts(80, 50, 32, 18), 0.5, 0.4)
-    assert 0.98 * 4000 <= len(found) <= 4000
+    cells = np.unique(found.outlines[:, :2] // 32, axis=0)
+    assert len(cells) >= 0.98 * 4000
+    assert len(found) <= 1.01 * len(cells)  # the gauge has not yet weeded them
 
 
 def test_an_input_size_that_is_given_is_not_exceeded():

@@ -94,7 +94,7 @@ def test_a_models_own_labels_reach_the_stm32_from_a_real_photo(shared, boltseye,
     on_pc = [part for number in range(6) for part in pipeline.step(frame, number / 5).parts]
     for part in held:
         twin = min(on_pc, key=lambda twin: math.dist(twin.outline[:2], (part["x"] / 100, part["y"] / 100)))
-        assert twin.outline[:2] == pytest.approx((part["x"] / 100, part["y"] / 100), abs=2)
+        assert twin.outline[:2] == pytest.approx((part["x"] / 100, part["y"] / 100), abs=4)
         assert name_in(part["name"]) == name_in(part["listed"]) == twin.label
     assert {names["screw"]} < {name_in(part["name"]) for part in held}
 

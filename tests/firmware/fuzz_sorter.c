@@ -97,6 +97,7 @@ static void run_a_millisecond(void) {
     while (bench_run_until(&rig, before.ticks + machine.ticks_per_ms)) {
     }
     check_motion(speeds, was_homed);
+    REQUIRE(firmware->state == BE_STATE_SORTING || firmware->picking.stage == PICK_IDLE);
     if (had_fault || !firmware->head.enabled) {
         REQUIRE(rig.panel.pulses == before.pulses && !(rig.panel.outputs & (BIT(OUT_GRIPPER) | BIT(OUT_ENABLE))));
     }

@@ -156,3 +156,20 @@ def test_a_record_without_a_height_is_no_obstacle_while_its_packet_is_on_the_way
     world = World([*things, *others, Thing(60, 30, pickable=False, height_mm=None)]).start()
     world.run_until(lambda: len(world.results) == len(things), within_s=30)
     assert {result.outcome for result in world.results} == {Outcome.PLACED}
+
+
+def path_of_homing_and_a_jog(pause):
+    world = World([Thing(150, 70)])
+    world.sorter.push_head((120, 90, 10))
+    world.pause = pause
+    assert world.command(Home())
+    path = path_of(world, 8)
+    assert world.command(Jog(60, 40, -20))
+    path += path_of(world, 3)
+    assert world.sorter.state == State.READY
+    return path
+
+
+@pytest.mark.parametrize("pause", [Pause.OBSTRUCTED, Pause.BELT_CHANGING, Pause.CAMERA_MOVED])
+def test_what_the_camera_sees_does_not_steer_homing_or_a_jog(pause):
+    assert path_of_homing_and_a_jog(pause) == path_of_homing_and_a_jog(None)
