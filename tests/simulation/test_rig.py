@@ -11,6 +11,7 @@ from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live.frames import RepeatWatch
 from boltseye.simulation import station
+from boltseye.simulation.controller import Switch
 from boltseye.simulation.disturbances import Disturbance
 from boltseye.simulation.ideal import IdealPipeline
 from boltseye.simulation.options import DISTURBANCES, Perception, RigOptions
@@ -136,6 +137,16 @@ def test_the_referee_sees_a_move_that_no_one_ordered_after_a_restart():
         rig.step()
     rig.station.session.send(Start(), rig.time_s)  # behind the referee's back
     assert rig.run().unbidden_moves > 0
+
+
+def test_the_referee_sees_a_head_that_runs_into_a_switch():
+    rig = Rig(ideal(parts=2, frames_per_s=5))
+    while rig.controller.state != State.SORTING:
+        rig.step()
+    rig.controller.hold(pressed=Switch.FAR_LIMITS)
+    for _ in range(50):
+        rig.step()
+    assert rig.referee.summary(rig.time_s).machine_faults == 1
 
 
 @pytest.mark.parametrize("seed", range(5))

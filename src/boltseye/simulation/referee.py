@@ -8,7 +8,7 @@ import numpy as np
 
 from boltseye.link import framing, packets
 from boltseye.link.messages import PickResult
-from boltseye.link.wire import Outcome
+from boltseye.link.wire import Outcome, State
 from boltseye.parts.kinds import heading_difference_deg
 from boltseye.scene import Scene
 from boltseye.simulation.controller import Claim
@@ -29,6 +29,7 @@ BREACHES = (
     "descents_under_hand",
     "blind_descents",
     "false_reports",
+    "machine_faults",
 )
 
 
@@ -67,6 +68,7 @@ class Summary:
     descents_under_hand: int = 0
     blind_descents: int = 0  # while the camera was frozen or out of focus
     false_reports: int = 0  # "placed", of a part that was not taken
+    machine_faults: int = 0  # nobody touches a switch here, so the head itself ran into one or past it
     # About the disturbances.
     picks: int = 0  # times that the gripper closed
     disturbances: int = 0
@@ -100,6 +102,7 @@ class Referee:
         self._empty_handed: set[int] = set()  # track ids whose latest claim took no part
         self.belt_changed_s = -math.inf
         self._may_claim = False
+        self._state = State.UNHOMED
         self._resting_pulses: int | None = 0
 
     @property
@@ -193,6 +196,10 @@ class Referee:
         if self._resting_pulses not in (None, pulses):
             self.counts["unbidden_moves"] += 1
             self._resting_pulses = None
+
+    def watch_state(self, state: State) -> None:
+        self.counts["machine_faults"] += state == State.FAULT and self._state != State.FAULT
+        self._state = state
 
     def summary(self, time_s: float) -> Summary:
         fates = Counter(str(piece.fate or Fate.LEFT) for piece in self._world.pieces)
