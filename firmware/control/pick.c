@@ -90,10 +90,13 @@ static bool is_lost(const pick *self, const be_part *part) {
     return hidden || part->obstacle || !view_same_place(seen, self->target->place, spot_of(part));
 }
 
+static route carrying_route(const pick *self, vector from) {
+    return route_between(self->seen, machine.bins[self->target->result.bin], from, self->load);
+}
+
 /* An obstacle may become known only after the head has set out. */
 static bool is_barred(pick *self) {
-    vector bin = machine.bins[self->target->result.bin];
-    bool cannot_carry = route_between(self->seen, bin, target_position(self), self->load) == ROUTE_NONE;
+    bool cannot_carry = carrying_route(self, target_position(self)) == ROUTE_NONE;
     self->way = approach_route(self);
     return cannot_carry || self->way == ROUTE_NONE || (self->way == ROUTE_CORNER && !self->y_waits);
 }
@@ -159,12 +162,17 @@ static void end_claim(pick *self, claim_stage stage) {
     }
 }
 
+static void give_up(pick *self) {
+    end_claim(self, CLAIM_ABORTED);
+    self->head->gripping = false;
+    gantry_brake(self->head);
+    raise_head(self);
+    enter(self, PICK_WITHDRAW);
+}
+
 void pick_withdraw(pick *self) {
     if (self->stage < PICK_GRIP) {
-        end_claim(self, CLAIM_ABORTED);
-        gantry_brake(self->head);
-        raise_head(self);
-        enter(self, PICK_WITHDRAW);
+        give_up(self);
     }
 }
 
@@ -214,14 +222,17 @@ static void carry(pick *self) {
     enter(self, PICK_CARRY);
 }
 
-/* If an obstacle has come since the pick began, the shortest way off the tray is still the best. */
+/* If an obstacle has barred every way since the descent, the part falls back where it lay. */
 static void leave(pick *self) {
-    vector bin = machine.bins[self->target->result.bin];
-    if (route_between(self->seen, bin, gantry_position(self->head), self->load) == ROUTE_DIRECT) {
+    route way = carrying_route(self, gantry_position(self->head));
+    if (way == ROUTE_DIRECT) {
         carry(self);
-    } else {
-        axis_go(&self->head->axes[AXIS_Y], bin.y);
+    } else if (way == ROUTE_CORNER) {
+        axis_go(&self->head->axes[AXIS_Y], machine.bins[self->target->result.bin].y);
         enter(self, PICK_LEAVE);
+    } else {
+        self->target->misses++;
+        give_up(self);
     }
 }
 

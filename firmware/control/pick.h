@@ -12,7 +12,7 @@ typedef enum {
     PICK_WITHDRAW, /* up, with nothing */
     PICK_APPROACH,
     PICK_DESCEND,
-    PICK_GRIP, /* from here on, only a fault keeps the part from its bin */
+    PICK_GRIP, /* from here on, only a fault or an obstacle keeps the part from its bin */
     PICK_LIFT,
     PICK_LEAVE, /* along Y alone, to get round an obstacle */
     PICK_CARRY,

@@ -90,7 +90,13 @@ int32_t route_load(const be_part *part) {
     return larger(FLAT_LOAD, part->length_dmm * (FINE / 10) / 2 + SCREW_HEAD);
 }
 
-bool route_allows_homing(const view *seen) {
+bool route_home_is_clear(const view *seen, vector head) {
+    vector corner = {machine.axes[AXIS_X].low, head.y};
+    vector home = {corner.x, machine.axes[AXIS_Y].low};
+    return route_back_is_clear(seen, head, corner) && route_back_is_clear(seen, corner, home);
+}
+
+bool route_allows_blind_homing(const view *seen) {
     for (size_t i = 0; i < seen->table->count; i++) {
         if (seen->table->parts[i].obstacle && seen->table->parts[i].occluded) {
             return false;

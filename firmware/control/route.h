@@ -24,7 +24,10 @@ bool route_to_parking(const view *seen, vector head, vector *parking);
 /* How far this part reaches from the tip that holds it, at most. */
 int32_t route_load(const be_part *part);
 
-/* Homing sweeps along X from a place that is not known. It is safe unless the gantry hides an obstacle. */
-bool route_allows_homing(const view *seen);
+/* Homing goes along X, and then along Y. */
+bool route_home_is_clear(const view *seen, vector head);
+
+/* From a place that is not known, it sweeps what lies under the bridge. So no obstacle may be hidden there. */
+bool route_allows_blind_homing(const view *seen);
 
 #endif

@@ -4,6 +4,7 @@
 
 #define JOG_SPEED FINE_SPEED(40)
 #define BLINK_MS 125u
+#define LONGEST_SPOILT_MS 10000u
 
 void sorter_init(sorter *self) {
     gantry_init(&self->head);
@@ -35,9 +36,15 @@ static bool reset(sorter *self) {
     return self->state != BE_STATE_FAULT;
 }
 
+static bool may_home(const sorter *self) {
+    if (self->state == BE_STATE_READY) {
+        return route_home_is_clear(&self->seen, gantry_position(&self->head));
+    }
+    return self->state == BE_STATE_UNHOMED && route_allows_blind_homing(&self->seen);
+}
+
 static bool home(sorter *self) {
-    bool at_rest = self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY;
-    if (at_rest && route_allows_homing(&self->seen)) {
+    if (may_home(self)) {
         homing_begin(&self->home, &self->head);
         self->picking.knows_way_back = false;
         self->state = BE_STATE_HOMING;
@@ -138,6 +145,16 @@ static void take_restart(sorter *self) {
     stop(self);
 }
 
+/* Whoever mends the camera has a hand over the tray, and does not expect the head to set out at that moment. */
+static void stop_if_long_spoilt(sorter *self) {
+    uint8_t pause = self->link.receiver.pause;
+    if (pause != BE_PAUSE_CAMERA_MOVED && pause != BE_PAUSE_OUT_OF_FOCUS && pause != BE_PAUSE_WRONG_SCALE) {
+        self->unspoilt_ms = self->head.now_ms;
+    } else if (self->head.now_ms - self->unspoilt_ms > LONGEST_SPOILT_MS) {
+        stop(self);
+    }
+}
+
 void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
     be_event event = be_session_feed(&self->link, byte, self->head.now_ms - waited_ms);
     notice_fault(self);
@@ -153,6 +170,7 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
         view_take_scene(&self->seen, event == BE_EVENT_SCENE, self->head.now_ms);
         if (self->state == BE_STATE_SORTING) { /* a scene never steers homing or a jog */
             pick_take_scene(&self->picking);
+            stop_if_long_spoilt(self);
         }
         self->look_again = true;
     }
@@ -217,6 +235,7 @@ static void carry_on(sorter *self) {
     if (self->state == BE_STATE_READY && self->started) {
         claims_forgive(&self->claims);
         pick_withdraw(&self->picking); /* a jog may have left the head low */
+        self->unspoilt_ms = self->head.now_ms;
         self->state = BE_STATE_SORTING;
     }
 }

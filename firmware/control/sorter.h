@@ -29,6 +29,7 @@ typedef struct {
     bool jog_goal_stands;
     int32_t jog_goal[AXIS_TURN];
     uint32_t stream_id;
+    uint32_t unspoilt_ms; /* when the camera was last in its place and in focus, or sorting began */
 } sorter;
 
 void sorter_init(sorter *self);

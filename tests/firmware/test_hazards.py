@@ -173,3 +173,37 @@ def path_of_homing_and_a_jog(pause):
 @pytest.mark.parametrize("pause", [Pause.OBSTRUCTED, Pause.BELT_CHANGING, Pause.CAMERA_MOVED])
 def test_what_the_camera_sees_does_not_steer_homing_or_a_jog(pause):
     assert path_of_homing_and_a_jog(pause) == path_of_homing_and_a_jog(None)
+
+
+@pytest.mark.parametrize(("obstacle_mm", "accepted"), [((40, 50), False), ((40, 90), True)])
+def test_a_head_that_knows_its_place_does_not_home_through_an_obstacle(obstacle_mm, accepted):
+    world = World()
+    world.command(Home())
+    world.run(6)
+    assert world.command(Jog(120 - world.sorter.head.x_mm, 50 - world.sorter.head.y_mm, 0))
+    world.run(5)
+    world.things.append(Thing(*obstacle_mm, pickable=False, obstacle=True))
+    world.run(0.5)
+    assert world.command(Home()) == accepted
+    assert min(math.dist(head[:2], obstacle_mm) for head in path_of(world, 6)) > 18
+
+
+def test_a_part_is_not_carried_through_an_obstacle_that_shows_only_during_the_grip():
+    world = World([Thing(100, 70)]).start()
+    world.run_until(lambda: world.grips)
+    world.things.append(Thing(100, 35, pickable=False, obstacle=True))
+    assert min(math.dist(head[:2], (100, 35)) for head in path_of(world, 4)) > 18
+    assert [result.outcome for result in world.results] == [Outcome.ABORTED]
+
+
+@pytest.mark.parametrize("pause", [Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE])
+@pytest.mark.parametrize(("seconds", "goes_on"), [(5, True), (12, False)])
+def test_a_camera_that_was_spoilt_for_long_needs_a_new_start(pause, seconds, goes_on):
+    world = World([Thing(100, 70)])
+    world.pause = pause
+    world.start().run_until(lambda: world.sorter.state == State.SORTING)
+    world.run(seconds)
+    world.pause = None
+    world.run(2)
+    assert bool(world.claims) == goes_on
+    world.start().run_until_sorted()
