@@ -26,6 +26,7 @@ from boltseye.parts.catalogue import Catalogue
 from boltseye.results import Parts, Picture, load_picture
 from boltseye.scene import Part, Scene
 from boltseye.text_files import naming
+from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.stream import Stream
 from boltseye.tracking.surroundings import with_clearance
 
@@ -110,6 +111,15 @@ class Pipeline:
     def learned(self, learned: Learned) -> None:
         self._labeller.use(learned)
         self.drop_tracks()  # they would keep their old labels for seconds
+
+    @property
+    def mounting(self) -> Mounting | None:
+        """A stream's landmarks. A later pipeline that is given them notices a bump in between."""
+        return self._stream.mounting
+
+    @mounting.setter
+    def mounting(self, mounting: Mounting | None) -> None:
+        self._stream.reset(mounting)
 
     def detect(self, image: Picture, calibration: Calibration | None = None) -> Parts:
         """Every part in a still picture, best first. It is a file, or an 8-bit BGR array as OpenCV has them.

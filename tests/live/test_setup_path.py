@@ -1,12 +1,13 @@
 """A first-timer's mistakes on the way from focus to check."""
 
 import threading
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import sheet_photos
-from live_parts import NUT, blank_frame, connected_controls
+from live_parts import NUT, blank_frame, connected_controls, press_button
 from metrology.board_photos import exact_view, exact_views, held, mounted, photo
 from workbench import (
     MACHINE_FROM_PLANE,
@@ -34,9 +35,9 @@ CALIBRATED = Calibration(OVER_PLANE, board=PRINTED, thickness_mm=THICKNESS_MM)
 TAUGHT = CALIBRATED.with_machine_frame(MACHINE_FROM_PLANE)
 
 
-def show_nut(controls, pause=None):
+def show_nut(controls, pause=None, **changes):
     """At 100, 60 on the machine. As a still, it does not go stale on a busy computer."""
-    nut = replace(NUT, track_id=7, x_mm=100, y_mm=60)
+    nut = replace(NUT, track_id=7, x_mm=100, y_mm=60, **changes)
     controls.loop.publish(blank_frame(still=True), Scene(0, (nut,), CoordinateFrame.MACHINE, pause=pause))
 
 
@@ -234,3 +235,45 @@ def test_a_second_view_confirms_only_a_board_that_lay_flat(lean_deg, confirmed):
     guide.steady = plane
     guide.finish()
     assert guide.flat == confirmed
+
+
+def test_only_a_part_that_was_seen_since_the_bump_can_end_its_pause(tmp_path):
+    controls = connected_controls(tmp_path, TAUGHT)
+    setup = controls.setup
+    show_nut(controls)
+    setup.aim_at_part(7)
+    show_nut(controls, Pause.CAMERA_MOVED)
+    with pytest.raises(UserError, match="camera has moved"):
+        setup.confirm_target((100, 60))
+    setup.aim_at_mark(1)
+    with pytest.raises(UserError, match="camera has moved"):
+        setup.confirm_target(setup.target.machine_mm)
+    setup.aim_at_part(7)
+    setup.confirm_target((100.1, 60))
+    assert setup.step == Step.DONE
+
+
+def test_the_check_does_not_move_the_tip_while_a_screw_stands_on_the_tray(tmp_path):
+    controls = connected_controls(tmp_path, TAUGHT)
+    show_nut(controls, obstacle=True)
+    with pytest.raises(UserError, match="stand on end"):
+        controls.setup.aim_at_mark(1)
+    assert controls.loop.line.port.sorter.pulses == 0
+
+
+def test_cancelling_a_calibration_does_not_let_a_machine_loose_that_its_button_has_started(tmp_path):
+    controls = connected_controls(tmp_path, TAUGHT)
+    line = controls.loop.line
+    controls.setup.begin(Board(), 0)
+    press_button(line.port.sorter)
+    assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 30)
+    controls.setup.cancel()
+    assert line.serve_until(lambda: line.port.sorter.state == State.READY, 5)
+
+
+def test_a_refused_homing_says_what_is_in_the_way(tmp_path):
+    line = connected_controls(tmp_path, TAUGHT).loop.line
+    hidden = replace(NUT, track_id=3, obstacle=True, occluded=True)
+    line.offer(Scene(time.perf_counter(), (hidden,), CoordinateFrame.MACHINE), patience_s=5)
+    with pytest.raises(UserError, match="standing part"):
+        line.order(Home())

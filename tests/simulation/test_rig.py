@@ -162,6 +162,29 @@ def test_a_belt_that_stops_during_the_approach_gives_no_stray_grip(seed):
     assert (summary.sorted, summary.violations) == (1, 0)
 
 
+@pytest.mark.parametrize("delay_s", [0.15, 0.3, 0.45])
+def test_a_belt_that_stops_too_late_for_the_head_gives_no_false_report(delay_s):
+    rig = Rig(ideal(parts=1, belt_mm_per_s=50))
+    while not rig.referee.target:
+        rig.step()
+    stop_s = rig.time_s + delay_s
+    while rig.time_s < stop_s:
+        rig.step()
+    rig.disturb(Disturbance.BELT_STOP)
+    summary = rig.run()
+    assert summary.violations == 0 and summary.reported_placed <= summary.sorted
+
+
+def test_a_camera_that_restarts_after_a_bump_still_knows_of_it():
+    rig = Rig(ideal(parts=8, frames_per_s=5))
+    while not rig.referee.counts["picks"]:
+        rig.step()
+    rig.disturb(Disturbance.BUMP)
+    rig.restart_camera()
+    summary = rig.run()
+    assert summary.disturbances == 1 and summary.sorted >= 7 and summary.violations == 0
+
+
 TROUBLE = dict.fromkeys(DISTURBANCES, 1)
 
 
@@ -195,13 +218,14 @@ def test_under_the_sheet_a_moved_camera_needs_no_operator(monkeypatch):
         ({"strays": 4}, "crowded_grips"),
     ],
 )
-def test_the_referee_sees_what_a_heedless_camera_leads_to(monkeypatch, options, rule):
+@pytest.mark.parametrize("frames_per_s", [5, 1])
+def test_the_referee_sees_what_a_heedless_camera_leads_to(monkeypatch, options, rule, frames_per_s):
     def heedless(scene):
         parts = (replace(part, pickable=True, obstacle=False, occluded=False) for part in scene.parts)
         return replace(scene, parts=tuple(parts), pause=None)
 
     falsify(monkeypatch, heedless)
-    assert getattr(run_rig(ideal(parts=8, frames_per_s=5, **options)), rule) > 0
+    assert getattr(run_rig(ideal(parts=16, frames_per_s=frames_per_s, **options)), rule) > 0
 
 
 def test_the_referee_sees_a_frozen_camera_that_is_believed(monkeypatch):

@@ -3,58 +3,15 @@
 import cv2
 import numpy as np
 import pytest
+from tray_pictures import PARTS, Viewer, pickable, shoot, warped
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
-from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
-from boltseye.parts.catalogue import Catalogue
-from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
-from boltseye.simulation.filming import Film
 from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, SKIN, Shot
 from boltseye.simulation.scenery import true_calibration
-
-find = Catalogue.standard().find
-PARTS = [
-    Placement(find("socket_cap_screw", "M4", 16), 30, 15, 20),
-    Placement(find("hex_nut", "M5"), 55, 55, 10),
-    Placement(find("flat_washer", "M5"), 30, 85),
-    Placement(find("hex_bolt", "M6", 30), 110, 80, 200),
-    Placement(find("hex_nut", "M8"), 150, 25, 40),
-    Placement(find("pan_head_screw", "M5", 20), 100, 25, 100),
-    Placement(find("socket_cap_screw", "M3", 12), 160, 70, 290),
-]
-
-
-def shoot(placements=PARTS, **more):
-    return Film(CAMERA, np.random.default_rng(0)).expose(Shot(placements, **more))
-
-
-def warped(image, right_px=0, down_px=0, zoom=1, turn_deg=0):
-    matrix = cv2.getRotationMatrix2D((640, 360), turn_deg, zoom)
-    matrix[:, 2] += right_px, down_px
-    return cv2.warpAffine(image, matrix, (1280, 720), borderMode=cv2.BORDER_REFLECT)
-
-
-class Viewer:
-    """Five frames a second."""
-
-    def __init__(self, calibration=None):
-        self.pipeline = Pipeline(calibration or Calibration(CAMERA), settings=Settings(threads=1))
-        self.time_s = 0
-
-    def show(self, *images):
-        scenes = []
-        for image in images:
-            self.time_s += 0.2
-            scenes.append(self.pipeline.step(image, self.time_s))
-        return scenes
-
-
-def pickable(scene):
-    return [part for part in scene.parts if part.pickable]
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +28,14 @@ def viewer(tray):
 
 @pytest.mark.parametrize(
     "motion",
-    [{"right_px": 26}, {"down_px": -6}, {"right_px": 90, "down_px": 60}, {"zoom": 0.98}, {"turn_deg": 1}],
+    [
+        {"right_px": 26},
+        {"down_px": -6},
+        {"right_px": 90, "down_px": 60},
+        {"zoom": 0.98},
+        {"turn_deg": 1},
+        {"turn_deg": 22},
+    ],
 )
 def test_a_moved_camera_pauses_picking_until_it_is_put_back(viewer, tray, motion):
     scenes = viewer.show(*[warped(tray, **motion)] * 4)

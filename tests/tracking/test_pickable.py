@@ -6,29 +6,24 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from tray_pictures import Viewer, find, pickable, shoot
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
 from boltseye.metrology.calibration import Calibration
-from boltseye.parts.catalogue import Catalogue
+from boltseye.metrology.camera import Camera
 from boltseye.parts.kinds import Kind
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.simulation import ideal
 from boltseye.simulation.controller import HeadPose
-from boltseye.simulation.filming import Film
 from boltseye.simulation.optics import CAMERA, Shot
 
-find = Catalogue.standard().find
 FREE = [Placement(find("hex_nut", "M6"), 20, 50, 10), Placement(find("hex_bolt", "M5", 20), 160, 50, 80)]
 
 
 def settled(image, calibration=None):
     pipeline = Pipeline(calibration or Calibration(CAMERA), settings=Settings(threads=1))
     return [pipeline.step(image, frame) for frame in range(8)][-1].parts
-
-
-def shoot(placements, **more):
-    return Film(CAMERA, np.random.default_rng(0)).expose(Shot(placements, **more))
 
 
 def places(parts):
@@ -144,3 +139,11 @@ def test_no_nut_in_a_crowd_is_pickable_with_a_neighbour_at_hand(shared):
         radius_px = round(part.outline[2] / 2 + 11)  # from about 1.5 to 2 mm beyond it
         cv2.circle(ring, (round(part.outline[0]), round(part.outline[1])), radius_px, 1, 3)
         assert (ring & metal).sum() < 10
+
+
+def test_no_spanner_or_other_tool_is_pickable(shared):
+    for path in sorted((shared / "photos" / "tools" / "images").iterdir()):
+        image = read_image(path)
+        size_px = image.shape[1::-1]
+        viewer = Viewer(Calibration(Camera.from_scale(size_px, 200 / max(size_px))))
+        assert not pickable(viewer.show(*[image] * 5)[-1]), path.name

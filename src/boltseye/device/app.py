@@ -104,7 +104,7 @@ def _run(store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
     if recorded:
         folder = store.new_recording()
         recorder = Recording(folder, lambda: loop.pipeline, config.baud, bundled(PARTS), log.warning)
-    loop: Loop = Loop(pipeline, line, recorder=recorder, survives=True)
+    loop: Loop = Loop(pipeline, line, recorder=recorder, survives=True, landmarks_file=store.landmarks)
     controls = CameraControls(loop, store, names, sensor)
     controls.notices = notices
     controls.setup.problem = problem or controls.setup.problem

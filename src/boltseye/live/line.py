@@ -10,7 +10,7 @@ import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.link.commands import MOVES
-from boltseye.link.messages import Bins, Command, CommandDone, Event, Jog, Start, Status, Stop
+from boltseye.link.messages import Bins, Command, CommandDone, Event, Home, Jog, Start, Status, Stop
 from boltseye.link.session import NO_ANSWER, Session
 from boltseye.link.wire import Fault, State
 from boltseye.live.relay import Relay
@@ -24,6 +24,7 @@ PACE_SHARE = 0.8  # of a slow frame's time, between two scenes of a tray at rest
 START_WAITS_S = 20.0  # for the first frame; later than this, nobody expects the machine to move
 BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmware lacks"
 OUT_OF_REACH = "that lies beyond the machine's travel"
+HOMING_BARRED = "the head could hit a standing part on its way home; first move the head clear of the tray"
 STOPPED_MEANWHILE = "the move was stopped before the tip got there"
 AT_REST = (State.UNHOMED, State.READY)
 FAULT_ADVICE = {
@@ -46,6 +47,15 @@ def why_not_ready(status: Status | None) -> str:
     if not status:
         return NO_ANSWER
     return FAULT_ADVICE.get(status.fault) or STATE_ADVICE.get(status.state, "the machine refused")
+
+
+def _why_refused(command: Command, status: Status | None) -> str:
+    state = status.state if status else None
+    if isinstance(command, Jog) and state in (State.READY, State.JOGGING):
+        return OUT_OF_REACH
+    if isinstance(command, Home | Start) and state in AT_REST:
+        return HOMING_BARRED
+    return why_not_ready(status)
 
 
 class Port(Protocol):
@@ -128,9 +138,7 @@ class Line:
         if accepted is None and self.session.mode.two_way:
             raise UserError(self.session.problem or NO_ANSWER)
         if accepted is False:
-            status = self.session.status
-            could_jog = status and status.state in (State.READY, State.JOGGING)
-            raise UserError(OUT_OF_REACH if could_jog and isinstance(command, Jog) else why_not_ready(status))
+            raise UserError(_why_refused(command, self.session.status))
 
     def answered(self, command: Command) -> bool:
         """Whether the machine has answered this command, since it was last given."""

@@ -6,11 +6,13 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from boltseye.errors import UserError
 from boltseye.link.session import LONGEST_BURST_S
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import LINE_WAIT_S, Line, Recorder
+from boltseye.live.mounting_file import MountingFile
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
@@ -60,6 +62,7 @@ class Loop:
         mm_per_px: float | None = None,
         recorder: Recorder | None = None,
         survives: bool = False,
+        landmarks_file: Path | None = None,
     ) -> None:
         self.pipeline = pipeline
         self.line = line
@@ -73,6 +76,9 @@ class Loop:
         self._recorder = recorder
         self._survives = survives
         self._times_s: deque[float] = deque(maxlen=16)
+        self._mounting_file = MountingFile(landmarks_file) if landmarks_file else None
+        if self._mounting_file:
+            self._mounting_file.restore(pipeline)
         if line:
             line.recorder = recorder
             line.require_startable = self._require_startable
@@ -195,6 +201,8 @@ class Loop:
             scene = replace(scene, pause=Pause.RECORDED)
         if self.line and pipeline is self.pipeline and not self.detour:  # either may have changed meanwhile
             self.line.offer(scene, LINE_WAIT_S)
+        if self._mounting_file and not frame.recorded:
+            self._mounting_file.keep(pipeline, frame.time_s)
         return self.publish(frame, scene)
 
     def _take_still(self, frame: Frame) -> Sight | Miss:

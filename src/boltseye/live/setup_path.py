@@ -6,7 +6,6 @@ Its results are in the calibration file, and its work in progress is in setup.js
 import json
 import math
 import threading
-import zlib
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -34,6 +33,7 @@ VERSION = 1
 MAX_FILE_BYTES = 20_000_000  # forty views of the default board take 100 kB
 MAX_CHECK_MISS_MM = 2 * TOLERANCE_MM  # the eye errs once in teaching, and once more in checking
 SPOILING = (Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE)
+IN_THE_WAY = "the tip could hit a part of unknown height; take away those that stand on end or are stacked"
 
 
 class Step(StrEnum):
@@ -50,6 +50,7 @@ class Target:
 
     pixel: tuple[float, float]
     machine_mm: tuple[float, float]
+    seen_since_bump: bool = False  # so the check can show that the camera has not moved after all
 
 
 class SetupPath:
@@ -165,6 +166,8 @@ class SetupPath:
     def cancel(self) -> None:
         """The calibration in use stays."""
         with self._lock:
+            if self.under_way:
+                self._halt()  # its button may have started it meanwhile
             self.guide = None
             self.draft = None
             self.unfinished = False
@@ -216,10 +219,12 @@ class SetupPath:
 
     def aim_at_part(self, track_id: int) -> None:
         require_taught(self.calibration)
-        part = self._loop.current().part(track_id)
+        sight = self._loop.current()
+        part = sight.part(track_id)
         if part.x_mm is None or part.y_mm is None:
             raise UserError("that part has no millimetres; choose one nearer the middle")
-        self._aim(Target(part.outline[:2], (part.x_mm, part.y_mm)))
+        bumped = bool(sight.scene and sight.scene.pause == Pause.CAMERA_MOVED)
+        self._aim(Target(part.outline[:2], (part.x_mm, part.y_mm), bumped))
 
     def aim_at_mark(self, mark: int) -> None:
         require_taught(self.calibration)
@@ -237,6 +242,7 @@ class SetupPath:
         miss_mm = math.dist(typed_mm or self._require_head().lowered_mm(), target.machine_mm)
         with self._lock:
             require_taught(self.calibration)
+            self._require_unmoved(Pause.CAMERA_MOVED if target.seen_since_bump else None)
             calibration = self._require_calibration()
             worst_mm = round(max(miss_mm, calibration.check_miss_mm or 0), 3)
             if miss_mm > MAX_CHECK_MISS_MM:
@@ -245,10 +251,12 @@ class SetupPath:
             self._adopt(replace(calibration, check_miss_mm=worst_mm))
 
     def _aim(self, target: Target) -> None:
-        frame = self._loop.current().frame
+        sight = self._loop.current()
         head = self.head if self.head and self.head.answers else None
-        if head and frame.recorded:
+        if head and sight.frame.recorded:
             raise UserError(FROM_A_FILE)
+        if head and sight.scene and any(part.obstacle for part in sight.scene.parts):
+            raise UserError(IN_THE_WAY)  # a jog goes round nothing
         self.target = None  # a tip that was stopped half way must not pass for a miss
         if head:
             head.hover(*target.machine_mm)
@@ -273,11 +281,11 @@ class SetupPath:
             raise UserError("there is no such mark")
         return calibration
 
-    def _require_unmoved(self) -> None:
+    def _require_unmoved(self, excused: Pause | None = None) -> None:
         """Saving a taught calibration again would end the pause, and leave its cause."""
         sight = self._loop.latest
         pause = sight.scene.pause if sight and sight.scene else None
-        if pause and pause in SPOILING and self._require_calibration().taught:
+        if pause and pause in SPOILING and pause != excused and self._require_calibration().taught:
             raise UserError(pause.advice)
 
     def _require_head(self) -> Head:
@@ -382,7 +390,4 @@ class SetupPath:
 
 
 def _fingerprint(calibration: Calibration | None) -> int | None:
-    if not calibration:
-        return None
-    fields = json.loads(calibration.to_json(), parse_int=float)  # a 3 that was typed is read back as 3.0
-    return zlib.crc32(json.dumps(fields).encode())
+    return calibration.fingerprint() if calibration else None

@@ -33,6 +33,7 @@ class Store:
         self.earlier_calibrations = [folder / f"calibration.earlier-{age}.json" for age in range(1, 10)]
         self.calibration_report = folder / "calibration.report.png"
         self.setup = folder / "setup.json"
+        self.landmarks = folder / "landmarks.json"
         self.learned = folder / "learned.json"
         self.settings = folder / "settings.json"
         self.doctor_report = folder / "doctor.txt"

@@ -1,6 +1,7 @@
 """A calibration: the camera over its plane, the machine's frame on that plane, and their file."""
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -122,6 +123,11 @@ class Calibration:
         }
         lines = (f'  "{name}": {json.dumps(value, allow_nan=False)}' for name, value in fields.items())
         return "{\n" + ",\n".join(lines).replace("], [", "],\n    [") + "\n}\n"  # a matrix row to a line
+
+    def fingerprint(self) -> int:
+        """For files that belong to one calibration. It survives saving and loading."""
+        fields = json.loads(self.to_json(), parse_int=float)  # a 3 that was typed is read back as 3.0
+        return zlib.crc32(json.dumps(fields).encode())
 
     def save(self, path: Path | str) -> None:
         write_atomically(Path(path), self.to_json().encode())

@@ -22,7 +22,7 @@ class Disturbance(StrEnum):
     LIGHT_CHANGE = "light_changes"  # which must not stop anything
 
 
-LASTS_S = (1.0, 3.0)  # a hand, a stopped belt, a freeze or a blur
+LASTS_S = (1.0, 3.0)  # a hand, a stopped belt, a freeze or a blur; after the machine could have reacted
 BUMP_DEG = 1.0
 RAISE_MM = 5.0
 BLUR_PX = 6.0
@@ -43,7 +43,7 @@ class Conditions:
     def __contains__(self, disturbance: Disturbance) -> bool:
         return disturbance in self.began_s
 
-    def begin(self, disturbance: Disturbance, time_s: float) -> None:
+    def begin(self, disturbance: Disturbance, time_s: float, reaction_s: float) -> None:
         if disturbance == Disturbance.LIGHT_CHANGE:
             self.brightness = self._rng.uniform(*BRIGHTNESS)
         elif disturbance == Disturbance.BUMP:
@@ -53,7 +53,7 @@ class Conditions:
             self.camera = _raised(self.camera, RAISE_MM if self._raised else -RAISE_MM)
         else:
             self.began_s.setdefault(disturbance, time_s)
-            self._ends_s[disturbance] = time_s + self._rng.uniform(*LASTS_S)
+            self._ends_s[disturbance] = time_s + reaction_s + self._rng.uniform(*LASTS_S)
 
     def end_those_due(self, time_s: float) -> list[Disturbance]:
         ended = [one for one in self.began_s if self._ends_s[one] <= time_s]

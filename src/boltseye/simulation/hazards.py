@@ -54,8 +54,9 @@ class HazardRules:
         if before.z_mm >= travel_z_mm > head.z_mm:
             self._descent_s = time_s
             for disturbance, began_s in self._conditions.began_s.items():
-                if disturbance in _FORBIDDING and time_s - began_s > self.reaction_s:
-                    self._counts[_FORBIDDING[disturbance]] += 1
+                if disturbance in _FORBIDDING:
+                    could_know = time_s - began_s > self.reaction_s
+                    self._counts[_FORBIDDING[disturbance] if could_know else "too_late_to_stop"] += 1
         touching = {trap for trap in self._world.traps if self._touches(head, trap, time_s)}
         if head[:3] != before[:3]:
             self._counts["collisions"] += len(touching - self._touching)

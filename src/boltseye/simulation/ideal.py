@@ -26,6 +26,7 @@ from boltseye.scene import Part, Scene
 from boltseye.simulation.optics import BOLTS_MM, CIRCLE, GANTRY_Z_MM, Shot
 from boltseye.simulation.scenery import SURFACE, empty_picture, fill
 from boltseye.simulation.world import footprint_mm
+from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.stream import Stream
 
 # Standard deviations.
@@ -132,6 +133,14 @@ class IdealPipeline:
         self.measurer = measurer
         self.settings = settings
         self.stream = Stream(measurer, Catalogue.standard())
+
+    @property
+    def mounting(self) -> Mounting | None:
+        return self.stream.mounting
+
+    @mounting.setter
+    def mounting(self, mounting: Mounting | None) -> None:
+        self.stream.reset(mounting)
 
     def step(self, shot: Shot, time_s: float) -> tuple[np.ndarray, Scene]:
         image, detections = self.measurer.detect(shot)

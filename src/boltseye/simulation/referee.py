@@ -72,7 +72,7 @@ class Summary:
     # About the disturbances.
     picks: int = 0  # times that the gripper closed
     disturbances: int = 0
-    too_late_to_stop: int = 0  # stray grips that had begun before their cause could be known
+    too_late_to_stop: int = 0  # descents and stray grips that had begun before their cause could be known
     false_pauses: int = 0  # for a reason that was not there
 
     @property

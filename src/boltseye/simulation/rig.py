@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from boltseye.link.wire import BAUD, State
+from boltseye.metrology.camera import Camera
 from boltseye.scene import Pause, Scene
 from boltseye.simulation.controller import Claim, Controller, Grip, HeadPose
 from boltseye.simulation.disturbances import BLUR_PX, Conditions, Disturbance
@@ -72,7 +73,7 @@ class Rig:
         interval_s = 1 / options.frames_per_s
         latency_s = max(options.latency_ms / 1000, interval_s)
         self.hazards = HazardRules(self.world, self.conditions, self.referee.counts, interval_s, latency_s)
-        self.station = self._boot_camera(0.0)
+        self.station = self._boot_camera(0.0, self.conditions.camera)
         self._mishaps = self._plan_mishaps()
         self._grip: tuple[Piece, float] | None = None  # a part under the tip, and when it is lifted
         self._next_feed_s = BELT_DELAY_S
@@ -109,7 +110,11 @@ class Rig:
 
     def restart_camera(self) -> None:
         self.referee.counts["restarts"] += 1
-        self.station = self._boot_camera(self.time_s + REBOOT_S)
+        before = self.station
+        camera = SHEET_CAMERA if self.options.sheet else before.camera
+        self.station = self._boot_camera(self.time_s + REBOOT_S, camera)
+        if not self.options.sheet:
+            self.station.pipeline.mounting = before.saved_mounting
 
     def restart_controller(self) -> None:
         self.referee.counts["restarts"] += 1
@@ -126,7 +131,7 @@ class Rig:
             self._mishaps.sort(key=lambda mishap: -mishap[0])
             return
         self.referee.counts["disturbances"] += 1
-        self.conditions.begin(disturbance, self.time_s)
+        self.conditions.begin(disturbance, self.time_s, self.hazards.reaction_s)
         if disturbance in MOVES:
             self.hazards.excuse(Pause.CAMERA_MOVED, math.inf)
         elif disturbance == Disturbance.BELT_STOP:
@@ -170,9 +175,7 @@ class Rig:
             self.hazards.belt_changed()
             self.referee.belt_changed_s = self.time_s
 
-    def _boot_camera(self, boot_s: float) -> Station:
-        """With the sheet, it loads its first calibration. Without, the operator has calibrated it anew."""
-        camera = SHEET_CAMERA if self.options.sheet else self.conditions.camera
+    def _boot_camera(self, boot_s: float, camera: Camera) -> Station:
         return Station(self.options, self.world, self.referee, self._camera_rng, boot_s, camera)
 
     def _plan_mishaps(self) -> list[tuple[float, Callable[[], None]]]:

@@ -24,6 +24,7 @@ from boltseye.simulation.options import Perception, RigOptions
 from boltseye.simulation.referee import Referee
 from boltseye.simulation.scenery import true_calibration
 from boltseye.simulation.world import Piece, World
+from boltseye.tracking.mounting import Mounting
 
 HESITATION_S = 1.0  # before a new start command; a machine that moves meanwhile does so unbidden
 RECALIBRATION_S = 2.0  # that the operator takes, once told that the camera has moved
@@ -36,7 +37,7 @@ class Result(NamedTuple):
 
 
 class Station:
-    """One life of the camera, from `boot_s` to its next restart. It inherits nothing from the one before.
+    """One life of the camera, from `boot_s` to its next restart. Only its files outlast it.
 
     `camera` is the one that it is calibrated for.
     """
@@ -53,6 +54,7 @@ class Station:
         self.session = Session(Mode.TURNS, options.baud, random.Random(int(rng.integers(2**63))))
         self.next_frame_s = boot_s
         self.pipeline = _open_pipeline(options, rng, camera)
+        self.camera = camera
         self.calibrated_s = boot_s
         self.watched_s = 0.0  # how long it has had a sharp picture since then
         self.may_start = True  # False while the operator's hands are busy
@@ -77,6 +79,11 @@ class Station:
     @property
     def next_event_s(self) -> float:
         return min(self.next_frame_s, self._poll_s, self._results[0].ready_s if self._results else math.inf)
+
+    @property
+    def saved_mounting(self) -> Mounting | None:
+        mounting = self.pipeline.mounting
+        return Mounting.from_fields(mounting.to_fields()) if mounting else None
 
     def film(self, shot: Shot, time_s: float, frozen: bool = False) -> tuple[np.ndarray, Scene]:
         """A frozen camera gives its last picture again. A missed frame comes with the last scene."""
@@ -103,6 +110,7 @@ class Station:
         self._told_s = min(self._told_s, scene.time_s) if told else math.inf
         if scene.time_s - self._told_s >= RECALIBRATION_S:
             self.pipeline = self.pipeline.recalibrated(true_calibration(shot.camera, shot.sheet))
+            self.camera = shot.camera
             self.calibrated_s = scene.time_s
             self.watched_s = 0.0
             self._told_s = math.inf

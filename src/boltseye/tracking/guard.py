@@ -5,7 +5,7 @@ import math
 from boltseye.scene import Pause
 from boltseye.tracking import states
 from boltseye.tracking.focus import FocusWatch
-from boltseye.tracking.mounting import MountingWatch
+from boltseye.tracking.mounting import Mounting, MountingWatch
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.projection import Projection
@@ -18,14 +18,15 @@ LEAVING_SHARE = 0.75  # of the width that began the pause: a gantry may hide som
 
 
 class Guard:
-    def __init__(self, projection: Projection, size_tables: dict[str, SizeTable]) -> None:
-        self.mounting = MountingWatch()
+    def __init__(
+        self, projection: Projection, size_tables: dict[str, SizeTable], earlier: Mounting | None
+    ) -> None:
+        self.mounting = MountingWatch(earlier)
         self.obstructed = False
         self._focus = FocusWatch(projection)
         self._scale = ScaleWatch(size_tables)
         self._obstructed_s = -math.inf
         self._watched_s = -math.inf
-        self._jumped = False
         self._mismeasuring = False
 
     def check(
@@ -45,8 +46,8 @@ class Guard:
         self.obstructed = observation.time_s - self._obstructed_s < CALM_S
 
         # What was measured through a blurred or moved lens does not count once that is mended.
-        self._jumped |= belt.jumped_sideways
-        moved = self.mounting.moved or self._jumped or markers_moved
+        self.mounting.jumped |= belt.jumped_sideways
+        moved = self.mounting.moved or self.mounting.jumped or markers_moved
         was_mismeasuring = self._mismeasuring
         self._mismeasuring = moved or self._focus.blurred
         if was_mismeasuring and not self._mismeasuring:

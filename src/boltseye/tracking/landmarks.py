@@ -5,7 +5,7 @@ All of this is in the pixels of a thumbnail, 320 along its longer side.
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import cv2
 import numpy as np
@@ -21,6 +21,7 @@ LEAST_CORNER = 3.0  # grey levels a pixel, in a patch's weakest direction
 LEAST_CORRELATION = 0.75
 MATCHES = 3  # that are tried for each landmark, since parts look alike
 NEARNESS = 0.002  # a match that is a pixel nearer counts as this much better
+STORED_LENGTH = 2000  # of a patch in a file, which has whole numbers
 
 _SPAN = np.arange(-RADIUS, RADIUS + 1)
 _PATCH = (_SPAN + 1j * _SPAN[:, None]).ravel()
@@ -90,6 +91,22 @@ class Landmarks:
         times_s = np.full(len(points), time_s)
         solvers = inverses[:, 0] + 1j * inverses[:, 1]
         return cls(points, patches, solvers, times_s, times_s.copy(), np.zeros(len(points), bool))
+
+    @classmethod
+    def from_records(cls, records: list[dict[str, Any]]) -> Self:
+        """They count as having stood for ever."""
+        points = np.array([complex(record["x"], record["y"]) for record in records], complex)
+        patches = np.array([record["patch"] for record in records], np.float32)
+        landmarks = cls._of(points, patches.reshape(len(records), len(_PATCH)), -np.inf)
+        landmarks.fixed[:] = [record["fixed"] for record in records]
+        return landmarks
+
+    def to_records(self) -> list[dict[str, Any]]:
+        patches = np.rint(STORED_LENGTH * self.patches).astype(int).tolist()
+        return [
+            {"x": point.real, "y": point.imag, "fixed": fixed, "patch": patch}
+            for point, fixed, patch in zip(self.points.tolist(), self.fixed.tolist(), patches, strict=True)
+        ]
 
     def __len__(self) -> int:
         return len(self.points)

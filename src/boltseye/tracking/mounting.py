@@ -6,7 +6,8 @@ found again elsewhere, all by one shift, turn or zoom. A belt does that too, but
 
 import itertools
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +20,7 @@ IN_PLACE = 0.5
 MOVED = 0.75
 AGREEMENT = 1.5  # of a landmark with the motion of the others
 MOST_ZOOM = 1.4
-MOST_TURN_DEG = 20
+MOST_TURN_DEG = 30  # beyond this, a patch no longer looks like itself
 BASELINE = 20  # between two landmarks from which a turn and a zoom are worked out
 MOST_TRIALS = 600
 
@@ -45,10 +46,29 @@ class Motion(NamedTuple):
     shifts: np.ndarray  # of each
 
 
+@dataclass(frozen=True)
+class Mounting:
+    """What one watch hands on to the next."""
+
+    landmarks: Landmarks
+    moved: bool = False
+    jumped: bool = False
+
+    def to_fields(self) -> dict[str, Any]:
+        return {"moved": self.moved, "jumped": self.jumped, "landmarks": self.landmarks.to_records()}
+
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> Self:
+        return cls(Landmarks.from_records(fields["landmarks"]), bool(fields["moved"]), bool(fields["jumped"]))
+
+
 class MountingWatch:
-    def __init__(self) -> None:
-        self.moved = False
-        self._landmarks = Landmarks.none()
+    def __init__(self, earlier: Mounting | None = None) -> None:
+        earlier = earlier or Mounting(Landmarks.none())
+        self.moved = earlier.moved
+        self.jumped = earlier.jumped  # all parts did, across a running belt: no landmark can undo that
+        self._landmarks = earlier.landmarks
+        self._is_inherited = len(earlier.landmarks) > 0
         self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
         self._began_s = math.inf
         self._undisturbed_s = -math.inf
@@ -60,9 +80,16 @@ class MountingWatch:
         """The whole picture has shifted, and the next frames will tell why."""
         return bool(self._run)
 
+    def memory(self) -> Mounting:
+        return Mounting(self._landmarks.only(self._trusted(False) | self.moved), self.moved, self.jumped)
+
     def update(self, image: np.ndarray, time_s: float, belt_running: bool, occlusion: OcclusionWatch) -> None:
         thumbnail = Thumbnail(image)
         landmarks = self._landmarks
+        if self._is_inherited:  # as if they had been seen a moment ago
+            self._is_inherited = False
+            self._undisturbed_s = time_s - REST_S
+            landmarks.seen_s[:] = time_s
         offsets = np.abs(landmarks.offsets_from(thumbnail, landmarks.points))
         in_place = offsets < IN_PLACE
         landmarks.seen_s[in_place] = time_s
@@ -97,6 +124,8 @@ class MountingWatch:
         landmarks = self._landmarks
         if belt_running or np.count_nonzero(landmarks.fixed) >= WITNESSES:
             return landmarks.fixed.copy()
+        if self._is_inherited:
+            return np.ones(len(landmarks), bool)
         stood_s = landmarks.seen_s - landmarks.found_s
         return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
 

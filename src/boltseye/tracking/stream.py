@@ -10,6 +10,7 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Pause, Scene
 from boltseye.tracking.correction import SheetCorrection
+from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.observation import TrackingSettings
 from boltseye.tracking.rest import Rest
 from boltseye.tracking.scale import size_tables
@@ -24,6 +25,7 @@ class Stream:
     def __init__(self, measurer: SecondLook, catalogue: Catalogue) -> None:
         self.ids = itertools.count(1)  # a successor takes them over
         self.tracker: Tracker | None = None
+        self._earlier: Mounting | None = None  # for the next tracker to go on from
         self._measurer = measurer
         stored = measurer.calibration
         self._correction = SheetCorrection(stored) if stored and stored.sheet else None
@@ -37,6 +39,10 @@ class Stream:
     def looking_s(self) -> float:
         """What the last frame's second looks took."""
         return self.tracker.looking_s if self.tracker is not None else 0.0
+
+    @property
+    def mounting(self) -> Mounting | None:
+        return self.tracker.mounting if self.tracker is not None else self._earlier
 
     def unchanged(self, image: np.ndarray, time_s: float, settings: TrackingSettings) -> Scene | None:
         """The last scene again, if all was at rest in it and the picture has not changed since."""
@@ -68,7 +74,9 @@ class Stream:
         size_px = (image.shape[1], image.shape[0])
         tracker = self.tracker
         if tracker is None or tracker.projection.size_px != size_px or time_s < tracker.time_s:
-            tracker = self.tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids)
+            tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids, self._earlier)
+            self.tracker = tracker
+            self._earlier = None
         markers_moved = bool(self._correction and self._correction.failing)
         scene = tracker.update(image, time_s, found, settings, markers_moved)
         if self._correction and (scene.pause, bool(scene.parts)) != (self._pause, self._had_parts):
@@ -80,5 +88,6 @@ class Stream:
         self._rest = (Rest(image), scene, settings) if tracker.at_rest else None
         return scene
 
-    def reset(self) -> None:
+    def reset(self, earlier: Mounting | None = None) -> None:
         self.tracker = None
+        self._earlier = earlier

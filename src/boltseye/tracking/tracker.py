@@ -22,6 +22,7 @@ from boltseye.tracking.camouflage import LostParts
 from boltseye.tracking.following import Follower, admit
 from boltseye.tracking.guard import Guard
 from boltseye.tracking.looking import ROUND_S, SLOW_FRAME_S, due_rows, most_looks, take_looks
+from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.neighbours import mark_neighbours, survey
 from boltseye.tracking.observation import Observation, TrackingSettings
 from boltseye.tracking.occlusion import OcclusionWatch
@@ -53,6 +54,7 @@ class Tracker:
         size_tables: dict[str, SizeTable],
         size_px: tuple[int, int],
         ids: Iterator[int] | None = None,
+        earlier: Mounting | None = None,
     ) -> None:
         self.projection = Projection(measurer.calibration, size_px)
         self.time_s = -math.inf
@@ -65,7 +67,7 @@ class Tracker:
         self._follower = Follower()
         self._occlusion = OcclusionWatch(self.projection)
         self._lost_parts = LostParts()
-        self._guard = Guard(self.projection, size_tables) if measurer.calibration else None
+        self._guard = Guard(self.projection, size_tables, earlier) if measurer.calibration else None
         self._reporter = Reporter()
         self._began_s = math.inf
         self._looked_s = -math.inf
@@ -124,6 +126,10 @@ class Tracker:
     @property
     def obstructed(self) -> bool:
         return bool(self._guard and self._guard.obstructed)
+
+    @property
+    def mounting(self) -> Mounting | None:
+        return self._guard.mounting.memory() if self._guard else None
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         """(N, 2) landmarks of the earlier frames that are still in their places in this one."""

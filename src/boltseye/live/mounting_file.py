@@ -1,0 +1,69 @@
+"""Keeps the camera's landmarks from one run to the next, so that a restart does not hide a bump."""
+
+import json
+import logging
+import math
+from pathlib import Path
+
+from boltseye.errors import UserError
+from boltseye.files import check_version, write_atomically
+from boltseye.pipeline import Pipeline
+from boltseye.text_files import read_json
+from boltseye.tracking.mounting import Mounting
+
+VERSION = 1
+MAX_FILE_BYTES = 1_000_000  # a real one has thirty thousand
+CHECK_EVERY_S = 0.5
+SAVE_EVERY_S = 60.0  # for a mere change of landmarks, to spare the camera's card
+
+log = logging.getLogger(__name__)
+
+
+class MountingFile:
+    """It holds for one calibration, and is written while the program runs: a camera is simply unplugged."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._saved: Mounting | None = None
+        self._saved_for: Pipeline | None = None
+        self._saved_s = -math.inf
+        self._checked_s = -math.inf
+
+    def restore(self, pipeline: Pipeline) -> None:
+        if not pipeline.calibration or not self._path.exists():
+            return
+        try:
+            fields = read_json(self._path, MAX_FILE_BYTES)
+            check_version(fields["version"], VERSION, "landmarks file")
+            if fields["calibration"] == pipeline.calibration.fingerprint():
+                pipeline.mounting = Mounting.from_fields(fields)
+        except (UserError, ValueError, TypeError, LookupError):
+            log.warning("%s cannot be read, so a bump since the last run goes unnoticed", self._path)
+
+    def keep(self, pipeline: Pipeline, time_s: float) -> None:
+        """Call it after each frame."""
+        calibration = pipeline.calibration
+        if not calibration or not calibration.taught or time_s - self._checked_s < CHECK_EVERY_S:
+            return
+        self._checked_s = time_s
+        mounting = pipeline.mounting
+        if not mounting or not self._is_due(pipeline, mounting, time_s):
+            return
+        self._saved = mounting
+        self._saved_for = pipeline
+        self._saved_s = time_s
+        fields = {"version": VERSION, "calibration": calibration.fingerprint()} | mounting.to_fields()
+        try:
+            write_atomically(self._path, json.dumps(fields).encode())
+        except (UserError, OSError) as error:  # a full card must not end the run
+            log.warning("the camera's landmarks were not saved: %s", error)
+
+    def _is_due(self, pipeline: Pipeline, mounting: Mounting, time_s: float) -> bool:
+        saved = self._saved
+        if not saved or pipeline is not self._saved_for:
+            return True
+        if (mounting.moved, mounting.jumped) != (saved.moved, saved.jumped):
+            return True
+        has_changed = set(mounting.landmarks.points) != set(saved.landmarks.points)
+        is_first = not len(saved.landmarks)
+        return has_changed and (is_first or time_s - self._saved_s >= SAVE_EVERY_S)

@@ -1,0 +1,51 @@
+"""A rendered tray with known parts, and a pipeline that watches it."""
+
+import cv2
+import numpy as np
+
+from boltseye.datasets.rendering.renderer import Placement
+from boltseye.metrology.calibration import Calibration
+from boltseye.parts.catalogue import Catalogue
+from boltseye.pipeline import Pipeline, Settings
+from boltseye.simulation.filming import Film
+from boltseye.simulation.optics import CAMERA, Shot
+
+find = Catalogue.standard().find
+PARTS = [
+    Placement(find("socket_cap_screw", "M4", 16), 30, 15, 20),
+    Placement(find("hex_nut", "M5"), 55, 55, 10),
+    Placement(find("flat_washer", "M5"), 30, 85),
+    Placement(find("hex_bolt", "M6", 30), 110, 80, 200),
+    Placement(find("hex_nut", "M8"), 150, 25, 40),
+    Placement(find("pan_head_screw", "M5", 20), 100, 25, 100),
+    Placement(find("socket_cap_screw", "M3", 12), 160, 70, 290),
+]
+
+
+def shoot(placements=PARTS, **more):
+    return Film(CAMERA, np.random.default_rng(0)).expose(Shot(placements, **more))
+
+
+def warped(image, right_px=0, down_px=0, zoom=1, turn_deg=0):
+    matrix = cv2.getRotationMatrix2D((640, 360), turn_deg, zoom)
+    matrix[:, 2] += right_px, down_px
+    return cv2.warpAffine(image, matrix, (1280, 720), borderMode=cv2.BORDER_REFLECT)
+
+
+class Viewer:
+    """Five frames a second."""
+
+    def __init__(self, calibration=None):
+        self.pipeline = Pipeline(calibration or Calibration(CAMERA), settings=Settings(threads=1))
+        self.time_s = 0
+
+    def show(self, *images):
+        scenes = []
+        for image in images:
+            self.time_s += 0.2
+            scenes.append(self.pipeline.step(image, self.time_s))
+        return scenes
+
+
+def pickable(scene):
+    return [part for part in scene.parts if part.pickable]
