@@ -243,3 +243,7 @@ def test_the_gantrys_bolts_are_never_reported_as_parts():
 
     summary = run_rig(RigOptions(parts=8), note_new_parts)
     assert summary.sorted >= 7 and max(first_misses_mm.values()) < 3
+
+
+def test_the_shadow_of_a_lone_part_is_no_lost_focus():
+    assert run_rig(RigOptions(parts=4, frames_per_s=5, sheet=True, bumps=1, raises=1)).false_pauses == 0

@@ -176,3 +176,11 @@ def test_a_bump_over_wood_is_noticed_though_its_grain_seems_to_stay(shared, name
     viewer = Viewer()
     viewer.show(*[wood] * 12)
     assert viewer.show(*[warped(wood, right_px=19)] * 4)[-1].pause == Pause.CAMERA_MOVED
+
+
+@pytest.mark.parametrize("part", PARTS[:3], ids=["screw", "nut", "washer"])
+def test_a_lone_part_shows_a_lost_focus_too(part):
+    viewer = Viewer()
+    sharp = shoot([part])
+    viewer.show(*[sharp] * 5)
+    assert viewer.show(cv2.GaussianBlur(sharp, (0, 0), 4))[0].pause == Pause.OUT_OF_FOCUS

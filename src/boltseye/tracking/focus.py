@@ -12,6 +12,9 @@ from boltseye.tracking.surface import Surface, grey
 from boltseye.tracking.tracks import Tracks
 
 PARTS = 6  # that are looked at in one frame
+LINES = 3  # through each
+LONE_PARTS = 2
+LONE_LINES = 12  # so few cannot outvote one whose lines all meet a soft shadow
 SAMPLES = 96  # along each line through a part
 STEP_PX = 2
 WINDOW = 6  # samples: an edge's whole contrast lies within so many
@@ -23,7 +26,7 @@ SOFTER = 1.4  # than the same parts were before
 SOFT_PX = 4.2  # but not below this
 LEARNING_RATE = 0.1
 
-_LINES = np.exp(1j * np.pi * np.arange(3) / 3)[:, None] * (np.arange(SAMPLES) - SAMPLES / 2)
+_ALONG_LINE = np.arange(SAMPLES) - SAMPLES / 2
 
 
 class FocusWatch:
@@ -59,10 +62,12 @@ class FocusWatch:
 
 
 def edge_widths_px(surface: Surface, middles_px: np.ndarray, zoom: float) -> np.ndarray:
-    """The sharpest edge on three lines through each point, as a belt smears some. Infinite for none."""
+    """The sharpest edge on a few lines through each point, as a belt smears some. Infinite for none."""
     if not len(middles_px):
         return np.empty(0)
-    lines_px = middles_px[:, None, None] + _LINES * STEP_PX * zoom
+    count = LINES if len(middles_px) > LONE_PARTS else LONE_LINES
+    directions = np.exp(1j * np.pi * np.arange(count) / count)
+    lines_px = middles_px[:, None, None] + directions[:, None] * _ALONG_LINE * STEP_PX * zoom
     profiles = grey(surface.colours_at(lines_px)).reshape(-1, SAMPLES)
     contrasts = np.abs(profiles[:, WINDOW:] - profiles[:, :-WINDOW])
     slopes = np.abs(profiles[:, 1:] - profiles[:, :-1]) / STEP_PX
