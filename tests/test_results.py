@@ -64,3 +64,28 @@ def test_two_chinese_labels_are_drawn_differently(parts, fonts, monkeypatch):
 
 def test_the_program_tells_its_version(boltseye):
     assert boltseye("--version").stdout.startswith("boltseye 0.")
+
+
+def test_a_slice_still_draws_itself_and_parts_sort_by_kind(parts):
+    assert (parts[:3].draw() != parts.draw()).any()
+    assert sorted(part.kind for part in parts) == sorted(part.kind.name for part in parts)
+
+
+def test_one_pictures_calibration_may_be_a_file(tmp_path):
+    boltseye.Calibration(reference.CAMERA).save(tmp_path / "c.json")
+    assert boltseye.Pipeline().detect(reference.PICTURE, tmp_path / "c.json")[0].x_mm is not None
+
+
+def test_an_example_is_one_part_of_the_picture_that_is_given(parts):
+    with pytest.raises(boltseye.UserError, match="one part"):
+        boltseye.Pipeline().learn("mine", reference.PICTURE, parts)
+    with pytest.raises(boltseye.UserError, match="outside this picture"):
+        boltseye.Pipeline().learn("mine", np.zeros((8, 8, 3), np.uint8), parts[0])
+
+
+def test_a_caption_does_not_hide_its_neighbours():
+    picture, taken = np.zeros((200, 200, 3), np.uint8), np.zeros((200, 200), bool)
+    lettering.write_caption(picture, "7 M4x12", 50, 100, (1, 2, 3), 13, taken)
+    first = (picture == (1, 2, 3)).all(axis=2)
+    lettering.write_caption(picture, "2 M5x20", 60, 100, (4, 5, 6), 13, taken)
+    assert (picture[first] == (1, 2, 3)).all() and (picture == (4, 5, 6)).all(axis=2).any()

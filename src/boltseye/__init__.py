@@ -4,6 +4,7 @@ from boltseye.errors import UserError
 from boltseye.images import read_image
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.sheet_fit import calibrate_on_sheet
+from boltseye.photo import measure_photo
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.results import Parts
 from boltseye.scene import Part, Scene
@@ -18,6 +19,7 @@ __all__ = [
     "Settings",
     "UserError",
     "calibrate_on_sheet",
+    "measure_photo",
     "read_image",
     "read_video",
 ]

@@ -80,7 +80,9 @@ def count_parts(parts_by_photo: Mapping[str, Sequence[Part]]) -> Count:
     """If any photo gave millimetres, a standard part without a size is unsure."""
     everything = [part for parts in parts_by_photo.values() for part in parts]
     sized = any(part.x_mm is not None for part in everything)
-    counts = Counter(group_of(part) for part in everything if not why_unsure(part, sized))
+    sure = [part for part in everything if not why_unsure(part, sized)]
+    merged = _merged_by_label(Counter(map(group_of, sure)))
+    counts = Counter(merged[group_of(part)] for part in sure)
     groups = sorted(counts, key=_order)
     numbers = {group: str(number) for number, group in enumerate(groups, 1)}
 
@@ -89,7 +91,7 @@ def count_parts(parts_by_photo: Mapping[str, Sequence[Part]]) -> Count:
     for photo, parts in parts_by_photo.items():
         for part in parts:
             reason = why_unsure(part, sized)
-            number = f"?{len(unsure) + 1}" if reason else numbers[group_of(part)]
+            number = f"?{len(unsure) + 1}" if reason else numbers[merged[group_of(part)]]
             numbered[photo].append((number, part))
             if reason:
                 unsure.append(Unsure(number, photo, part, reason))
@@ -98,6 +100,16 @@ def count_parts(parts_by_photo: Mapping[str, Sequence[Part]]) -> Count:
 
 def group_of(part: Part) -> Group:
     return Group(part.kind, part.size, part.length_mm, part.label)
+
+
+def _merged_by_label(counts: Counter[Group]) -> dict[Group, Group]:
+    """A label says what a part is. So its parts of one size are one group, of their commonest kind."""
+    first: dict[tuple, Group] = {}
+    merged = {}
+    for group in sorted(counts, key=lambda group: (group.kind.is_bare_family, -counts[group])):
+        key = (group.label, group.size, group.length_mm) if group.label else group
+        merged[group] = first.setdefault(key, group)
+    return merged
 
 
 def why_unsure(part: Part, sized: bool) -> str | None:

@@ -55,10 +55,11 @@ def annotate(
         RED if flagged and flagged[row] else COLOURS[part.kind.family] for row, part in enumerate(parts)
     ]
     _draw_outlines(picture, parts, colours, zoom)
+    taken = np.zeros(picture.shape[:2], bool)
     for row, part in enumerate(parts):
         text = texts[row] if texts else _caption(part)
         write_caption(
-            picture, text, int(part.box[0]), int(part.box[1]), colours[row], round(CAPTION_PX * zoom)
+            picture, text, int(part.box[0]), int(part.box[1]), colours[row], round(CAPTION_PX * zoom), taken
         )
     return picture
 

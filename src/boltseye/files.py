@@ -72,6 +72,10 @@ def write_atomically(path: Path, data: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def first_unused(folder: Path, names: Iterator[str]) -> Path:
+    return next(folder / name for name in names if not (folder / name).exists())
+
+
 def make_folder(path: Path) -> None:
     try:
         path.mkdir(parents=True, exist_ok=True)

@@ -25,14 +25,30 @@ CHINESE_FONTS = (
 Colour = tuple[int, int, int]  # BGR
 
 
-def write_caption(picture: np.ndarray, text: str, x: int, y: int, colour: Colour, size_px: int) -> None:
-    """Black on a patch of colour, whose lower left corner is at (x, y) or as near as the picture allows."""
+def write_caption(
+    picture: np.ndarray,
+    text: str,
+    x: int,
+    y: int,
+    colour: Colour,
+    size_px: int,
+    taken: np.ndarray | None = None,
+) -> None:
+    """Black on a patch of colour, whose lower left corner is at (x, y) or as near as the picture allows.
+
+    `taken` is a mask of the earlier captions. This one steps a line down or up to keep off them, if it can.
+    """
     patch = _patch(" ".join(text.split())[:MAX_LETTERS], colour, size_px)
     patch = patch[: picture.shape[0], : picture.shape[1]]
     height, width = patch.shape[:2]
     left = min(max(x, 0), picture.shape[1] - width)
-    top = min(max(y - height, 0), picture.shape[0] - height)
-    picture[top : top + height, left : left + width] = patch
+    tops = [min(max(y + lines * height, 0), picture.shape[0] - height) for lines in (-1, 0, -2)]
+    places = [np.s_[top : top + height, left : left + width] for top in tops]
+    place = places[0]
+    if taken is not None:
+        place = min(places, key=lambda place: np.count_nonzero(taken[place]))
+        taken[place] = True
+    picture[place] = patch
 
 
 @lru_cache(256)

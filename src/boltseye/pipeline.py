@@ -77,9 +77,7 @@ class Pipeline:
         settings: Settings | None = None,
     ) -> None:
         self.settings = settings or Settings()
-        self.calibration = (
-            Calibration.load(Path(calibration)) if isinstance(calibration, str | PathLike) else calibration
-        )
+        self.calibration = _loaded(calibration)
         catalogue = Catalogue.load(Path(catalogue)) if isinstance(catalogue, str | PathLike) else catalogue
         self.catalogue = catalogue or Catalogue.standard()
         self.networks = self._open(model, "detector"), self._open(gauge, "gauge")
@@ -121,13 +119,13 @@ class Pipeline:
     def mounting(self, mounting: Mounting | None) -> None:
         self._stream.reset(mounting)
 
-    def detect(self, image: Picture, calibration: Calibration | None = None) -> Parts:
+    def detect(self, image: Picture, calibration: Calibration | File | None = None) -> Parts:
         """Every part in a still picture, best first. It is a file, or an 8-bit BGR array as OpenCV has them.
 
         `calibration` replaces the pipeline's for this one picture.
         """
         path = Path(image).absolute() if isinstance(image, str | PathLike) else None
-        return Parts(self._find(load_picture(image), calibration or self.calibration), path)
+        return Parts(self._find(load_picture(image), _loaded(calibration) or self.calibration), path)
 
     def _find(self, image: np.ndarray, calibration: Calibration | None) -> list[Part]:
         if calibration and calibration.needs_turning_back(image):
@@ -224,6 +222,10 @@ class Pipeline:
         if model is not None and not isinstance(model, str | PathLike):
             return model
         return open_network(Path(model) if model else None, role, self.settings.threads)
+
+
+def _loaded(calibration: Calibration | File | None) -> Calibration | None:
+    return Calibration.load(Path(calibration)) if isinstance(calibration, str | PathLike) else calibration
 
 
 def _checked(image: np.ndarray, calibration: Calibration | None) -> np.ndarray:

@@ -26,6 +26,10 @@ class Parts(list[Part]):
         super().__init__(parts)
         self.path = path
 
+    def __getitem__(self, which: Any) -> Any:
+        chosen = super().__getitem__(which)
+        return Parts(chosen, self.path) if isinstance(which, slice) else chosen
+
     def __repr__(self) -> str:
         heading = f"{len(self)} part{'' if len(self) == 1 else 's'}"
         return "\n".join([heading, *(f"  {part}" for part in self)])

@@ -96,6 +96,7 @@ def test_count_gives_one_answer_in_every_form_however_often_it_runs(boltseye, ph
         (("--ruler-mm", "15"), "in millimetres"),
         (("--ruler-mm", "150", "--mm-per-px", "0.1"), "only one of"),
         (("--csv", "mirrored.png"), "did not make it"),
+        (("--csv", "parts.xlsx"), "end it with .csv"),
     ],
 )
 def test_a_mistake_is_one_line(boltseye, photos, options, cause):
@@ -124,3 +125,10 @@ def test_a_print_that_was_fitted_to_the_page_gives_no_sizes_until_its_ruler_is_g
     assert record["totals"] and not record["sheet_problems"]
     record = json.loads(boltseye("count", "small.png", "--json", "--ruler-mm", "150", cwd=tmp_path).stdout)
     assert not record["sheet_problems"]  # whoever has measured the ruler is believed
+
+
+def test_parts_of_one_label_are_one_row_though_the_kind_of_some_is_unclear():
+    nut = Part(KIND_BY_NAME["hex_nut"], 0.9, (0, 0, 9, 9), (4, 4, 9, 9, 0), label="good")
+    unclear = nut.changed(kind=KIND_BY_NAME["nut"])
+    (total,) = count_parts({"a.jpg": [unclear, unclear, nut]}).totals
+    assert (total.group.kind, total.group.label, total.parts) == ("hex_nut", "good", 3)

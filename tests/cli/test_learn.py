@@ -98,3 +98,11 @@ def test_an_empty_folder_or_a_users_file_stops_it_before_any_work(boltseye, fold
         done = boltseye("learn", source, "-o", out, cwd=tmp_path, check=False)
         assert done.returncode == 1 and words in done.stderr
     assert not (tmp_path / "out.json").exists()
+
+
+def test_a_second_run_loses_no_name_and_can_add_to_the_first(boltseye, folder, learned, tmp_path):
+    shutil.copytree(next(folder.iterdir()), tmp_path / "more" / "new")
+    shutil.copy(learned, tmp_path / "learned.json")
+    assert "--learned learned.earlier-1.json" in boltseye("learn", "more", cwd=tmp_path).stderr
+    boltseye("learn", "more", "--learned", "learned.earlier-1.json", cwd=tmp_path)
+    assert Pipeline(learned=tmp_path / "learned.json").learned.counts == dict.fromkeys([*TAUGHT, "new"], 3)

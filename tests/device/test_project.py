@@ -146,3 +146,15 @@ def test_the_manual_shows_the_script_that_is_run_here(page):
 
     blocks = re.findall(r"^```python\n(.*?)^```", manual.text_of(manual.ROOT / "docs" / page), re.M | re.S)
     assert code(MAIN.read_text(encoding="utf-8")) in map(code, blocks)
+
+
+def test_a_bin_table_is_not_added_to_a_project_that_could_not_start_with_it(tmp_path):
+    project, bins = tmp_path / "project", tmp_path / "bins.toml"
+    bins.write_text('[bins]\n1 = "nut"')
+    bundle.command(project)
+    with pytest.raises(UserError, match="carries no bin table"):
+        bundle.command(project, bins=bins)
+    script = project / "main.py"
+    script.write_bytes(script.read_bytes().replace(b'"text"', b'"turns"'))
+    bundle.command(project, bins=bins)
+    assert list(project.rglob("bins.toml"))

@@ -84,3 +84,14 @@ def test_a_machine_frame_equal_to_the_boards_still_counts_as_taught(tmp_path):
     for touched in (False, True):
         Calibration(camera, touched=touched).save(tmp_path / "rig.json")
         assert Calibration.load(tmp_path / "rig.json").taught is touched
+
+
+def test_saving_loses_neither_a_machine_frame_nor_a_file_of_another_sort(tmp_path):
+    untaught = Calibration(CALIBRATION.camera)
+    for calibration in (untaught, untaught, CALIBRATION, CALIBRATION):
+        calibration.save(tmp_path / "c.json")
+    with pytest.raises(UserError, match="taught machine frame"):
+        untaught.save(tmp_path / "c.json")
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(UserError, match="did not make it"):
+        CALIBRATION.save(tmp_path / "notes.txt")

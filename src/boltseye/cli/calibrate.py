@@ -12,7 +12,7 @@ from boltseye.errors import UserError
 from boltseye.files import mark_of, require_replaceable
 from boltseye.images import find_images, read_image, write_drawing
 from boltseye.metrology.board import Board, BoardNotFound, WrongBoard
-from boltseye.metrology.calibration import FORMAT, Calibration
+from boltseye.metrology.calibration import require_no_loss
 from boltseye.metrology.coverage import advise
 from boltseye.metrology.report import draw_report
 from boltseye.metrology.solver import require_few_enough, solve
@@ -95,14 +95,6 @@ def _find_views(paths: list[Path], board: Board) -> tuple[list[View], bool]:
 
 
 def _require_replaceable(output: Path, report: Path) -> None:
-    """Only an untaught calibration is replaced: without its frame, a machine would get the board's."""
-    require_replaceable(output, f'"{FORMAT}"'.encode())
+    require_no_loss(output, taught=False)
     if not output.is_file() or output.stat().st_size == 0:
         require_replaceable(report, mark_of("calibrate"))
-        return
-    try:
-        taught = Calibration.load(output).taught
-    except UserError as error:
-        raise UserError(f"{error}\nIt may hold a taught machine frame, so write to a new name") from None
-    if taught:
-        raise UserError(f"{output} holds a taught machine frame; write to a new name, then teach that one")

@@ -41,6 +41,8 @@ def command(
     draw: Annotated[Path | None, typer.Option(help="A folder for pictures that number each part.")] = None,
 ) -> None:
     """Count the parts in photos by kind, size and label. Sizes come from `boltseye sheet`."""
+    if csv and csv.suffix.lower() in (".xls", ".xlsx"):
+        raise UserError(f"{csv}: Excel would refuse a CSV file under this name; end it with .csv")
     if csv:
         require_replaceable(csv, CSV_MARK)
     photos = Photos(paths, draw, "count")

@@ -36,9 +36,11 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON line for each picture or frame.")] = False,
     draw: Annotated[Path | None, typer.Option(help="A folder to write annotated copies into.")] = None,
 ) -> None:
-    """Find the parts in pictures or videos. The printed sheet or a calibration gives mm and sizes."""
+    """Find the parts in pictures or videos. A calibration, or the sheet in a photo, gives mm and sizes."""
     photos = Photos(paths, draw, "detect")
     videos = [file for file in photos.files if is_video(file)]
+    if videos and ruler_mm:
+        raise UserError("--ruler-mm is for photos; in a video, sizes need --calibration or --mm-per-px")
     photos.files = [file for file in photos.files if not is_video(file)]
     settings = Settings(score, overlap, input_px, threads=network_threads_for(photos.files))
     pipeline = Pipeline(

@@ -1,6 +1,7 @@
 """`boltseye learn`: names for your own parts, from a few photos of each."""
 
 import sys
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +12,8 @@ from boltseye.cli.drawings import is_drawing
 from boltseye.cli.progress import with_progress
 from boltseye.datasets.example_folders import examples_from, find_example_photos, loose_photos
 from boltseye.errors import UserError
-from boltseye.files import require_replaceable
-from boltseye.learning.examples import MARK
+from boltseye.files import first_unused, require_replaceable
+from boltseye.learning.examples import MARK, Learned
 from boltseye.learning.labeller import require_features
 from boltseye.link.labels import printable, require_distinct
 from boltseye.metrology.sheet import RULER_MM, Sheet
@@ -26,6 +27,7 @@ def command(
     out: Annotated[Path, typer.Option("--out", "--output", "-o", help="The file for --learned.")] = Path(
         "learned.json"
     ),
+    earlier: Annotated[Path | None, typer.Option("--learned", help="A file whose names to add to.")] = None,
     calibration: options.CalibrationFile = None,
     ruler_mm: options.RulerMm = None,
     model: options.ModelFile = None,
@@ -37,7 +39,9 @@ def command(
     photos_by_name = find_example_photos(folder)
     require_distinct(photos_by_name)
     Sheet.printed(ruler_mm or RULER_MM)  # a bad length is one error, not one for each photo
-    pipeline = Pipeline(calibration, model=model, gauge=gauge, settings=Settings(min_score=score))
+    pipeline = Pipeline(
+        calibration, model=model, gauge=gauge, learned=earlier, settings=Settings(min_score=score)
+    )
     require_features(pipeline.networks[1])
     for path in loose_photos(folder):
         _warn(f"{path}: it is in no subfolder, so it has no name; it is left out")
@@ -51,7 +55,7 @@ def command(
             continue
         if len(photos) == 1 and len(examples) > 1:
             _warn(f"{folder / name}: it has only one photo; add two more, in other light.")
-        learned = learned.with_examples(examples)
+        learned = learned.without(name).with_examples(examples)
         print(f"{printable(name)}: {_counted(len(examples), 'example')} in {_counted(len(photos), 'photo')}")
     if not learned.examples:
         raise UserError(f"{folder}: no part could be learnt")
@@ -59,13 +63,28 @@ def command(
     pipeline.learned = learned
     for problem in pipeline.learning_problems():
         _warn(problem)
+    _keep_dropped_names(out, learned)
     pipeline.learned.save(out)
     print(f"wrote {out}; give it to other commands as --learned")
+
+
+def _keep_dropped_names(out: Path, learned: Learned) -> None:
+    """Examples that were tapped, or added from Python, may exist nowhere else."""
+    try:
+        dropped = Learned.load(out)
+    except UserError:
+        return
+    for name in learned.counts:
+        dropped = dropped.without(name)
+    if dropped.examples:
+        aside = first_unused(out.parent, (f"{out.stem}.earlier-{number}{out.suffix}" for number in count(1)))
+        out.rename(aside)
+        _warn(f"{out} no longer has {', '.join(dropped.counts)}. To keep those, add --learned {aside}")
 
 
 def _warn(message: str) -> None:
     print(f"warning: {printable(message)}", file=sys.stderr)
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

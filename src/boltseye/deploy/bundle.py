@@ -85,6 +85,8 @@ def write_project(folder: Path, contents: Contents) -> bool:
     """A folder for MaixVision. In an earlier one only the package is replaced: False if main.py was kept."""
     if not (folder / PROJECT_NOTE).is_file():
         require_new(folder)
+    if contents.bins:
+        _require_two_way(folder / "main.py")
     files = _package(contents) | {PROJECT_NOTE.as_posix(): PROJECT_NOTE_TEXT}
     package = folder / "boltseye"
     fresh = folder / "boltseye.new"
@@ -108,6 +110,14 @@ def write_project(folder: Path, contents: Contents) -> bool:
     for name in missing:
         write_atomically(folder / name, users_files[name])
     return "main.py" in missing
+
+
+def _require_two_way(script: Path) -> None:
+    text = script.read_bytes() if script.exists() else b""
+    for mode in Mode:
+        call = f'open_link("{mode}"'
+        if not mode.two_way and call.encode() in text:
+            raise UserError(f'{script}: this link carries no bin table; change {call} to open_link("turns"')
 
 
 def given_to(folder: Path) -> set[str]:

@@ -50,6 +50,11 @@ class Labeller:
 
     def example_of(self, name: str, image: np.ndarray, part: Part) -> Example:
         require_features(self._gauge.network)
+        if not isinstance(part, Part):
+            raise UserError("an example is one part, such as parts[0]")
+        x, y = part.outline[:2]
+        if not (0 <= x < image.shape[1] and 0 <= y < image.shape[0]):
+            raise UserError("the part lies outside this picture; give the one in which it was found")
         if not part.whole:
             raise UserError(
                 "this part is not wholly in sight; move it clear of the picture's edge, and let it rest"

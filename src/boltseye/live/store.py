@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from boltseye.errors import UserError
-from boltseye.files import write_atomically
+from boltseye.files import first_unused, write_atomically
 from boltseye.metrology.calibration import Calibration
 
 MAX_PHOTOS = 2000
@@ -77,7 +77,7 @@ class Store:
                     if newer.exists():
                         newer.replace(older)
                 write_atomically(self.earlier_calibrations[0], self.calibration.read_bytes())
-            calibration.save(self.calibration)
+            write_atomically(self.calibration, calibration.to_json().encode())
             if self._given:
                 write_atomically(self._superseded, self._given.encode())
             else:
@@ -98,7 +98,7 @@ class Store:
             # The number alone would repeat after a deletion, and the camera's clock after a restart.
             stamp = time.strftime("%Y%m%d-%H%M%S")
             names = (f"photo-{stamp}-{number:04}.jpg" for number in count(self.photo_count + 1))
-            path = _first_unused(self.folder / "photos", names)
+            path = first_unused(self.folder / "photos", names)
             write_atomically(path, data)
             self._counted = None  # some disks keep times only to two seconds
         return path
@@ -110,12 +110,12 @@ class Store:
             self._counted = None
 
     def new_recording(self) -> Path:
-        return _first_unused(self.folder, (f"recording-{number}" for number in count(1)))
+        return first_unused(self.folder, (f"recording-{number}" for number in count(1)))
 
     def set_aside(self, path: Path) -> None:
         """For a file that cannot be used, but that another gauge or release may open."""
         names = (f"{path.stem}.unused-{number}{path.suffix}" for number in count(1))
-        path.rename(_first_unused(self.folder, names))
+        path.rename(first_unused(self.folder, names))
 
     def zipped(self) -> Iterator[bytes]:
         """Everything, a file at a time: the camera has no room for a second copy."""
@@ -127,10 +127,6 @@ class Store:
                     archive.write(path, path.relative_to(self.folder))
                     yield pipe.drain()
         yield pipe.drain()
-
-
-def _first_unused(folder: Path, names: Iterator[str]) -> Path:
-    return next(folder / name for name in names if not (folder / name).exists())
 
 
 class _Pipe(io.RawIOBase):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import map_coordinates
 
 from boltseye.errors import UserError
-from boltseye.files import check_version, write_atomically
+from boltseye.files import check_version, require_replaceable, write_atomically
 from boltseye.metrology.board import Board
 from boltseye.metrology.camera import Camera
 from boltseye.metrology.sheet import Sheet
@@ -130,6 +130,8 @@ class Calibration:
         return zlib.crc32(json.dumps(fields).encode())
 
     def save(self, path: Path | str) -> None:
+        """It replaces only a calibration, and a taught one only if this one is taught too."""
+        require_no_loss(Path(path), self.taught)
         write_atomically(Path(path), self.to_json().encode())
 
     @classmethod
@@ -187,6 +189,19 @@ class Calibration:
             raise ValueError("machine_from_plane does not keep millimetres")
         if self.plane_sigma_mm < 0:
             raise ValueError("plane_sigma_mm is negative")
+
+
+def require_no_loss(path: Path, taught: bool) -> None:
+    """Before a calibration is written there. Without its frame, a machine would get the board's."""
+    require_replaceable(path, f'"{FORMAT}"'.encode())
+    if taught or not path.is_file() or path.stat().st_size == 0:
+        return
+    try:
+        was_taught = Calibration.load(path).taught
+    except UserError as error:
+        raise UserError(f"{error}\nIt may hold a taught machine frame, so write to a new name") from None
+    if was_taught:
+        raise UserError(f"{path} holds a taught machine frame; write to a new name, then teach that one")
 
 
 def _board(fields: Any) -> Board | None:

@@ -43,6 +43,9 @@ class Kind:
             return self is other or vars(self) == vars(other)
         return self.name == other
 
+    def __lt__(self, other: object) -> bool:
+        return self.name < str(other)
+
     def __hash__(self) -> int:
         return hash(self.name)
 
