@@ -158,8 +158,13 @@ class Classifier:
 
     def _labels(self, detections: Detections) -> tuple[str | None, ...]:
         """Our detector gives a label only if it is fairly sure. A user's own has the last word."""
-        sure = detections.kind_probabilities.max(axis=1) >= MIN_LABEL_CHANCE * self._provisional
-        return tuple(kind.label if sure[row] else None for row, kind in enumerate(detections.likeliest_kinds))
+        labels = [kind.label for kind in detections.likeliest_kinds]
+        for row, label in enumerate(labels):
+            if label and self._provisional:
+                its_classes = [kind.label == label for kind in detections.kinds]
+                if detections.kind_probabilities[row, its_classes].sum() < MIN_LABEL_CHANCE:
+                    labels[row] = None
+        return tuple(labels)
 
     def _are_provisional(self, detections: Detections) -> np.ndarray:
         """A labelled class was trained on the user's own photos, and a "bad nut" may look like no nut."""
