@@ -174,6 +174,7 @@ class GaugeData:
         riders = replace(stacks, shank_px=(9, 18), mixed_share=2, stacking=40, shares=rider_shares)
         close_up = replace(anything, size=(416, 416), shank_px=(11, 30))
         overhead = replace(anything, size=(416, 416), shank_px=(6, 30), most_tilt_deg=15, oblique_share=0)
+        heads = replace(overhead, shank_px=(10, 30), shares={"pan_head_screw": 5, "countersunk_screw": 2})
         backlit = replace(overhead, light_box_share=1, disorder=6)
         far = replace(anything, shank_px=(4, 13))
         tabletop = replace(
@@ -188,12 +189,13 @@ class GaugeData:
         return [
             (rig, 0.05),
             (plain_rig, 0.08),
-            (sheet, 0.19),
+            (sheet, 0.16),
             (tumbled, 0.04),
-            (stacks, 0.09),
+            (stacks, 0.07),
             (riders, 0.05),
             (close_up, 0.05),
-            (overhead, 0.11),
+            (overhead, 0.07),
+            (heads, 0.09),
             (backlit, 0.05),
             (far, 0.05),
             (tabletop, 0.07),

@@ -51,7 +51,7 @@ def _head_style(spec: Spec, rng: Generator, variety: float) -> Head:
 def _has_flange(spec: Spec, head: Head, rng: Generator, variety: float) -> bool:
     diameters = spec.width_mm / spec.diameter_mm
     if head == "pan":
-        return diameters > 2.0 and rng.random() < 0.35 * variety
+        return diameters > 2.0 and rng.random() < 0.45 * variety
     return variety > 0 and diameters > WIDEST_PLAIN_HEAD.get(head, math.inf) and spec.thread_mm >= 2.5
 
 
@@ -73,6 +73,8 @@ def _head(
     is_low = height_mm < 0.62 * radius_mm  # a button or a truss head, which is nearly all dome
     dome = rng.uniform(0.65, 0.95) if is_low else rng.uniform(0.3, 0.9)
     rings = [Ring(*point) for point in head_profile(head, width_mm, height_mm, shank_mm, dome)]
+    if head == "pan" and is_low and rng.random() < 0.75 * variety:
+        rings = _with_sharp_rim(rings, rng)
     if head == "cap":
         rings[0] = Ring(0, radius_mm * rng.uniform(0.82, 0.98))
         if rng.random() < 0.4 * variety:  # knurled
@@ -86,6 +88,17 @@ def _head(
             Ring(min(1.5 * height_mm, 0.4 * spec.axis_mm), shank_mm / 2),
         ]
     return rings
+
+
+def _with_sharp_rim(rings: list[Ring], rng: Generator) -> list[Ring]:
+    """A shallow dome that meets the underside at an angle, and so is easily taken for a countersunk head."""
+    *dome, rim, under = rings
+    top_mm = dome[0].radius_mm
+    power = rng.uniform(1.1, 2)
+    depth_mm = rim.z_mm * rng.uniform(0.7, 0.93)
+    shares = np.linspace(0, 1, len(dome)).tolist()
+    slope = [Ring(depth_mm * share**power, top_mm + share * (rim.radius_mm - top_mm)) for share in shares]
+    return [*slope, rim, under]
 
 
 def _flanged_head(spec: Spec, head: Head, rng: Generator, variety: float) -> list[Ring]:
