@@ -129,6 +129,14 @@ def test_no_standing_part_of_another_renderer_is_pickable(shared):
     assert len(parts) >= 5 and not any(part.pickable for part in parts)
 
 
+def test_of_another_renderers_stacks_only_the_one_that_cannot_be_seen_is_pickable(shared):
+    folder = shared / "cases" / "unsafe"
+    parts = settled(read_image(folder / "stacks.jpg"), Calibration.load(folder / "calibration.json"))
+    equal_washers_px = (642, 512)
+    others = [part for part in parts if math.dist(part.outline[:2], equal_washers_px) > 20]
+    assert len(others) >= 5 and not any(part.pickable for part in others)
+
+
 def test_no_nut_in_a_crowd_is_pickable_with_a_neighbour_at_hand(shared):
     image = read_image(shared / "cases" / "crowded-272-nuts.jpg")
     calibration = Calibration.load(shared / "cases" / "unsafe" / "calibration.json")

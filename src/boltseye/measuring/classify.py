@@ -26,6 +26,7 @@ MIN_EVIDENT_CHANCE = 0.75  # likewise, for a kind that has to show its insert or
 MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
 MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.25  # low, because gripping a stack costs more than leaving a part
+MAX_STACKED_WITHOUT_SIZE = 0.1  # two parts together seldom have the dimensions of one
 
 
 @dataclass(frozen=True)
@@ -120,12 +121,15 @@ class Classifier:
         other_symmetry = (chances * (self._periods_deg != periods_deg[:, None])).sum(axis=1)
         is_bare = np.array([kind.is_bare_family for kind in kinds])
         has_heading = (periods_deg > 0) & ~readings.upended & ~(is_bare & (other_symmetry > MIN_RIVAL_CHANCE))
-        has_height = ~readings.upended & (readings.stacked < MAX_STACKED)
+        has_size = np.array([match.proven for match in matches], bool)
+        misfits = ~has_size & (fits is not None)
+        has_height = ~readings.upended & (
+            readings.stacked < np.where(misfits, MAX_STACKED_WITHOUT_SIZE, MAX_STACKED)
+        )
 
         scores = detections.scores
         if self._provisional:
             false_alarm = 1 - scores * readings.is_part
-            has_size = np.array([match.proven for match in matches])
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
             scores = np.where(self._are_provisional(detections), 1 - false_alarm, scores)
         return Verdicts(kinds, shapes, matches, self._labels(detections), scores, has_heading, has_height)
