@@ -184,3 +184,12 @@ def test_a_lone_part_shows_a_lost_focus_too(part):
     sharp = shoot([part])
     viewer.show(*[sharp] * 5)
     assert viewer.show(cv2.GaussianBlur(sharp, (0, 0), 4))[0].pause == Pause.OUT_OF_FOCUS
+
+
+def test_a_bump_is_noticed_though_a_hand_hides_it_for_long(viewer, tray):
+    bumped = warped(tray, right_px=26)
+    covered = bumped.copy()
+    covered[:, 300:] = SKIN
+    viewer.show(*[covered] * 60)
+    scenes = viewer.show(*[bumped] * 10)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))

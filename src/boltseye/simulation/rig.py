@@ -261,7 +261,8 @@ class Rig:
         image, scene = self.station.film(shot, self.time_s, frozen=Disturbance.FREEZE in conditions)
         if Disturbance.FREEZE not in conditions:
             self.hazards.filmed(head, scene.pause, self.time_s)
-        if self.station.calibrated_s == self.time_s:
+        is_true = self.options.sheet or self.station.camera is conditions.camera
+        if self.station.calibrated_s == self.time_s and is_true:
             self.hazards.excuse(Pause.CAMERA_MOVED, self.time_s)
             self._active_s = self.time_s
         self.referee.counts["frames"] += 1

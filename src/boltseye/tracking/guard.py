@@ -33,6 +33,13 @@ class Guard:
         self, tracks: Tracks, observation: Observation, occlusion: OcclusionWatch, markers_moved: bool
     ) -> Pause | None:
         """Once for each frame. Of several reasons, the one that most needs the owner is given."""
+        width_mm = observation.settings.obstruction_mm * (LEAVING_SHARE if self.obstructed else 1)
+        if occlusion.is_obstructed(width_mm):
+            self._obstructed_s = observation.time_s
+        self.obstructed = observation.time_s - self._obstructed_s < CALM_S
+        if self.obstructed:
+            self.mounting.hold()
+
         belt = observation.belt
         is_busy = (belt.running or occlusion.sees_anything) and not self.mounting.undecided
         if not is_busy or observation.time_s - self._watched_s >= WATCH_S:
@@ -40,10 +47,6 @@ class Guard:
             self._focus.update(tracks, observation.surface)
             if not self._focus.blurred:
                 self.mounting.update(observation.surface.image, observation.time_s, belt.running, occlusion)
-        width_mm = observation.settings.obstruction_mm * (LEAVING_SHARE if self.obstructed else 1)
-        if occlusion.is_obstructed(width_mm):
-            self._obstructed_s = observation.time_s
-        self.obstructed = observation.time_s - self._obstructed_s < CALM_S
 
         # What was measured through a blurred or moved lens does not count once that is mended.
         self.mounting.jumped |= belt.jumped_sideways

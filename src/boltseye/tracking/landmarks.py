@@ -98,6 +98,7 @@ class Landmarks:
         points = np.array([complex(record["x"], record["y"]) for record in records], complex)
         patches = np.array([record["patch"] for record in records], np.float32)
         landmarks = cls._of(points, patches.reshape(len(records), len(_PATCH)), -np.inf)
+        landmarks.seen_s[:] = 0
         landmarks.fixed[:] = [record["fixed"] for record in records]
         return landmarks
 

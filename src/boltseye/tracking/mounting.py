@@ -68,7 +68,7 @@ class MountingWatch:
         self.moved = earlier.moved
         self.jumped = earlier.jumped  # all parts did, across a running belt: no landmark can undo that
         self._landmarks = earlier.landmarks
-        self._is_inherited = len(earlier.landmarks) > 0
+        self._is_held = len(earlier.landmarks) > 0
         self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
         self._began_s = math.inf
         self._undisturbed_s = -math.inf
@@ -80,16 +80,20 @@ class MountingWatch:
         """The whole picture has shifted, and the next frames will tell why."""
         return bool(self._run)
 
+    def hold(self) -> None:
+        """A hand may hide a bump. So the next frame neither forgets missing landmarks nor replaces them."""
+        self._is_held = True
+
     def memory(self) -> Mounting:
         return Mounting(self._landmarks.only(self._trusted(False) | self.moved), self.moved, self.jumped)
 
     def update(self, image: np.ndarray, time_s: float, belt_running: bool, occlusion: OcclusionWatch) -> None:
         thumbnail = Thumbnail(image)
         landmarks = self._landmarks
-        if self._is_inherited:  # as if they had been seen a moment ago
-            self._is_inherited = False
+        if self._is_held:  # as if they had been seen a moment ago
+            self._is_held = False
             self._undisturbed_s = time_s - REST_S
-            landmarks.seen_s[:] = time_s
+            landmarks.seen_s[self._trusted(False)] = time_s
         offsets = np.abs(landmarks.offsets_from(thumbnail, landmarks.points))
         in_place = offsets < IN_PLACE
         landmarks.seen_s[in_place] = time_s
@@ -124,8 +128,6 @@ class MountingWatch:
         landmarks = self._landmarks
         if belt_running or np.count_nonzero(landmarks.fixed) >= WITNESSES:
             return landmarks.fixed.copy()
-        if self._is_inherited:
-            return np.ones(len(landmarks), bool)
         stood_s = landmarks.seen_s - landmarks.found_s
         return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
 
