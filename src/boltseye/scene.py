@@ -41,6 +41,7 @@ class Part:
     measured_pitch_mm: float | None = None  # a screw's, where the picture shows its thread
     height_mm: float | None = None  # of the middle of its axis above the plane
     footprint_mm: tuple[float, float] | None = None  # what it covers: along the heading, and across
+    low: bool = field(default=False, kw_only=True)  # it is not tall, even if its height is not known
     clear: bool | None = field(default=None, kw_only=True)  # bare surface all round it, for a gripper
 
     # In a stream.

@@ -25,8 +25,9 @@ MIN_CHANCE = 0.6  # of a kind within its family; with less, only the family is n
 MIN_EVIDENT_CHANCE = 0.75  # likewise, for a kind that has to show its insert or its split
 MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
 MIN_LABEL_CHANCE = 0.6
-MAX_STACKED = 0.25  # low, because gripping a stack costs more than leaving a part
+MAX_STACKED = 0.3  # low, because gripping a stack costs more than leaving a part
 MAX_STACKED_WITHOUT_SIZE = 0.1  # two parts together seldom have the dimensions of one
+MAX_STACKED_IF_LOW = 0.6  # a nut that fits a size and is less surely a stack has at most one part under it
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Verdicts:
     scores: np.ndarray  # (N,)
     has_heading: np.ndarray  # (N,)
     has_height: np.ndarray  # (N,) not if it is upended or stacked
+    is_low: np.ndarray  # (N,) a machine may pass over it all the same
 
 
 class Classifier:
@@ -126,13 +128,16 @@ class Classifier:
         has_height = ~readings.upended & (
             readings.stacked < np.where(misfits, MAX_STACKED_WITHOUT_SIZE, MAX_STACKED)
         )
+        is_nut = np.array([kind.family == "nut" for kind in kinds], bool)
+        is_low = is_nut & has_size & (readings.stacked < MAX_STACKED_IF_LOW)
 
         scores = detections.scores
         if self._provisional:
             false_alarm = 1 - scores * readings.is_part
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
             scores = np.where(self._are_provisional(detections), 1 - false_alarm, scores)
-        return Verdicts(kinds, shapes, matches, self._labels(detections), scores, has_heading, has_height)
+        labels = self._labels(detections)
+        return Verdicts(kinds, shapes, matches, labels, scores, has_heading, has_height, is_low)
 
     def least_detection_score(self, min_score: float) -> float:
         """Below this, not even a catalogue size brings a detection up to `min_score`."""

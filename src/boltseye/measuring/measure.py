@@ -122,6 +122,7 @@ class Measurer:
                 measured_diameter_mm=dimensions[row].diameter_mm,
                 measured_length_mm=dimensions[row].length_mm,
                 measured_pitch_mm=dimensions[row].pitch_mm,
+                low=verdicts.is_low.item(row),
                 **poses[row]._asdict(),
             )
             parts.append(part)

@@ -61,6 +61,7 @@ class Evidence:
             label=_vote_on_label(parts),
             score=sum(part.score for part in parts) / len(parts),
             height_mm=_vote_on_height(parts),
+            low=2 * sum(part.low for part in parts) > len(parts),
             heading_deg=heading_deg if in_mm else None,
             image_heading_deg=of_kind[-1].image_heading_deg if in_mm else heading_deg,
         )

@@ -123,9 +123,11 @@ def _copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
     tracks.score[rows] = [part.score for part in parts]
     tracks.period_deg[rows] = [part.kind.period_deg or np.nan for part in parts]
     tracks.height_known[rows] = [part.height_mm is not None for part in parts]
-    no_height = np.array([part.height_mm is None and part.x_mm is not None for part in parts])
+    may_be_tall = np.array(
+        [part.height_mm is None and part.x_mm is not None and not part.low for part in parts]
+    )
     still_arriving = np.array([on_belt and not part.whole for part in parts])
-    tracks.obstacle[rows] = no_height & ~still_arriving
+    tracks.obstacle[rows] = may_be_tall & ~still_arriving
     tracks.obstacle_looks[rows] = (tracks.obstacle_looks[rows] + 1) * tracks.obstacle[rows]
     tracks.standing[rows] = tracks.obstacle[rows] & [part.kind.family is not None for part in parts]
     tracks.sides[rows] = footprints.sides
