@@ -61,6 +61,7 @@ static route approach_route(const pick *self) {
 
 void pick_begin(pick *self, claim *target, const be_part *part) {
     self->target = target;
+    self->set_out_ms = self->head->now_ms;
     self->mentioned_ms = part->exposed_ms;
     self->way = approach_route(self);
     self->came_from = gantry_position(self->head);
@@ -77,7 +78,7 @@ void pick_begin(pick *self, claim *target, const be_part *part) {
 
 /* Whether the frame shows the target as it was while the gantry could not yet hide it. */
 static bool was_in_the_open(const pick *self, uint32_t exposed_ms) {
-    bool after_setting_out = self->stage != PICK_APPROACH || elapsed_ms(exposed_ms, self->stage_began_ms) >= 0;
+    bool after_setting_out = elapsed_ms(exposed_ms, self->set_out_ms) >= 0;
     return after_setting_out && (!self->near || elapsed_ms(exposed_ms, self->near_ms) < 0);
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     pick_stage stage;
     uint32_t stage_began_ms;
     claim *target;         /* NULL when idle or withdrawing */
+    uint32_t set_out_ms;   /* before this, the gantry was busy with another part, and may have hidden this one */
     uint32_t mentioned_ms; /* the newest frame that had the target's track, seen or hidden */
     int32_t grip_height, turn, load;
 

@@ -57,6 +57,10 @@ def test_a_belt_waits_for_no_one_but_no_pick_starts_on_a_stale_scene():
     assert (late.lost, late.oldest_claim_ms) == (1, None)
 
 
+def test_a_slow_camera_that_saw_the_gantry_over_the_next_part_costs_no_pick():
+    assert run_rig(ideal(parts=20, frames_per_s=1)).retries == 0
+
+
 def test_nothing_moves_on_a_dead_line():
     rig = Rig(ideal(parts=2, frames_per_s=2, bit_error_rate=0.5))
     assert rig.run().left == 2 and rig.controller.pulses == 0
