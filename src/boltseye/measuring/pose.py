@@ -59,7 +59,7 @@ def find_poses(calibration: Calibration, readings: Readings, fits: Fits, verdict
     heading_sigmas_deg = TURN_SHARE * np.degrees(turn_sigmas_rad)
 
     on_a_face = ~fits.lying & ~readings.upended
-    middle_heights_mm = np.where(on_a_face, solids.sizes_mm[:, 2] / 2, middle_heights_mm)
+    middle_heights_mm = np.where(on_a_face, _flat_heights_mm(fits, verdicts) / 2, middle_heights_mm)
     widths_mm = solids.sizes_mm[:, 0] * [kind.corners_per_flats for kind in verdicts.shapes]
     lengths_mm = np.where(fits.lying, solids.axes_mm, widths_mm)
 
@@ -125,6 +125,15 @@ def _end_heights_mm(fits: Fits, verdicts: Verdicts) -> np.ndarray:
             heights_mm[row] = resting_heights_mm(spec)
         elif spec and _has_catalogue_height(spec.kind, match.height_mm, fits, row):
             heights_mm[row] = match.height_mm * spec.kind.rim_share
+    return heights_mm
+
+
+def _flat_heights_mm(fits: Fits, verdicts: Verdicts) -> np.ndarray:
+    """(N,) as measured. But a collar's top shows poorly, and a tip that stops above it grips nothing."""
+    heights_mm = fits.solids.sizes_mm[:, 2].copy()
+    for row, match in enumerate(verdicts.matches):
+        if match.nearest and match.nearest.kind.collar:
+            heights_mm[row] = min(heights_mm[row], match.height_mm)
     return heights_mm
 
 

@@ -54,13 +54,15 @@ class Evidence:
         heading_deg = _mean_heading_deg(
             [self._frame.heading_deg_of(part) for part in of_kind], kind.period_deg
         )
+        # A screw that has a size lies. A look that wavered between two sizes says nothing against that.
+        height_voters = [part for part in parts if part.size] if size and kind.lies_down else parts
         in_mm = self._frame is not CoordinateFrame.PIXELS
         self.part: Part = of_kind[-1].changed(
             size=size,
             length_mm=length_mm,
             label=_vote_on_label(parts),
             score=sum(part.score for part in parts) / len(parts),
-            height_mm=_vote_on_height(parts),
+            height_mm=_vote_on_height(height_voters),
             low=2 * sum(part.low for part in parts) > len(parts),
             heading_deg=heading_deg if in_mm else None,
             image_heading_deg=of_kind[-1].image_heading_deg if in_mm else heading_deg,
