@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import tray_pictures
 from benches import photograph
 
 from boltseye.datasets.rendering.renderer import Placement
@@ -48,3 +49,17 @@ def test_a_blurred_thread_gives_no_pitch_however_noisy_the_picture():
     for seed in range(20):
         noisy = (blurred + np.random.default_rng(seed).normal(0, 6, image.shape[:2])[..., None]).clip(0, 255)
         assert measure_pitches(noisy.astype(np.uint8), CAMERA, solids, np.ones(6, bool)) == [None] * 6
+
+
+def test_a_wood_screws_pitch_is_not_taken_from_an_overtone():
+    sizes = [("M3", 25), ("M4", 30), ("M5", 40), ("M6", 30)]
+    spots = [(40, 20, 10), (130, 20, 160), (40, 75, 200), (130, 75, 300)]
+    screws = [
+        Placement(tray_pictures.find("wood_screw", *size), *spot)
+        for size, spot in zip(sizes, spots, strict=True)
+    ]
+    parts = tray_pictures.Viewer().pipeline.detect(tray_pictures.shoot(screws))
+    assert sorted((part.size, part.length_mm) for part in parts) == sizes
+    for part, screw in zip(sorted(parts, key=lambda part: part.size), screws, strict=True):
+        true_mm = screw.solid.details.pitch_per_diameter * screw.spec.diameter_mm
+        assert part.measured_pitch_mm == pytest.approx(true_mm, rel=0.03)

@@ -16,7 +16,7 @@ MAX_SPAN = 7  # diameters, back from the tip: a long bolt has a thread only ther
 END_CLEARANCE = 0.15  # diameters, from the head and from the tip
 SAMPLE_RANGE = (32, 256)  # along each line
 PITCH_RANGE = (0.07, 0.3)  # in diameters, from M20x1.5 to beyond #6-32
-MAX_POINTED_PITCH = 0.8
+POINTED_PITCH_RANGE = (0.28, 0.9)  # a sharp thread has strong overtones, which must lie outside it
 MIN_PITCH_PX = 2.3  # a finer thread is blurred away, or aliased into a coarser one
 MIN_DIAMETER_PX = 15  # on a thinner shank, the usual pitch is that fine
 MIN_PERIODS = 3.5
@@ -53,9 +53,9 @@ def measure_pitches(
     spectra = _spectra(image, starts_px, stops_px, samples)
     for row, spectrum, span_px in zip(rows.tolist(), spectra, spans_px.tolist(), strict=True):
         span = spans_mm[row] / diameters_mm[row]
-        coarsest = MAX_POINTED_PITCH if solids.kinds[row].pointed else PITCH_RANGE[1]
+        finest, coarsest = POINTED_PITCH_RANGE if solids.kinds[row].pointed else PITCH_RANGE
         fewest = max(span / coarsest, MIN_PERIODS)
-        most = min(span / PITCH_RANGE[0], span_px / MIN_PITCH_PX)
+        most = min(span / finest, span_px / MIN_PITCH_PX)
         periods = _count_periods(spectrum, fewest, most)
         if periods:
             pitches[row] = Pitch(spans_mm.item(row) / periods, SIGMA_FLOOR + SIGMA_PERIODS / periods)
