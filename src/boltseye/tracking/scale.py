@@ -20,7 +20,7 @@ RARITY_WEIGHT = 0.7  # among thousands of sizes, some rare one fits at any facto
 MAX_COST = 4.0  # in sigmas: a part that fits worse is none of the catalogue's
 REMEMBERED = 24  # sorts of part
 FEWEST_SORTS = 4  # one odd size may just not be in the catalogue
-FITS = 1.6  # the mean cost, at the other factor
+FITS = 2.0  # the mean cost, at the other factor
 # What the other factor must save of the total cost: so much, and so much more for each sort.
 LEAST_GAIN = 5.5
 LEAST_GAIN_EACH = 0.4
