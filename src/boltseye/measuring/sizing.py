@@ -33,6 +33,9 @@ SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
 SCALE_TRIALS = np.array(
     [(0, -3, -2, -1.5, -1, -0.5, 0.6, 1.3), (0, 2.2, 1.2, 0.7, 0.2, 0, 0.8, 1.8)], np.float32
 )
+# A shadow passes for metal. So a part that seems too wide, or a bore too narrow, is less of a misfit.
+TOO_WIDE_WEIGHTS = {"screw": 0.5, "washer": 0.75}
+NARROW_BORE_WEIGHTS = {"washer": 0.65}
 WIDTH_WINDOW = 1.3  # parts that differ more than this factor in width are not even compared
 
 # How far under its nominal width a real part may be, besides WIDTH_SLACK_MM. A sharp rim falls shortest.
@@ -169,6 +172,8 @@ class Sizer:
         names = [f"{spec.size} {spec.length_mm or 0:g}" for spec in self._specs]
         self._size_numbers = np.unique(names, return_inverse=True)[1]
         self._low_mm, self._high_mm = np.ascontiguousarray(catalogue_bands_mm(catalogue)[rows].T)
+        self._too_wide_weight = TOO_WIDE_WEIGHTS.get(kind.family or "", 1)
+        self._narrow_bore_weight = NARROW_BORE_WEIGHTS.get(kind.family or "", 1)
         self._heights_mm = (self._low_mm[HEIGHT] + self._high_mm[HEIGHT]) / 2
 
     def weigh(
@@ -209,8 +214,11 @@ class Sizer:
         """(scales, rows)."""
         unscaled_mm = np.array([*measured_mm.tolist(), pitch.mm if pitch else 0], np.float32)
         seen_mm = unscaled_mm[:, None] * scales[:, None, None]
-        outside_mm = np.maximum(self._low_mm[:, rows] - seen_mm, seen_mm - self._high_mm[:, rows])
-        outside_mm = np.maximum(outside_mm, 0)
+        under_mm = self._low_mm[:, rows] - seen_mm
+        over_mm = seen_mm - self._high_mm[:, rows]
+        under_mm[:, DIAMETER] *= self._narrow_bore_weight
+        over_mm[:, WIDTH] *= self._too_wide_weight
+        outside_mm = np.maximum(np.maximum(under_mm, over_mm), 0)
         misfits = (1 / sigmas_mm).astype(np.float32) @ outside_mm[:, :PITCH]
         if pitch:
             pitch_misfits = outside_mm[:, PITCH] / (pitch.sigma * pitch.mm)
