@@ -165,7 +165,6 @@ static void end_claim(pick *self, claim_stage stage) {
 
 static void give_up(pick *self) {
     end_claim(self, CLAIM_ABORTED);
-    self->head->gripping = false;
     gantry_brake(self->head);
     raise_head(self);
     enter(self, PICK_WITHDRAW);
@@ -223,17 +222,19 @@ static void carry(pick *self) {
     enter(self, PICK_CARRY);
 }
 
-/* If an obstacle has barred every way since the descent, the part falls back where it lay. */
+/* An obstacle may have come since the descent. */
 static void leave(pick *self) {
-    route way = carrying_route(self, gantry_position(self->head));
+    vector head = gantry_position(self->head);
+    int32_t bin_y = machine.bins[self->target->result.bin].y;
+    route way = carrying_route(self, head);
     if (way == ROUTE_DIRECT) {
         carry(self);
-    } else if (way == ROUTE_CORNER) {
-        axis_go(&self->head->axes[AXIS_Y], machine.bins[self->target->result.bin].y);
+    } else if (way == ROUTE_CORNER || route_out_is_clear(self->seen, head, bin_y, self->load)) {
+        axis_go(&self->head->axes[AXIS_Y], bin_y);
         enter(self, PICK_LEAVE);
     } else {
-        self->target->misses++;
-        give_up(self);
+        self->head->gripping = false;
+        enter(self, PICK_LET_FALL);
     }
 }
 
@@ -263,5 +264,8 @@ void pick_continue(pick *self) {
     } else if (self->stage == PICK_RELEASE && stage_ms >= machine.release_ms) {
         end_claim(self, CLAIM_DROPPED);
         enter(self, PICK_IDLE);
+    } else if (self->stage == PICK_LET_FALL && stage_ms >= machine.release_ms) {
+        self->target->misses++;
+        give_up(self);
     }
 }

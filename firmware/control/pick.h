@@ -16,7 +16,8 @@ typedef enum {
     PICK_LIFT,
     PICK_LEAVE, /* along Y alone, to get round an obstacle */
     PICK_CARRY,
-    PICK_RELEASE
+    PICK_RELEASE,
+    PICK_LET_FALL /* back where it lay, since every way is barred */
 } pick_stage;
 
 typedef struct {

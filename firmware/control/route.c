@@ -62,6 +62,18 @@ bool route_back_is_clear(const view *seen, vector head, vector place) {
     return true;
 }
 
+bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load) {
+    box way = box_around(head, (vector){head.x, to_y});
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        box place = box_around(spot_of(part).position, spot_of(part).position);
+        int32_t room = smaller(machine.obstacle_room + load, gap_between(box_around(head, head), place));
+        if (part->obstacle && gap_between(way, place) < room) {
+            return false;
+        }
+    }
+    return true;
+}
+
 route route_between(const view *seen, vector bin_side, vector part_side, int32_t load) {
     vector later = carried(seen, part_side, CHASE_MS);
     box over_tray = box_with(box_around(part_side, later), (vector){part_side.x, bin_side.y});
@@ -77,6 +89,14 @@ bool route_to_parking(const view *seen, vector head, vector *parking) {
         vector bin = machine.bins[i % machine.bin_count];
         *parking = i < machine.bin_count ? bin : (vector){head.x, bin.y}; /* at a bin, else level with one */
         if (!is_on_tray(*parking) && is_clear(seen, box_around(head, *parking), 0)) {
+            return true;
+        }
+    }
+    /* A belt may be carrying an obstacle towards the head. Then to stand still is the worst way of all. */
+    bool must_flee = view_is_moving(seen) && !is_clear(seen, box_around(head, head), 0);
+    for (int32_t i = 0; must_flee && i < machine.bin_count; i++) {
+        *parking = (vector){head.x, machine.bins[i].y};
+        if (!is_on_tray(*parking) && route_out_is_clear(seen, head, parking->y, 0)) {
             return true;
         }
     }

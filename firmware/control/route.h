@@ -18,6 +18,9 @@ route route_between(const view *seen, vector bin_side, vector part_side, int32_t
 /* Whether the head may go straight back. It may leave what is right beside it, but come no nearer. */
 bool route_back_is_clear(const view *seen, vector head, vector place);
 
+/* The last resort: straight off the tray along Y, judged by where the obstacles surely are now. */
+bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load);
+
 /* Where the head can wait beside the tray, by a direct move. False if every way is blocked. */
 bool route_to_parking(const view *seen, vector head, vector *parking);
 

@@ -37,10 +37,11 @@ static bool reset(sorter *self) {
 }
 
 static bool may_home(const sorter *self) {
-    if (self->state == BE_STATE_READY) {
+    if (self->state == BE_STATE_READY && self->seen.live) {
         return route_home_is_clear(&self->seen, gantry_position(&self->head));
     }
-    return self->state == BE_STATE_UNHOMED && route_allows_blind_homing(&self->seen);
+    bool at_rest = self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY;
+    return at_rest && route_allows_blind_homing(&self->seen);
 }
 
 static bool home(sorter *self) {

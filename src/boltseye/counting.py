@@ -103,12 +103,12 @@ def group_of(part: Part) -> Group:
 
 
 def _merged_by_label(counts: Counter[Group]) -> dict[Group, Group]:
-    """A label says what a part is. So its parts of one size are one group, of their commonest kind."""
-    first: dict[tuple, Group] = {}
+    """A part whose kind is unclear joins the commonest kind of its family, label and size."""
+    commonest: dict[tuple, Group] = {}
     merged = {}
     for group in sorted(counts, key=lambda group: (group.kind.is_bare_family, -counts[group])):
-        key = (group.label, group.size, group.length_mm) if group.label else group
-        merged[group] = first.setdefault(key, group)
+        first = commonest.setdefault((group.kind.family, group.label, group.size, group.length_mm), group)
+        merged[group] = first if group.kind.is_bare_family else group
     return merged
 
 

@@ -194,7 +194,9 @@ _ADVICE = {
     Pause.RECORDED: "These pictures come from a file. A machine picks only on a live camera.",
     Pause.FROZEN: "The camera repeats one picture. Check its cable, or start the program again.",
     Pause.OBSTRUCTED: "Something large is over the tray. Take it away.",
-    Pause.CAMERA_MOVED: "The camera has moved. Put it back, or calibrate again.",
+    Pause.CAMERA_MOVED: (
+        "The camera has moved. Put it back, or calibrate again. If only the tray moved, check two parts."
+    ),
     Pause.OUT_OF_FOCUS: "The picture has lost its focus. Focus the lens, then calibrate again.",
     Pause.WRONG_SCALE: "All sizes are off by one factor, so the camera has moved. Calibrate again.",
     Pause.BELT_CHANGING: "The belt is changing its speed. Picking goes on when it is steady.",

@@ -132,3 +132,5 @@ def test_parts_of_one_label_are_one_row_though_the_kind_of_some_is_unclear():
     unclear = nut.changed(kind=KIND_BY_NAME["nut"])
     (total,) = count_parts({"a.jpg": [unclear, unclear, nut]}).totals
     assert (total.group.kind, total.group.label, total.parts) == ("hex_nut", "good", 3)
+    others = [nut.changed(kind=KIND_BY_NAME[name]) for name in ("lock_nut", "flat_washer", "washer")]
+    assert [total.parts for total in count_parts({"a.jpg": [nut, *others]}).totals] == [1, 1, 2]

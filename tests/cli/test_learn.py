@@ -105,4 +105,5 @@ def test_a_second_run_loses_no_name_and_can_add_to_the_first(boltseye, folder, l
     shutil.copy(learned, tmp_path / "learned.json")
     assert "--learned learned.earlier-1.json" in boltseye("learn", "more", cwd=tmp_path).stderr
     boltseye("learn", "more", "--learned", "learned.earlier-1.json", cwd=tmp_path)
+    boltseye("learn", "more", "--learned", "learned.json", cwd=tmp_path)  # adds nothing twice
     assert Pipeline(learned=tmp_path / "learned.json").learned.counts == dict.fromkeys([*TAUGHT, "new"], 3)

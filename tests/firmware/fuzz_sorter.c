@@ -80,10 +80,10 @@ static void check_motion(const int32_t *speeds_before, bool was_homed) {
         REQUIRE(magnitude(one->speed - speeds_before[i]) <= one->config->max_accel);
         REQUIRE(magnitude(one->phase) <= 2 * one->phase_per_step); /* the motor keeps up */
     }
-    if (stage == PICK_APPROACH || stage == PICK_CARRY) {
+    if (stage == PICK_APPROACH || stage == PICK_LEAVE || stage == PICK_CARRY) {
         REQUIRE(head->axes[AXIS_Z].position == machine.axes[AXIS_Z].high);
     }
-    REQUIRE(head->gripping == (stage == PICK_GRIP || stage == PICK_LIFT || stage == PICK_CARRY));
+    REQUIRE(head->gripping == (stage >= PICK_GRIP && stage <= PICK_CARRY));
 }
 
 static void run_a_millisecond(void) {

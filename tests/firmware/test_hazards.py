@@ -207,3 +207,16 @@ def test_a_camera_that_was_spoilt_for_long_needs_a_new_start(pause, seconds, goe
     world.run(2)
     assert bool(world.claims) == goes_on
     world.start().run_until_sorted()
+
+
+@pytest.mark.parametrize("moment", ["claims", "grips"])
+@pytest.mark.parametrize(("mm_per_s", "behind_mm"), [(40, 35), (40, 45), (80, 60), (80, 75)])
+def test_the_head_gets_out_of_the_way_of_a_standing_screw_that_a_belt_brings(moment, mm_per_s, behind_mm):
+    world = World([Thing(-6 * mm_per_s, 50, "hex_nut")], belt=(mm_per_s, 0)).start()
+    world.run_until(lambda: getattr(world, moment))
+    world.run(0.3 if moment == "claims" else 0)
+    screw = Thing(-6 * mm_per_s - behind_mm, 50, pickable=False, obstacle=True)
+    world.things.append(screw)
+    for _ in range(150):
+        world.run(0.02)
+        assert math.dist(world.sorter.head[:2], world.position(screw, world.now_s)) > 10

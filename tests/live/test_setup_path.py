@@ -237,7 +237,7 @@ def test_a_second_view_confirms_only_a_board_that_lay_flat(lean_deg, confirmed):
     assert guide.flat == confirmed
 
 
-def test_only_a_part_that_was_seen_since_the_bump_can_end_its_pause(tmp_path):
+def test_only_two_parts_that_were_seen_since_the_bump_can_end_its_pause(tmp_path):
     controls = connected_controls(tmp_path, TAUGHT)
     setup = controls.setup
     show_nut(controls)
@@ -248,17 +248,26 @@ def test_only_a_part_that_was_seen_since_the_bump_can_end_its_pause(tmp_path):
     setup.aim_at_mark(1)
     with pytest.raises(UserError, match="camera has moved"):
         setup.confirm_target(setup.target.machine_mm)
+    for _ in range(2):
+        setup.aim_at_part(7)
+        with pytest.raises(UserError, match="check another one"):
+            setup.confirm_target((100.1, 60))
+    show_nut(controls, Pause.CAMERA_MOVED, outline=(900, 500, 20, 20, 0))
     setup.aim_at_part(7)
     setup.confirm_target((100.1, 60))
     assert setup.step == Step.DONE
 
 
-def test_the_check_does_not_move_the_tip_while_a_screw_stands_on_the_tray(tmp_path):
+def test_the_check_does_not_move_the_tip_past_a_standing_screw(tmp_path):
     controls = connected_controls(tmp_path, TAUGHT)
     show_nut(controls, obstacle=True)
     with pytest.raises(UserError, match="stand on end"):
-        controls.setup.aim_at_mark(1)
-    assert controls.loop.line.port.sorter.pulses == 0
+        controls.setup.aim_at_part(7)
+    head = controls.setup.head
+    with pytest.raises(UserError, match="stand on end"):
+        head.hover(170, 95, [(100, 60)])
+    assert controls.loop.line.port.sorter.head.x_mm < 0
+    head.hover(40, 95, [(100, 60)])
 
 
 def test_cancelling_a_calibration_does_not_let_a_machine_loose_that_its_button_has_started(tmp_path):

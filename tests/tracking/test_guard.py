@@ -126,9 +126,11 @@ def test_the_sheet_corrects_a_moved_camera_within_a_second(restarted):
     scenes = viewer.show(*[shoot(camera=moved, sheet=True)] * 5)
     assert len(pickable(scenes[-1])) >= len(PARTS) - 2
     assert max(mm for scene in scenes for mm in misses_mm(scene)) < 0.6
+    assert viewer.pipeline.mounting is None  # its landmarks would not fit the calibration's file
 
 
-def test_a_sheet_that_slides_is_not_followed():
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_sheet_that_slides_is_not_followed(restarted):
     """Marks on the table beside the sheet stay where they are."""
 
     def with_marks(image):
@@ -140,6 +142,8 @@ def test_a_sheet_that_slides_is_not_followed():
     calibration = true_calibration(SHEET_CAMERA, sheet=True)
     viewer, image = Viewer(calibration), shoot(camera=SHEET_CAMERA, sheet=True)
     viewer.show(*[with_marks(image.copy())] * 4)
+    if restarted:
+        viewer.pipeline.mounting = viewer.pipeline.mounting
     viewer.show(*[with_marks(warped(image, down_px=15))] * 4)
     assert viewer.pipeline.calibration is calibration
 

@@ -59,3 +59,9 @@ def test_a_damaged_file_is_reported_and_replaced(tmp_path, tray, caplog, text):
     run(tmp_path, [tray] * 7)
     assert "cannot be read" in caplog.text
     assert run(tmp_path, [warped(tray, right_px=26)] * 4)[-1].pause == Pause.CAMERA_MOVED
+
+
+def test_a_start_in_the_dark_forgets_no_landmark(tmp_path, tray):
+    run(tmp_path, [tray] * 7)
+    scenes = run(tmp_path, [np.zeros_like(tray)] * 70 + [warped(tray, right_px=26)] * 6)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))

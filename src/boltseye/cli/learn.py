@@ -46,7 +46,8 @@ def command(
     for path in loose_photos(folder):
         _warn(f"{path}: it is in no subfolder, so it has no name; it is left out")
 
-    learned = pipeline.learned
+    earlier_learned = pipeline.learned
+    learned = earlier_learned
     for name, photos in with_progress(photos_by_name.items(), "Learning"):
         photos = [path for path in photos if not is_drawing(path)]
         examples = examples_from(pipeline, name, photos, ruler_mm, _warn)
@@ -55,7 +56,7 @@ def command(
             continue
         if len(photos) == 1 and len(examples) > 1:
             _warn(f"{folder / name}: it has only one photo; add two more, in other light.")
-        learned = learned.without(name).with_examples(examples)
+        learned = learned.with_examples(earlier_learned.lacking(examples))
         print(f"{printable(name)}: {_counted(len(examples), 'example')} in {_counted(len(photos), 'photo')}")
     if not learned.examples:
         raise UserError(f"{folder}: no part could be learnt")

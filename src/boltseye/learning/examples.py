@@ -51,6 +51,11 @@ class Learned:
             added.append(example._replace(name=spellings.setdefault(fold(name), name)))
         return type(self)(self.gauge, (*self.examples, *added))
 
+    def lacking(self, examples: Sequence[Example]) -> list[Example]:
+        """Those of the examples that it does not hold yet."""
+        held = {json.dumps(_record(example)) for example in self.examples}
+        return [example for example in examples if json.dumps(_record(example)) not in held]
+
     def without(self, name: str) -> Self:
         kept = tuple(example for example in self.examples if fold(example.name) != fold(name))
         return type(self)(self.gauge, kept)

@@ -64,6 +64,7 @@ class MountingFile:
             return True
         if (mounting.moved, mounting.jumped) != (saved.moved, saved.jumped):
             return True
-        has_changed = set(mounting.landmarks.points) != set(saved.landmarks.points)
+        points = set(mounting.landmarks.points)
+        has_changed = bool(points) and points != set(saved.landmarks.points)
         is_first = not len(saved.landmarks)
         return has_changed and (is_first or time_s - self._saved_s >= SAVE_EVERY_S)

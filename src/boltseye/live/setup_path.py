@@ -33,7 +33,8 @@ VERSION = 1
 MAX_FILE_BYTES = 20_000_000  # forty views of the default board take 100 kB
 MAX_CHECK_MISS_MM = 2 * TOLERANCE_MM  # the eye errs once in teaching, and once more in checking
 SPOILING = (Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE)
-IN_THE_WAY = "the tip could hit a part of unknown height; take away those that stand on end or are stacked"
+FAR_SHARE = 0.3  # of the picture's longer side
+ONE_MORE = "that part is right, but a turned camera leaves one spot in place; check another one, far from it"
 
 
 class Step(StrEnum):
@@ -66,6 +67,7 @@ class SetupPath:
         self.origin = ""  # where the calibration came from, until it is changed
         self.problem = ""  # why something that was saved is not in use
         self.head = Head(loop.line) if loop.line else None
+        self._first_part: Target | None = None  # that was found in its place, though the picture has moved
         self._loop = loop
         self._store = store
         self._lock = threading.RLock()
@@ -248,18 +250,26 @@ class SetupPath:
             if miss_mm > MAX_CHECK_MISS_MM:
                 calibration = replace(calibration, machine_from_plane=np.eye(2, 3), touched=False)
                 self.teaching = Teaching()
+            elif target.seen_since_bump:
+                self._require_second_part(target, calibration)
             self._adopt(replace(calibration, check_miss_mm=worst_mm))
+
+    def _require_second_part(self, target: Target, calibration: Calibration) -> None:
+        first = self._first_part
+        if not first or math.dist(first.pixel, target.pixel) < FAR_SHARE * max(calibration.camera.image_size):
+            self._first_part = target
+            self.target = None
+            raise UserError(ONE_MORE)
 
     def _aim(self, target: Target) -> None:
         sight = self._loop.current()
         head = self.head if self.head and self.head.answers else None
         if head and sight.frame.recorded:
             raise UserError(FROM_A_FILE)
-        if head and sight.scene and any(part.obstacle for part in sight.scene.parts):
-            raise UserError(IN_THE_WAY)  # a jog goes round nothing
         self.target = None  # a tip that was stopped half way must not pass for a miss
         if head:
-            head.hover(*target.machine_mm)
+            obstacles = [part for part in sight.scene.parts if part.obstacle] if sight.scene else []
+            head.hover(*target.machine_mm, [(part.x_mm or 0, part.y_mm or 0) for part in obstacles])
         self.target = target
 
     # ---- What they share ----
@@ -315,6 +325,7 @@ class SetupPath:
         self.draft = None
         self.unfinished = False
         self.target = None
+        self._first_part = None
         self.origin = ""
         self.problem = ""
         self._basis = _fingerprint(calibration)

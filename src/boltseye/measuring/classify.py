@@ -28,6 +28,7 @@ MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.3  # low, because gripping a stack costs more than leaving a part
 MAX_STACKED_WITHOUT_SIZE = 0.1  # two parts together seldom have the dimensions of one
 MAX_STACKED_IF_LOW = 0.6  # a nut that fits a size and is less surely a stack has at most one part under it
+TALLEST_LOW_MM = 10  # two such nuts stay well under a head's travel height
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,8 @@ class Classifier:
             readings.stacked < np.where(misfits, MAX_STACKED_WITHOUT_SIZE, MAX_STACKED)
         )
         is_nut = np.array([kind.family == "nut" for kind in kinds], bool)
-        is_low = is_nut & has_size & (readings.stacked < MAX_STACKED_IF_LOW)
+        is_thin = np.array([match.height_mm < TALLEST_LOW_MM for match in matches], bool)
+        is_low = is_nut & is_thin & has_size & (readings.stacked < MAX_STACKED_IF_LOW)
 
         scores = detections.scores
         if self._provisional:

@@ -29,6 +29,10 @@ class SheetCorrection:
         self._searched_s = -math.inf
         self._wait_s = 0.0
 
+    @property
+    def is_in_force(self) -> bool:
+        return self.calibration is not self._stored
+
     def is_due(self, image: np.ndarray, time_s: float, urgent: bool) -> bool:
         """The quick look, in every frame. `urgent` says that the picture has moved, by other signs."""
         if self._sheet_slid:

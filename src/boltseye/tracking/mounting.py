@@ -81,7 +81,7 @@ class MountingWatch:
         return bool(self._run)
 
     def hold(self) -> None:
-        """A hand may hide a bump. So the next frame neither forgets missing landmarks nor replaces them."""
+        """A hand or the dark may hide a bump. So the next frame neither forgets nor replaces landmarks."""
         self._is_held = True
 
     def memory(self) -> Mounting:

@@ -10,7 +10,7 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Pause, Scene
 from boltseye.tracking.correction import SheetCorrection
-from boltseye.tracking.mounting import Mounting
+from boltseye.tracking.mounting import Mounting, MountingWatch
 from boltseye.tracking.observation import TrackingSettings
 from boltseye.tracking.rest import Rest
 from boltseye.tracking.scale import size_tables
@@ -42,6 +42,9 @@ class Stream:
 
     @property
     def mounting(self) -> Mounting | None:
+        """None while the sheet corrects the calibration: a later stream begins with the uncorrected one."""
+        if self._correction and self._correction.is_in_force:
+            return None
         return self.tracker.mounting if self.tracker is not None else self._earlier
 
     def unchanged(self, image: np.ndarray, time_s: float, settings: TrackingSettings) -> Scene | None:
@@ -63,8 +66,8 @@ class Stream:
         obstructed = self.tracker is not None and self.tracker.obstructed
         waiting = obstructed and time_s - self._unobstructed_s < HAND_PATIENCE_S
         if correction and correction.is_due(image, time_s, urgent) and not waiting:
-            unmoved_px = self.tracker.unmoved_px(image) if self.tracker is not None else np.empty((0, 2))
-            correction.correct(image, time_s, unmoved_px)
+            witness = self.tracker if self.tracker is not None else MountingWatch(self._earlier)
+            correction.correct(image, time_s, witness.unmoved_px(image))
             if correction.calibration is not self._measurer.calibration:
                 self._measurer = self._measurer.under(correction.calibration)
                 self.reset()
