@@ -22,7 +22,8 @@ def mark_neighbours(tracks: Tracks, real: np.ndarray, clearance: float, max_over
     narrower_widths = tracks.sides[pairs, 1].min(axis=1)
     for pair in pairs[gaps < -DEEP_OVERLAP * narrower_widths].tolist():
         duplicate = _duplicate_in(pair, tracks, max_overlap)
-        stacked = tracks.obstacle[pair].sum() == 1
+        first, second = (evidence.part for evidence in tracks.evidence[pair])
+        stacked = tracks.obstacle[pair].sum() == 1 and (first.kind, first.size) != (second.kind, second.size)
         if duplicate is not None and not stacked:
             tracks.duplicate[duplicate] = True
 
