@@ -9,9 +9,10 @@ from boltseye.learning.distances import Distances
 from boltseye.learning.examples import Example
 
 FOLDS = 3
-# A part may be as far from its name as nine in ten examples are from theirs, within these limits.
-REACH_PERCENTILE = 90
-REACH_LIMITS = (11, 16)
+# A part may be as far from its name as most examples are from theirs, within these limits.
+REACH_PERCENTILE = 95
+ODD_EXAMPLES = 2  # so many of the farthest never count
+REACH_LIMITS = (11, 19)
 MIN_LEAD = 0.8  # over the second name; it makes the first 1.5 times as likely
 MIN_LEAD_WITHOUT_SCALE = 3  # names that differ only in size then differ by chance
 MAX_MISTAKEN_SHARE = 0.3  # of the examples of two names that can be told apart
@@ -24,7 +25,8 @@ class Matcher:
         self._owners = self._distances.owners
         self._held_out = _held_out_distances(examples, self._distances)
         self._own = self._held_out[np.arange(len(examples)), self._owners]
-        self._reach = np.clip(np.percentile(self._own, REACH_PERCENTILE), *REACH_LIMITS)
+        farthest_usual = np.sort(self._own)[max(len(examples) - 1 - ODD_EXAMPLES, 0)]
+        self._reach = np.clip(min(np.percentile(self._own, REACH_PERCENTILE), farthest_usual), *REACH_LIMITS)
 
     def names_for(self, parts: Appearances) -> list[str | None]:
         """None for a part that is unlike all the names, or as like one as another."""
