@@ -44,13 +44,19 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     return app
 
 
+def _needed_for(first_words: list[str]) -> tuple[str, ...]:
+    """Importing every command takes seconds."""
+    if first_words == ["--version"]:
+        return ()
+    return tuple(name for name in first_words if name in COMMANDS) or COMMANDS
+
+
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a GBK console lacks many characters
-    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
     try:
-        build_app(asked or COMMANDS)(prog_name="boltseye")  # importing one command starts faster
+        build_app(_needed_for(sys.argv[1:2]))(prog_name="boltseye")
     except UserError as error:
         sys.exit(f"error: {error}")
     except MemoryError:
