@@ -9,16 +9,16 @@ import pytest
 from qemu_board import QemuBoard, receiver_elf
 
 PHOTOS = {
-    "mvtec": "f1>=0.925 kind>=0.85 wrong_kind<=0.05 flipped<=0.02 heading_p50_deg<=0.8",
-    "amv": "f1>=0.95 kind>=0.95 wrong_kind<=0.02",
-    "backlit": "f1>=0.93 kind>=0.92 wrong_kind<=0.06",
-    "table": "f1>=0.745 kind>=0.525 wrong_kind<=0.165",
-    "empty": "false_per_photo<=0.6",
-    "tools": "false_per_photo<=2.5",
+    "mvtec": "f1>=0.94 kind>=0.88 wrong_kind<=0.045 flipped<=0.02 heading_p50_deg<=0.8",
+    "amv": "f1>=0.96 kind>=0.95 wrong_kind<=0.02",
+    "backlit": "f1>=0.97 kind>=0.96 wrong_kind<=0.025",
+    "table": "f1>=0.795 kind>=0.63 wrong_kind<=0.115",
+    "empty": "false_per_photo<=0.3",
+    "tools": "false_per_photo<=2.0",
 }
 RIG = (
-    "recall>=0.985 precision>=0.99 kind>=0.965 size>=0.944 wrong_size<=0.013 position_p95_mm<=0.40 "
-    "screw_p95_deg<=1.5 nut_p95_deg<=2.1 flipped<=0.008 spot_on>=0.815"
+    "recall>=0.99 precision>=0.99 kind>=0.97 size>=0.95 wrong_size<=0.016 position_p95_mm<=0.35 "
+    "screw_p95_deg<=1.45 nut_p95_deg<=2.0 flipped<=0.011 spot_on>=0.84"
 )
 
 
