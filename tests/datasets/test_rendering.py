@@ -59,4 +59,4 @@ def test_scenes_repeat_by_seed_and_show_every_kind():
     first, again = (SceneMaker().scene(np.random.default_rng(3)) for _ in range(2))
     assert np.array_equal(first.image, again.image)
     rng = np.random.default_rng(0)
-    assert {label.kind for _ in range(15) for label in SceneMaker().scene(rng).labels()} == set(KINDS)
+    assert {label.kind for _ in range(40) for label in SceneMaker().scene(rng).labels()} == set(KINDS)

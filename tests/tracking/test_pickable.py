@@ -150,14 +150,12 @@ def test_no_nut_in_a_crowd_is_pickable_with_a_neighbour_at_hand(shared):
         assert (ring & metal).sum() < 10
 
 
-def test_no_spanner_or_other_tool_is_pickable_as_a_screw(shared):
-    families = []
+def test_no_spanner_or_other_tool_is_pickable(shared):
     for path in sorted((shared / "photos" / "tools" / "images").iterdir()):
         image = read_image(path)
         size_px = image.shape[1::-1]
         viewer = Viewer(Calibration(Camera.from_scale(size_px, 200 / max(size_px))))
-        families += [part.family for part in pickable(viewer.show(*[image] * 5)[-1])]
-    assert families in ([], ["washer"])  # a known failure: one small ring on a tool
+        assert not pickable(viewer.show(*[image] * 5)[-1]), path.name
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.3  # low, because gripping a stack costs more than leaving a part
 MAX_STACKED_WITHOUT_SIZE = 0.1  # two parts together seldom have the dimensions of one
 MAX_STACKED_IF_LOW = 0.6  # a nut that fits a size and is less surely a stack has at most one part under it
+SURE_WASHER_SCORE = 0.8  # with less it may be the ring of a spanner, and its height is not known
 TALLEST_LOW_MM = 10  # two such nuts stay well under a head's travel height
 
 
@@ -137,7 +138,12 @@ class Classifier:
         if self._provisional:
             false_alarm = 1 - scores * readings.is_part
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
-            scores = np.where(self._are_provisional(detections), 1 - false_alarm, scores)
+            provisional = self._are_provisional(detections)
+            scores = np.where(provisional, 1 - false_alarm, scores)
+            is_washer = np.array([kind.family == "washer" for kind in kinds], bool)
+            may_be_a_ring = provisional & is_washer & (scores < SURE_WASHER_SCORE)
+            is_low |= may_be_a_ring & has_height
+            has_height &= ~may_be_a_ring
         labels = self._labels(detections)
         return Verdicts(kinds, shapes, matches, labels, scores, has_heading, has_height, is_low)
 

@@ -29,7 +29,7 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
     if part.kind.split and not part.size:  # a part that lies across a flat washer looks like a split too
         return part.changed(height_mm=None)
     if part.family == "washer" and has_filled_bore(part, observation.surface, observation.projection):
-        return part.changed(height_mm=None)
+        return part.changed(height_mm=None, low=False)
     return part
 
 
