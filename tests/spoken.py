@@ -19,6 +19,7 @@ SPEAKING = (
     "live/head.py",
     "live/line.py",
     "live/names.py",
+    "live/check.py",
     "live/setup_path.py",
     "live/teaching.py",
 )

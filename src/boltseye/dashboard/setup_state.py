@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from boltseye.live.check import MAX_CHECK_MISS_MM
 from boltseye.live.guide import Guide
 from boltseye.live.language import translate
-from boltseye.live.setup_path import MAX_CHECK_MISS_MM, SetupPath
+from boltseye.live.setup_path import SetupPath
 from boltseye.live.teaching import Teaching
 from boltseye.live.words import sentence
 from boltseye.metrology.calibration import Calibration

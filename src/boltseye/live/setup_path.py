@@ -6,7 +6,7 @@ Its results are in the calibration file, and its work in progress is in setup.js
 import json
 import math
 import threading
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from typing import Any
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
+from boltseye.live.check import Target, after_check
 from boltseye.live.frames import Frame
 from boltseye.live.guide import Guide, require_thickness
 from boltseye.live.head import Head
@@ -22,7 +23,6 @@ from boltseye.live.store import Store
 from boltseye.live.teaching import MARKS, Teaching
 from boltseye.metrology.board import Board
 from boltseye.metrology.calibration import Calibration
-from boltseye.metrology.machine import TOLERANCE_MM
 from boltseye.metrology.report import draw_report
 from boltseye.metrology.sheet import RULER_MM
 from boltseye.metrology.sheet_fit import calibrate_on_sheet, with_sheet
@@ -31,9 +31,7 @@ from boltseye.text_files import read_json
 
 VERSION = 1
 MAX_FILE_BYTES = 20_000_000  # forty views of the default board take 100 kB
-MAX_CHECK_MISS_MM = 2 * TOLERANCE_MM  # the eye errs once in teaching, and once more in checking
 SPOILING = (Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE)
-FAR_SHARE = 0.3  # of the picture's longer side
 ONE_MORE = "that part is right, but a turned camera leaves one spot in place; check another one, far from it"
 
 
@@ -43,15 +41,6 @@ class Step(StrEnum):
     TEACH = "teach"
     CHECK = "check"
     DONE = "done"
-
-
-@dataclass(frozen=True)
-class Target:
-    """The spot that the check is about."""
-
-    pixel: tuple[float, float]
-    machine_mm: tuple[float, float]
-    seen_since_bump: bool = False  # so the check can show that the camera has not moved after all
 
 
 class SetupPath:
@@ -221,20 +210,12 @@ class SetupPath:
 
     def aim_at_part(self, track_id: int) -> None:
         require_taught(self.calibration)
-        sight = self._loop.current()
-        part = sight.part(track_id)
-        if part.x_mm is None or part.y_mm is None:
-            raise UserError("that part has no millimetres; choose one nearer the middle")
-        bumped = bool(sight.scene and sight.scene.pause == Pause.CAMERA_MOVED)
-        self._aim(Target(part.outline[:2], (part.x_mm, part.y_mm), bumped))
+        self._aim(Target.at_part(self._loop.current(), track_id))
 
     def aim_at_mark(self, mark: int) -> None:
         require_taught(self.calibration)
         calibration = self._require_mark(mark)
-        mark_mm = self.teaching.marks_mm(calibration)[mark]
-        column, row = calibration.camera.project(mark_mm) + 0.5
-        x_mm, y_mm = calibration.to_machine(mark_mm[:2]).tolist()
-        self._aim(Target((column, row), (x_mm, y_mm)))
+        self._aim(Target.at_mark(calibration, self.teaching.marks_mm(calibration)[mark]))
 
     def confirm_target(self, typed_mm: tuple[float, float] | None = None) -> None:
         """The tip is now truly over the target. If it had far to go, the machine's frame is dropped."""
@@ -245,18 +226,16 @@ class SetupPath:
         with self._lock:
             require_taught(self.calibration)
             self._require_unmoved(Pause.CAMERA_MOVED if target.seen_since_bump else None)
-            calibration = self._require_calibration()
-            worst_mm = round(max(miss_mm, calibration.check_miss_mm or 0), 3)
-            if miss_mm > MAX_CHECK_MISS_MM:
-                calibration = replace(calibration, machine_from_plane=np.eye(2, 3), touched=False)
+            checked = after_check(self._require_calibration(), miss_mm)
+            if not checked.taught:
                 self.teaching = Teaching()
             elif target.seen_since_bump:
-                self._require_second_part(target, calibration)
-            self._adopt(replace(calibration, check_miss_mm=worst_mm))
+                self._require_second_part(target, checked)
+            self._adopt(checked)
 
     def _require_second_part(self, target: Target, calibration: Calibration) -> None:
         first = self._first_part
-        if not first or math.dist(first.pixel, target.pixel) < FAR_SHARE * max(calibration.camera.image_size):
+        if not first or not target.is_far_from(first, calibration):
             self._first_part = target
             self.target = None
             raise UserError(ONE_MORE)
