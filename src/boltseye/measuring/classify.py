@@ -125,25 +125,16 @@ class Classifier:
         other_symmetry = (chances * (self._periods_deg != periods_deg[:, None])).sum(axis=1)
         is_bare = np.array([kind.is_bare_family for kind in kinds])
         has_heading = (periods_deg > 0) & ~readings.upended & ~(is_bare & (other_symmetry > MIN_RIVAL_CHANCE))
-        has_size = np.array([match.proven for match in matches], bool)
-        misfits = ~has_size & (fits is not None)
-        has_height = ~readings.upended & (
-            readings.stacked < np.where(misfits, MAX_STACKED_WITHOUT_SIZE, MAX_STACKED)
-        )
-        is_nut = np.array([kind.family == "nut" for kind in kinds], bool)
-        is_thin = np.array([match.height_mm < TALLEST_LOW_MM for match in matches], bool)
-        is_low = is_nut & is_thin & has_size & (readings.stacked < MAX_STACKED_IF_LOW)
 
         scores = detections.scores
+        provisional = self._are_provisional(detections)
         if self._provisional:
             false_alarm = 1 - scores * readings.is_part
+            has_size = np.array([match.proven for match in matches])
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
-            provisional = self._are_provisional(detections)
             scores = np.where(provisional, 1 - false_alarm, scores)
-            is_washer = np.array([kind.family == "washer" for kind in kinds], bool)
-            may_be_a_ring = provisional & is_washer & (scores < SURE_WASHER_SCORE)
-            is_low |= may_be_a_ring & has_height
-            has_height &= ~may_be_a_ring
+        is_doubtful = provisional & (scores < SURE_WASHER_SCORE)
+        has_height, is_low = _judge_heights(kinds, matches, readings, is_doubtful, measured=fits is not None)
         labels = self._labels(detections)
         return Verdicts(kinds, shapes, matches, labels, scores, has_heading, has_height, is_low)
 
@@ -193,6 +184,26 @@ class Classifier:
             table = [[theirs.covers(ours) for ours in self.kinds] for theirs in detector_kinds]
             self._covering[detector_kinds] = np.array(table)
         return self._covering[detector_kinds]
+
+
+def _judge_heights(
+    kinds: tuple[Kind, ...],
+    matches: tuple[Match, ...],
+    readings: Readings,
+    is_doubtful: np.ndarray,
+    measured: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """(N,) whether each part's height is known, and (N,) whether it is low even if not."""
+    has_size = np.array([match.proven for match in matches], bool)
+    most_stacked = np.where(~has_size & measured, MAX_STACKED_WITHOUT_SIZE, MAX_STACKED)
+    rests_alone = ~readings.upended & (readings.stacked < most_stacked)
+
+    is_nut = np.array([kind.family == "nut" for kind in kinds], bool)
+    is_thin = np.array([match.height_mm < TALLEST_LOW_MM for match in matches], bool)
+    is_low_nut = is_nut & is_thin & has_size & (readings.stacked < MAX_STACKED_IF_LOW)
+
+    may_be_a_ring = is_doubtful & np.array([kind.family == "washer" for kind in kinds], bool)
+    return rests_alone & ~may_be_a_ring, is_low_nut | (rests_alone & may_be_a_ring)
 
 
 def _named(likeliest: Kind, chance: float) -> Kind:
