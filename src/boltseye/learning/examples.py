@@ -53,7 +53,8 @@ class Learned:
 
     def lacking(self, examples: Sequence[Example]) -> list[Example]:
         """Those of the examples that it does not hold yet."""
-        held = {json.dumps(_record(example)) for example in self.examples}
+        names = {example.name for example in examples}
+        held = {json.dumps(_record(example)) for example in self.examples if example.name in names}
         return [example for example in examples if json.dumps(_record(example)) not in held]
 
     def without(self, name: str) -> Self:
