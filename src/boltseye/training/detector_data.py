@@ -1,5 +1,6 @@
 """The detector's examples: rendered scenes and labelled photos, and what each grid cell should answer."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,6 +18,8 @@ from boltseye.parts.names import fold
 from boltseye.training.stream import Batch, Pool, recolour
 
 SIDE_PX = 320
+THUMBNAIL_PX = 128  # the search for a scale also shows the network whole photos this small
+THUMBNAILS_EVERY = 8  # batches
 GOOD_WIDTHS_PX = (16, 60)
 
 
@@ -103,11 +106,13 @@ def _mirrored(example: LabelledImage, rng: np.random.Generator, keep_hues: bool 
     for axis in np.flatnonzero(rng.random(2) < 0.5):
         image = cv2.flip(image, 1 - int(axis))
         linear[axis] *= -1
-    return moved(example, linear, (1 - linear.sum(axis=1)) * SIDE_PX / 2, recolour(image, rng, keep_hues))
+    return moved(example, linear, (1 - linear.sum(axis=1)) * len(image) / 2, recolour(image, rng, keep_hues))
 
 
 def _cut_from(photo: LabelledImage, rng: np.random.Generator) -> LabelledImage:
     """A square from around one of the photo's parts, at a random scale."""
+    if photo.image.shape[:2] == (SIDE_PX, SIDE_PX):
+        return photo
     size = np.array(photo.image.shape[1::-1])
     scale, middle_px = rng.lognormal(-0.2, 0.3), rng.uniform(0, size)
     if len(photo.boxes) and rng.random() < 0.85:
@@ -148,7 +153,7 @@ def _resized(example: LabelledImage, side_px: int) -> LabelledImage:
 
 def cell_targets(example: LabelledImage) -> tuple[np.ndarray, np.ndarray, Batch]:
     """Each cell's wanted score and its weight, and the answers wanted of the cells near a part's middle."""
-    steps_px = (np.arange(SIDE_PX // CELL_PX, dtype=np.float32) + 0.5) * CELL_PX
+    steps_px = (np.arange(len(example.image) // CELL_PX, dtype=np.float32) + 0.5) * CELL_PX
     cells_px = np.stack(np.meshgrid(steps_px, steps_px), axis=-1).reshape(-1, 2)
     upright = np.column_stack([example.boxes, np.zeros(len(example.boxes))])
     shapes = np.where(np.isnan(example.outlines[:, :1]), upright, example.outlines).astype(np.float32)
@@ -194,11 +199,16 @@ class DetectorData:
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
         makers, shares = zip(*self._makers(), strict=True)
+        thumbnail_maker = self._thumbnail_maker()
 
         def rendered() -> LabelledImage:
             scene = makers[rng.choice(len(makers), p=shares)].scene(rng)
             example = example_of(scene.image, scene.labels(), self.kinds, complete=True)
             return _resized(example, USUAL_SIDE_PX if self.scenes.camera else SIDE_PX)
+
+        def thumbnail() -> LabelledImage:
+            scene = thumbnail_maker.scene(rng)
+            return example_of(scene.image, scene.labels(), self.kinds, complete=True)
 
         def photographed() -> LabelledImage:
             sample = self.photos[int(rng.integers(len(self.photos)))]
@@ -208,13 +218,22 @@ class DetectorData:
         # A larger batch means a faster machine, on which rendering is the slow part.
         scenes = Pool(rendered, 3000, 6 if self.batch_size <= 16 else 12, rng)
         photos = Pool(photographed, 300, 6, rng)
+        thumbnails = Pool(thumbnail, 1000, 6, rng)
         has_labels = any(kind.label for kind in self.kinds)
-        while True:
+        for number in itertools.count(1):
+            if number % THUMBNAILS_EVERY == 0:
+                yield _batch([_mirrored(thumbnails.draw(), rng) for _ in range(4 * self.batch_size)])
+                continue
             is_photo = rng.random(self.batch_size) < self.photo_share
             examples = [photos.draw() if it else scenes.draw() for it in is_photo]
-            examples = [x if x.image.shape[:2] == (SIDE_PX, SIDE_PX) else _cut_from(x, rng) for x in examples]
+            examples = [_cut_from(example, rng) for example in examples]
             keep_hues = is_photo & has_labels  # colour may be all that tells two labels apart
             yield _batch([_mirrored(one, rng, keep) for one, keep in zip(examples, keep_hues, strict=True)])
+
+    def _thumbnail_maker(self) -> SceneMaker:
+        """A part that fills the picture; or none, and a whole bench of other things."""
+        size = THUMBNAIL_PX, THUMBNAIL_PX
+        return replace(self.scenes, size=size, camera=None, shank_px=(6, 44), most_parts=4, empty_share=0.35)
 
     def _makers(self) -> list[tuple[SceneMaker, float]]:
         """Each sort of scene, and its share."""

@@ -206,14 +206,19 @@ class GaugeData:
         makers, shares = zip(*self._makers(), strict=True)
         while True:
             maker = makers[rng.choice(len(makers), p=shares)]
-            scene = maker.scene(rng)
-            for part in scene.parts[:20]:
-                if part.visible > MIN_VISIBLE and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
-                    yield _cut_out(_subject(part, scene.image, scene.camera, rng))
-            is_mined = not scene.parts or (maker.variety == self.scenes.variety and rng.random() < 0.5)
-            for outline in self._false_alarms(scene)[:5] if is_mined else self._other_things(scene, rng)[:1]:
-                post = views_at(scene.camera, np.array([outline[:2]]))[1][0]
-                yield _cut_out(Subject(scene.image, outline, post=post))
+            is_cluttered = maker.variety == self.scenes.variety
+            yield from self._subjects_in(maker.scene(rng), is_cluttered, rng)
+
+    def _subjects_in(
+        self, scene: RenderedScene, is_cluttered: bool, rng: np.random.Generator
+    ) -> Iterator[Subject]:
+        for part in scene.parts[:20]:
+            if part.visible > MIN_VISIBLE and max(part.box[2:]) > 7 and rng.random() < _wanted(part):
+                yield _cut_out(_subject(part, scene.image, scene.camera, rng))
+        is_mined = not scene.parts or (is_cluttered and rng.random() < 0.5)
+        for outline in self._false_alarms(scene)[:5] if is_mined else self._other_things(scene, rng)[:1]:
+            post = views_at(scene.camera, np.array([outline[:2]]))[1][0]
+            yield _cut_out(Subject(scene.image, outline, post=post))
 
     def _false_alarms(self, scene: RenderedScene) -> list[Outline]:
         found = self.detector.detect(scene.image, 0.12, 0.4)

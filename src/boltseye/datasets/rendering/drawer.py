@@ -13,6 +13,7 @@ from boltseye.datasets.rendering.renderer import Placement
 from boltseye.datasets.rendering.shading import Finish
 from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue, Spec
+from boltseye.parts.kinds import Kind
 
 Generator = np.random.Generator
 # How often a kind is drawn, if not 1. Where a picture cannot tell two kinds apart, networks go by this.
@@ -60,8 +61,10 @@ class Drawer:
         stacking: float,
         mixed_share: float,
     ) -> None:
-        kinds = list(dict.fromkeys(spec.kind for spec in catalogue.specs))
-        self._shelves = [Shelf([spec for spec in catalogue.specs if spec.kind == kind]) for kind in kinds]
+        kinds: dict[Kind, list[Spec]] = {}
+        for spec in catalogue.specs:
+            kinds.setdefault(spec.kind, []).append(spec)
+        self._shelves = [Shelf(specs) for specs in kinds.values()]
         self._shares = np.array([(SHARES | shares).get(kind.name, 1.0) for kind in kinds])
         self._shares /= self._shares.sum()
         self._variety = variety

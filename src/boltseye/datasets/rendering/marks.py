@@ -132,24 +132,16 @@ def _blocks(ground: np.ndarray, rng: Generator) -> None:
     cv2.warpAffine(marker, transform, ground.shape[1::-1], dst=ground, borderMode=cv2.BORDER_TRANSPARENT)
 
 
-def _spanner(ground: np.ndarray, rng: Generator) -> None:
-    """A flat bar with a ring or a jaw at each end: the tool that looks most like a screw or a washer."""
-    half_px = rng.lognormal(1.7, 0.45)  # half the bar's width
-    turn_rad = rng.uniform(0, 2 * np.pi)
-    along = np.array([np.cos(turn_rad), np.sin(turn_rad)])
-    ends_px = _spot(ground, rng) + np.outer((-1, 1), along) * half_px * rng.uniform(6, 14)
-    mask = np.zeros(ground.shape[:2], np.uint8)
-    _stroke(mask, ends_px, (255,), 2 * half_px)
-    for end_px, outwards in zip(ends_px, (-along, along), strict=True):
-        head_px = half_px * rng.uniform(3.2, 5)
-        _stroke(mask, np.array([end_px, end_px]), (255,), head_px)
-        jaw_px = head_px * (outwards + rng.normal(0, 0.2, 2)) * (rng.random() < 0.6)
-        _stroke(mask, np.array([end_px, end_px + jaw_px]), (0,), head_px * rng.uniform(0.45, 0.7))
-    rounded = cv2.blur(mask, (3, 3)).astype(np.float32)
-    edge_light = rng.normal(0, 0.4) * (np.roll(rounded, 1, axis=rng.integers(2)) - rounded)
-    steel = (rng.uniform(40, 230) + edge_light).clip(0, 255).astype(np.uint8)
-    share = mask.astype(np.float32) / 255
-    ground[:] = cv2.blendLinear(cv2.cvtColor(steel, cv2.COLOR_GRAY2BGR), ground, share, 1 - share)
+def _flakes(ground: np.ndarray, rng: Generator) -> None:
+    """Chipboard, straw or terrazzo: slivers in other shades of the surface's own colour."""
+    colour = np.array(cv2.mean(ground)[:3])
+    length_px = rng.lognormal(3.5, 0.6)
+    contrast = rng.uniform(0.05, 0.35)
+    for _ in range(rng.integers(30, 200)):
+        sides_px = length_px * rng.lognormal(0, 0.6), length_px * rng.lognormal(-2, 0.9)
+        corners = cv2.boxPoints((tuple(_spot(ground, rng)), sides_px, rng.uniform(0, 180)))
+        shade = 255 * (colour / 255) ** rng.lognormal(0, 1.5 * contrast)
+        cv2.fillConvexPoly(ground, corners.astype(np.int32), shade.tolist(), cv2.LINE_AA)
 
 
 MARKS: tuple[Callable[[np.ndarray, Generator], None], ...] = (
@@ -162,5 +154,5 @@ MARKS: tuple[Callable[[np.ndarray, Generator], None], ...] = (
     _holes,
     specks,
     _blocks,
-    _spanner,
+    _flakes,
 )

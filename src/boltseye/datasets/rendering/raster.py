@@ -146,25 +146,82 @@ def count_faces(faces: np.ndarray, total: int) -> np.ndarray:
 
 
 @compiled
-def resolve(faces: np.ndarray, colours: np.ndarray, stains: np.ndarray, picture: np.ndarray) -> None:
-    """Average the samples of each pixel over the ground in `picture`.
-
-    A face has two colours, clean and stained, and the tiled map `stains` blends them.
-    """
+def clear_under(faces: np.ndarray, picture: np.ndarray) -> None:
+    """Take out of each pixel of the ground the share of its samples that faces cover."""
     samples = faces.shape[0] // picture.shape[0]
-    share = np.float32(1 / samples**2)
     for y in range(picture.shape[0]):
         for x in range(picture.shape[1]):
-            blue = green = red = covered = np.float32(0)
+            bare = 0
             for row in range(y * samples, (y + 1) * samples):
                 for column in range(x * samples, (x + 1) * samples):
-                    face = faces[row, column]
-                    if face:
-                        stain = stains[y % stains.shape[0], x % stains.shape[1]]
-                        blue += colours[face, 0] + stain * colours[face, 3]
-                        green += colours[face, 1] + stain * colours[face, 4]
-                        red += colours[face, 2] + stain * colours[face, 5]
-                        covered += share
-            if covered:
-                for channel, value in enumerate((blue, green, red)):
-                    picture[y, x, channel] = picture[y, x, channel] * (1 - covered) + value * share
+                    bare += faces[row, column] == 0
+            for channel in range(3):
+                picture[y, x, channel] *= bare / samples**2
+
+
+@compiled
+def light_past_others(
+    faces: np.ndarray,
+    depths: np.ndarray,
+    own_faces: tuple[int, int],
+    pixel: tuple[int, int],
+    rays: np.ndarray,
+) -> float:
+    """The share of the light that other meshes let through to this sample, by what the camera sees of them.
+
+    A ray is its whole run in x, in y and in depth, and its share of the light.
+    """
+    height, width = faces.shape
+    x, y = pixel
+    left = 1.0
+    for ray in range(len(rays)):
+        for along in (0.04, 0.12, 0.25, 0.45, 0.7, 1.0):
+            column = int(x + 0.5 + along * rays[ray, 0])
+            row = int(y + 0.5 + along * rays[ray, 1])
+            if not (0 <= column < width and 0 <= row < height):
+                break
+            face = faces[row, column]
+            is_other = face > 0 and not own_faces[0] <= face < own_faces[1]
+            if is_other and depths[row, column] < depths[y, x] + along * rays[ray, 2]:
+                left -= rays[ray, 3]
+                break
+    return left
+
+
+@compiled
+def paint_faces(
+    faces: np.ndarray,
+    depths: np.ndarray,
+    own_faces: tuple[int, int],
+    window: tuple[int, int, int, int],
+    colours: np.ndarray,
+    rays: np.ndarray,
+    texture: tuple[np.ndarray, np.ndarray, float],
+    picture: np.ndarray,
+) -> None:
+    """Add one mesh's samples to the pixels of `picture` within `window`: left, top, right and bottom.
+
+    A face has two colours, clean and stained. `texture` is a tiled map of stains and of grain,
+    the (2, 3) map from pixels to it, and the contrast of the grain.
+    """
+    samples = faces.shape[0] // picture.shape[0]
+    blotches, to_map, grain = texture
+    side = len(blotches)
+    for y in range(window[1], window[3]):
+        for x in range(window[0], window[2]):
+            gain = stain = -1.0  # worked out once for each pixel that needs them
+            for row in range(y * samples, (y + 1) * samples):
+                for column in range(x * samples, (x + 1) * samples):
+                    if not own_faces[0] <= faces[row, column] < own_faces[1]:
+                        continue
+                    if stain < 0:
+                        u = int(to_map[0, 0] * x + to_map[0, 1] * y + to_map[0, 2]) % side
+                        v = int(to_map[1, 0] * x + to_map[1, 1] * y + to_map[1, 2]) % side
+                        stain = blotches[v, u, 0]
+                        gain = math.exp(grain * (blotches[v, u, 1] - 0.4)) / samples**2
+                        gain *= light_past_others(faces, depths, own_faces, (column, row), rays)
+                    face = faces[row, column] - own_faces[0]
+                    for channel in range(3):
+                        picture[y, x, channel] += gain * (
+                            colours[face, channel] + stain * colours[face, 3 + channel]
+                        )

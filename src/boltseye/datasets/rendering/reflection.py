@@ -79,7 +79,7 @@ def shade(
     Metal mirrors the room above it, and below it `ground`: the plane with its shadows.
     `ground_from_plane` is the (2, 3) map from millimetres to its pixels; `under` is its bare colour here.
     """
-    colour, roughness, metal, insert, stain, stained, waviness_rad = finish
+    colour, roughness, metal, insert, stain, stained, waviness_rad, filled, _, _ = finish
     lamps, rooms, room_turn_rad, bounce, glow = lighting
     room = rooms[np.abs(np.log(np.array(ROOM_BLURS_RAD) / roughness)).argmin()]
     room_share = 1 - lamps[:, 3].sum()
@@ -116,6 +116,7 @@ def shade(
         is_insert = rings[row, INSERT] > 0
         metallic = 0.0 if is_insert else metal
         openness = rings[row, OPENNESS] * (1.0 if facing > 0 else 0.5)
+        openness += filled * (1 - openness)
         glare = _glare(rx, ry, rz, roughness, lamps)
         scattered = _scattered(nx, ny, nz, lamps) * (1 - glow)
         grazing = (1 - abs(facing)) ** 5 * max(1 - 2 * roughness, 0.1)

@@ -18,6 +18,9 @@ from boltseye.parts.catalogue import Spec
 
 UNIT_STEPS_MM = np.array([(0, 0, 0), (1, 0, 0), (0, 1, 0)])
 SHADOW_STEP_PX = 2  # shadows are soft, so they are drawn at half the resolution
+RAY_STEP = 3  # parts shade each other by every third ray
+NEIGHBOUR_PX = 12
+SHADOW_ON_METAL = 0.8  # it also mirrors what shades it
 LINEAR_FROM_BYTE = (np.arange(256, dtype=np.float32) / 255) ** 2  # a gamma of two is close enough, and fast
 
 
@@ -98,6 +101,7 @@ class _Mesh:
     image_from_plane: np.ndarray  # (2, 3), true near this part
     faces: slice  # its face numbers
     covered: int  # samples inside the picture
+    window: tuple[int, int, int, int]  # left, top, right and bottom of its pixels
 
 
 def render(
@@ -107,14 +111,16 @@ def render(
 
     The result is linear light, for `sensor.develop`. `samples` is per pixel along each axis.
     """
-    faces, meshes = _rasterise(camera, placements, samples)
-    picture = cv2.multiply(cv2.LUT(ground, LINEAR_FROM_BYTE), _shadows(camera, meshes, lighting))
+    faces, depths, meshes = _rasterise(camera, placements, samples)
+    shadowed = cv2.multiply(cv2.LUT(ground, LINEAR_FROM_BYTE), _shadows(camera, meshes, lighting))
+    picture = shadowed.copy()
+    raster.clear_under(faces, picture)
 
-    face_count = meshes[-1].faces.stop if meshes else 1
-    seen = raster.count_faces(faces, face_count)
-    colours = np.empty((face_count, 6), np.float32)
+    seen = raster.count_faces(faces, meshes[-1].faces.stop if meshes else 1)
     light = (lighting.lamps, lighting.room, lighting.room_turn_rad, lighting.bounce, lighting.glow)
+    rays = _rays_to_the_light(lighting)
     for mesh in meshes:
+        colours = np.empty((mesh.faces.stop - mesh.faces.start, 6), np.float32)
         shade(
             mesh.vertices_mm,
             mesh.placement.solid.rings,
@@ -122,19 +128,28 @@ def render(
             camera.position_mm,
             tuple(vars(mesh.placement.finish).values()),
             light,
-            picture,
+            shadowed,
             mesh.image_from_plane,
             _colour_under(mesh, ground),
-            colours[mesh.faces],
+            colours,
         )
-    raster.resolve(faces, colours, _stains(), picture)
+        raster.paint_faces(
+            faces,
+            depths,
+            (mesh.faces.start, mesh.faces.stop),
+            mesh.window,
+            colours,
+            _rays_past_neighbours(mesh, meshes, rays, camera, samples),
+            _texture(mesh),
+            picture,
+        )
     return picture, [_drawn(mesh, int(seen[mesh.faces].sum()), camera) for mesh in meshes]
 
 
 def _rasterise(
     camera: Camera, placements: Sequence[Placement], samples: int
-) -> tuple[np.ndarray, list[_Mesh]]:
-    """The number of the nearest face at each sample; 0 is the ground."""
+) -> tuple[np.ndarray, np.ndarray, list[_Mesh]]:
+    """The number of the nearest face at each sample, and its depth. Face 0 is the ground."""
     width, height = camera.image_size
     faces = np.zeros((height * samples, width * samples), np.int32)
     owners = np.zeros(faces.shape, np.int32)
@@ -158,9 +173,11 @@ def _rasterise(
         covered = raster.draw_faces(points, ranges_mm, is_open, first_face, depths, faces, owners)
 
         numbers = slice(first_face, first_face + (len(body.rings) - 1) * segments)
-        meshes.append(_Mesh(placement, vertices_mm, vertices_px, image_from_plane, numbers, covered))
+        x, y, across, down = cv2.boundingRect(vertices_px.reshape(-1, 2).astype(np.float32))
+        window = max(x, 0), max(y, 0), min(x + across, width), min(y + down, height)
+        meshes.append(_Mesh(placement, vertices_mm, vertices_px, image_from_plane, numbers, covered, window))
         first_face = numbers.stop
-    return faces, meshes
+    return faces, depths, meshes
 
 
 def _shadows(camera: Camera, meshes: list[_Mesh], lighting: Lighting) -> np.ndarray:
@@ -178,8 +195,47 @@ def _shadows(camera: Camera, meshes: list[_Mesh], lighting: Lighting) -> np.ndar
         raster.cast_shadows(feet, coarse_mm[..., 2].copy(), shifts, blocked)
     softness = 0.5 + 2 * lighting.lamps[:, 4].mean()
     light = cv2.GaussianBlur(raster.light_left(blocked, shares), (0, 0), softness)
-    light = cv2.resize(light, None, fx=SHADOW_STEP_PX, fy=SHADOW_STEP_PX)[:height, :width]
-    return cv2.cvtColor(light, cv2.COLOR_GRAY2BGR)
+    tinted = cv2.merge([np.maximum(light, 0) ** np.float32(power) for power in lighting.shadow_tint])
+    return cv2.resize(tinted, None, fx=SHADOW_STEP_PX, fy=SHADOW_STEP_PX)[:height, :width]
+
+
+def _rays_to_the_light(lighting: Lighting) -> np.ndarray:
+    """(N, 4): a few of them, as the way to go for each millimetre of height, and a share of the light."""
+    shifts_mm, shares = lighting.shadow_rays()
+    rays = np.column_stack([-shifts_mm, np.ones(len(shares)), shares])[::RAY_STEP]
+    rays[:, 3] *= SHADOW_ON_METAL * shares.sum() / (rays[:, 3].sum() + 1e-9)
+    return rays
+
+
+def _rays_past_neighbours(
+    mesh: _Mesh, meshes: list[_Mesh], rays: np.ndarray, camera: Camera, samples: int
+) -> np.ndarray:
+    """Those rays as `raster.light_past_others` takes them: up to the top of the tallest neighbour, if any."""
+    left, top, right, bottom = mesh.window
+    neighbours = [
+        other
+        for other in meshes
+        if other is not mesh
+        and other.window[0] < right + NEIGHBOUR_PX
+        and other.window[1] < bottom + NEIGHBOUR_PX
+        and other.window[2] > left - NEIGHBOUR_PX
+        and other.window[3] > top - NEIGHBOUR_PX
+    ]
+    if not neighbours:
+        return rays[:0]
+    runs_mm = rays[:, :3] * max(other.vertices_mm[..., 2].max() for other in neighbours)
+    foot_mm = np.array([mesh.placement.x_mm, mesh.placement.y_mm, 0])
+    points = camera.project(np.vstack([foot_mm, foot_mm + runs_mm])) * samples
+    return np.column_stack([points[1:] - points[0], runs_mm @ camera.rotation[2], rays[:, 3]])
+
+
+def _texture(mesh: _Mesh) -> tuple[np.ndarray, np.ndarray, float]:
+    """As `raster.paint_faces` takes it. It moves and turns with the part."""
+    placement = mesh.placement
+    foot_px = mesh.image_from_plane @ (placement.x_mm, placement.y_mm, 1)
+    linear = _about_z(math.radians(placement.heading_deg))[:2, :2] / np.array([placement.finish.blotch_px]).T
+    start = 1000 * placement.solid.axis_mm  # any number that differs between parts
+    return _blotches(), np.column_stack([linear, start - linear @ foot_px]), placement.finish.grain
 
 
 def _colour_under(mesh: _Mesh, ground: np.ndarray) -> np.ndarray:
@@ -215,10 +271,11 @@ def _plain_body(spec: Spec) -> Body:
 
 
 @cache
-def _stains() -> np.ndarray:
-    """Blotches of several sizes, from 0 to 1."""
+def _blotches() -> np.ndarray:
+    """Two maps of blotches of several sizes, from 0 to 1."""
     rng = np.random.default_rng(0)
     layers = [
-        cv2.resize(rng.normal(size=(n, n)), (331, 331), interpolation=cv2.INTER_CUBIC) for n in (20, 60, 200)
+        cv2.resize(rng.normal(size=(n, n, 2)), (331, 331), interpolation=cv2.INTER_CUBIC)
+        for n in (20, 60, 200)
     ]
     return np.clip(0.4 + 0.2 * sum(layers), 0, 1).astype(np.float32)

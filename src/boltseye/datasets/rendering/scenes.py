@@ -12,14 +12,14 @@ from boltseye.datasets.rendering.drawer import Drawer
 from boltseye.datasets.rendering.renderer import Drawn, render
 from boltseye.datasets.rendering.sensor import Sensor, develop
 from boltseye.datasets.rendering.shading import Lighting
-from boltseye.datasets.rendering.surfaces import as_bright_as, light_box, paper, random_surface
+from boltseye.datasets.rendering.surfaces import as_bright_as, light_box, overshadowed, paper, random_surface
 from boltseye.datasets.samples import Label
 from boltseye.detection.outlines import outline_of
 from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue
 
 MIN_VISIBLE = 0.4  # a part showing less counts neither way
-MIN_SALIENCE = 22  # nor does one so faint: taught to find it, a network would see parts in every texture
+MIN_SALIENCE = 18  # nor does one so faint: taught to find it, a network would see parts in every texture
 CLEAR_SHANK_PX = 11  # smaller parts get plainer surfaces and sharper pictures, or they could not be seen
 
 
@@ -79,7 +79,7 @@ class SceneMaker:
             if placements and rng.random() < self.camouflaged_share * math.sqrt(self.variety):
                 ground = as_bright_as(ground, placements[-1].finish.colour, rng)
         light, drawn = render(camera, placements, ground, lighting)
-        sensor = Sensor.random(rng, self.variety * clarity)
+        sensor = Sensor.random(rng, self.variety * math.sqrt(clarity))
         if self.on_paper:
             exposure = rng.lognormal(-0.05, 0.15)
             sensor = replace(
@@ -88,7 +88,8 @@ class SceneMaker:
         if rng.random() < 0.3 * self.variety:  # automatic exposure: on a dark table, parts burn out
             wanted = 0.25 / (np.mean(cv2.mean(light)[:3]) + 0.01)
             sensor = replace(sensor, exposure=sensor.exposure * max(wanted, 1) ** rng.uniform(0.3, 1))
-        image = develop(light, sensor, rng)
+        is_overshadowed = rng.random() < 0.12 * self.variety
+        image = develop(overshadowed(light, rng) if is_overshadowed else light, sensor, rng)
 
         drawn = [thing for thing in drawn if len(thing.hull_px) > 2]
         parts = [

@@ -19,6 +19,7 @@ class Sensor:
     colour_blur_px: int = 1  # noise reduction smears colour much further than brightness
     halo_px: int = 3  # the width of what sharpening compares each pixel with
     s_curve: float = 0.0  # from 0 to 1: the contrast that a phone adds to the middle greys
+    smoothing: float = 0.0  # grey levels: noise reduction wipes out fainter detail than this
 
     @classmethod
     def random(cls, rng: np.random.Generator, harshness: float = 1.0) -> Self:
@@ -35,6 +36,7 @@ class Sensor:
             colour_blur_px=int(rng.choice([1, 1, 1, 3, 5, 7])),
             halo_px=int(rng.choice([5, 5, 7, 11, 21])) if has_wide_halo else 3,
             s_curve=rng.random() * (rng.random() < 0.4 * harshness),
+            smoothing=rng.uniform(6, 25) * (rng.random() < 0.2 * harshness),
         )
 
 
@@ -57,6 +59,8 @@ def develop(light: np.ndarray, sensor: Sensor, rng: np.random.Generator) -> np.n
         smeared = cv2.blur(cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb), (sensor.colour_blur_px,) * 2)
         smeared[..., 0] = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
         picture = cv2.cvtColor(smeared, cv2.COLOR_YCrCb2BGR)
+    if sensor.smoothing:
+        picture = cv2.bilateralFilter(picture, 5, 3 * sensor.smoothing, 1.5)
     if sensor.s_curve:
         greys = np.linspace(0, 1, 256)
         curve = greys + sensor.s_curve * (greys * greys * (3 - 2 * greys) - greys)

@@ -42,6 +42,9 @@ class Finish:
     stain: Colour = RUST
     stained: float = 0.0
     waviness_rad: float = 0.0  # how far stamped and forged faces are from flat
+    filled: float = 0.0  # from 0 to 1: bright metal passes light on, into its own threads and bores
+    grain: float = 0.0  # the contrast of its pits and brush marks
+    blotch_px: tuple[float, float] = (1.0, 1.0)  # the size of the finest of those, along and across
 
     @classmethod
     def named(cls, name: str) -> Self:
@@ -65,7 +68,12 @@ class Finish:
             stain = tuple(colour * rng.choice([0.3, 0.3, 0.6]) + rng.choice([0, 0, 0.15]))  # dirt or scuffs
             stained = rng.uniform(0, 0.7) * wear * (rng.random() < 0.6)
         waviness_rad = wear * rng.exponential(0.05) * (rng.random() < 0.7)
-        return cls(tuple(colour), roughness, metal, insert, stain, stained, waviness_rad)
+        filled = rng.random() * colour.mean() * (rng.random() < 0.6)
+        grain = wear * rng.exponential(0.25) * (rng.random() < 0.6)
+        blotch_px = tuple(rng.lognormal(0, 0.5) * rng.lognormal(0, 0.6, 2))
+        return cls(
+            tuple(colour), roughness, metal, insert, stain, stained, waviness_rad, filled, grain, blotch_px
+        )
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,7 @@ class Lighting:
     bounce: float = 0.0  # how much of the table's colour the room takes on
     shadow: float = 1.0  # its depth; light off the parts and the table fills it in
     glow: float = 0.0  # the share of the plane's brightness that comes from under it, as on a light box
+    shadow_tint: Colour = (1.0, 1.0, 1.0)  # its depth in each colour: lamps and daylight differ
 
     @classmethod
     def random(
@@ -105,6 +114,7 @@ class Lighting:
             room_turn_rad=rng.uniform(0, 2 * np.pi),
             bounce=0.7 * rng.random() ** 3,
             shadow=min(rng.uniform(0.1, 2), 1),
+            shadow_tint=tuple(rng.lognormal(0, 0.15 * rng.random()) ** np.array([-1.0, 0.0, 1.0])),
         )
 
     @classmethod

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from boltseye.datasets.rendering.marks import MARKS, paint, random_ink, scratches, specks
+from boltseye.datasets.rendering.tools import tools
 from boltseye.images import find_images, read_image
 
 Generator = np.random.Generator
@@ -58,6 +59,8 @@ def random_surface(
         MARKS[rng.integers(len(MARKS))](marked, rng)
         strength = min(rng.uniform(0.35, 1.3), 1)
         ground = cv2.addWeighted(marked, strength, ground, 1 - strength, 0)
+    if rng.random() < 0.14 * marks:
+        tools(ground, rng)
     return _unevenly_lit(ground, rng)
 
 
@@ -88,6 +91,15 @@ def as_bright_as(ground: np.ndarray, colour: tuple[float, ...], rng: Generator) 
     return cv2.convertScaleAbs(ground, alpha=wanted / (np.mean(cv2.mean(ground)[:3]) + 1))
 
 
+def overshadowed(light: np.ndarray, rng: Generator) -> np.ndarray:
+    """The soft shadow of a hand or a phone, over the surface and the parts alike."""
+    cells = int(rng.choice([8, 16, 48]))
+    outline = cv2.convexHull(rng.uniform(-0.3 * cells, 1.3 * cells, (5, 2)).astype(np.int32))
+    gains = np.ones((cells, cells, 3), np.float32)
+    cv2.fillConvexPoly(gains, outline, (rng.uniform(0.35, 0.85) * rng.lognormal(0, 0.05, 3)).tolist())
+    return light * cv2.resize(cv2.blur(gains, (3, 3)), light.shape[1::-1])
+
+
 def _unevenly_lit(ground: np.ndarray, rng: Generator) -> np.ndarray:
     corners = rng.normal(128, rng.uniform(0, 14), (3, 3)).clip(0, 255).astype(np.uint8)
     gains = cv2.resize(corners, ground.shape[1::-1])
@@ -106,7 +118,7 @@ def _material(size: tuple[int, int], photos: Sequence[np.ndarray], rng: Generato
 
 def _piece_of(photo: np.ndarray, size: tuple[int, int], rng: Generator) -> np.ndarray:
     """Turned and zoomed as widely as the search for a picture's scale will show it."""
-    zoom = rng.lognormal(-0.1, 0.75)
+    zoom = rng.lognormal(-0.1, 0.75) * min(max(size) / 320, 1)
     while zoom < 0.6 and min(photo.shape[:2]) > 100:
         photo = cv2.resize(photo, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         zoom *= 2
@@ -118,6 +130,6 @@ def _piece_of(photo: np.ndarray, size: tuple[int, int], rng: Generator) -> np.nd
 
 def _recoloured(ground: np.ndarray, rng: Generator) -> np.ndarray:
     mean = np.array(cv2.mean(ground)[:3])
-    contrast = rng.lognormal(0, 0.3) * (1 if rng.random() < 0.9 else -1)  # a negative is a new texture
+    contrast = rng.lognormal(0, 0.3) * (1 if rng.random() < 0.8 else -1)  # a negative is a new texture
     wanted = mean * rng.lognormal(0.05, 0.25) if rng.random() < 0.75 else np.array(paint(rng))
     return cv2.transform(ground, np.column_stack([np.eye(3) * contrast, wanted - mean * contrast]))
