@@ -33,7 +33,7 @@ class Network(Protocol):
 class OnnxNetwork:
     """An ONNX model that takes RGB or grey in 0..1, channels first, on the CPU.
 
-    Our own in int8 take the bytes of RGB, channels last.
+    Our own in int8 take the bytes of RGBA, channels last.
     """
 
     def __init__(self, path: Path | str, threads: int = 0) -> None:
@@ -56,8 +56,8 @@ class OnnxNetwork:
         self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
         self._takes_bytes = is_ours(self.metadata) and inputs[0].type == "tensor(uint8)"
         if self._takes_bytes:
-            count, height, width, channels = shapes[0]
-            shapes[0] = count, channels, height, width
+            count, height, width, _ = shapes[0]
+            shapes[0] = count, 3, height, width
         elif len(inputs) != 1 or not _takes_pictures(shapes[0]) or inputs[0].type not in INPUT_TYPES:
             found = ", ".join(f"{tensor.type} {tensor.shape}" for tensor in inputs)
             raise UserError(
@@ -91,9 +91,8 @@ class OnnxNetwork:
 
     def _as_input(self, images: np.ndarray) -> np.ndarray:
         if self._takes_bytes:
-            return cv2.cvtColor(images.reshape(-1, *images.shape[2:]), cv2.COLOR_BGR2RGB).reshape(
-                images.shape
-            )
+            rows = cv2.cvtColor(images.reshape(-1, *images.shape[2:]), cv2.COLOR_BGR2RGBA)
+            return rows.reshape(*images.shape[:3], 4)
         tensor = _as_grey_tensor(images) if self._is_grey else as_tensor(images)
         return tensor.astype(INPUT_TYPES[self._type], copy=False)
 
