@@ -289,7 +289,9 @@ def test_sorting_survives_cuts_and_restarts_at_any_moment(seed):
 def test_more_parts_than_the_table_holds_do_not_hide_the_ones_to_pick(y_mm, pickable):
     others = [Thing(number, y_mm, pickable=pickable) for number in range(180)]
     free = [Thing(60, 20, slips=1), Thing(120, 20)]
-    world = World([*others, *free], fps=5).start()
+    world = World(others, fps=5).start()
+    world.run(3)  # so that the table is full before the free parts come
+    world.things += free
     world.run_until(lambda: all(thing.bin == home_bin(thing) for thing in free), within_s=20)
     world.run(6)
     assert Counter(outcomes(world)) == {Outcome.MISSED: 1, Outcome.PLACED: 2}
