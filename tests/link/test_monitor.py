@@ -44,6 +44,11 @@ def test_a_text_line_with_a_wrong_checksum_is_damaged():
     assert "1 packets, 1 damaged" in describe(burst(SCENE, Mode.TEXT).replace(b"61.42", b"61.43"))[1]
 
 
+@pytest.mark.parametrize("lost", [b"$SCENE", b"\r\n"])
+def test_a_text_line_that_lost_its_start_or_its_end_is_damaged(lost):
+    assert "1 packets, 1 damaged" in describe(burst(SCENE, Mode.TEXT).replace(lost, b"", 1))[1]
+
+
 def test_commands_status_and_results_are_decoded():
     line = Line()
     line.run(0.05)

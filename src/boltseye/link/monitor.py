@@ -12,6 +12,7 @@ from boltseye.parts.sizes import format_size
 
 _BOUNDARY = re.compile(b"\0|" + re.escape(maix.MAGIC) + b"|" + text.LINE.pattern)
 _TEXT = re.compile(rb"[\t\r\n\x1b -~]+")
+_CUT_LINE = re.compile(rb"\$(SCENE|PART),|\*[0-9A-F]{4}\r\n")  # the start or the end of one of our lines
 _COLOUR = re.compile(rb"\x1b(\[[0-9;?]*[A-Za-z])?")
 _LONGEST_MAIX = 1024
 _LONGEST_CHUNK = 700  # no frame or line of ours is this long
@@ -70,7 +71,8 @@ class Monitor:
         packet = framing.unseal(chunk)
         if packet:
             yield from self._describe_packet(packet)
-        elif _TEXT.fullmatch(chunk):  # without its escape codes, which would act on the user's terminal
+        elif _TEXT.fullmatch(chunk) and not _CUT_LINE.search(chunk):
+            # Without its escape codes, which would act on the user's terminal.
             yield from (f"text     {line.decode()}" for line in _COLOUR.sub(b"", chunk).splitlines() if line)
         else:
             self.counts["damaged"] += 1
