@@ -32,7 +32,7 @@ CPart = _structure(
     (c_uint32, "exposed_ms"),
     (c_uint16, "track_id heading_cdeg length_dmm label"),
     (c_uint8, "height_dmm kind size"),
-    (c_bool, "pickable occluded obstacle"),
+    (c_bool, "pickable occluded obstacle blocked"),
 )
 CCounters = _structure("be_counters", (c_uint16, "packets damaged lost overruns foreign no_room"))
 CReceiver = _structure(

@@ -33,6 +33,7 @@ class Thing:
     label: str | None = None
     occluded: bool = False
     obstacle: bool = False
+    whole: bool = True
     slips: int = 0  # so many grips fail
     track_id: int | None = None
     taken_s: float = math.inf
@@ -216,4 +217,5 @@ class World:
         }
         occluded = hidden or thing.occluded
         pickable = thing.pickable and not occluded
-        return replace(part, pickable=pickable, occluded=occluded, obstacle=thing.obstacle, **sizes)
+        marks = {"occluded": occluded, "obstacle": thing.obstacle, "whole": thing.whole}
+        return replace(part, pickable=pickable, **marks, **sizes)

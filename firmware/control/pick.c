@@ -69,6 +69,7 @@ void pick_begin(pick *self, claim *target, const be_part *part) {
     self->knows_way_back = !is_on_tray(self->came_from) && !view_is_moving(self->seen);
     self->y_waits = true;
     self->near = false;
+    self->blocked = false;
     learn(self, part);
     chase(self);
     axis_brake(&self->head->axes[AXIS_Y]);
@@ -82,13 +83,19 @@ static bool was_in_the_open(const pick *self, uint32_t exposed_ms) {
     return after_setting_out && (!self->near || elapsed_ms(exposed_ms, self->near_ms) < 0);
 }
 
+/* It takes two frames, since one may be a flicker. */
+static bool stays_blocked(const pick *self, const be_part *part) {
+    return self->blocked && part->blocked && part->exposed_ms != self->mentioned_ms;
+}
+
 static bool is_lost(const pick *self, const be_part *part) {
     const view *seen = self->seen;
     if (!part) { /* a belt takes it out of view: then what was last seen of it must do */
         return !view_is_moving(seen) || is_on_tray(target_position(self));
     }
     bool hidden = part->occluded && was_in_the_open(self, part->exposed_ms);
-    return hidden || part->obstacle || !view_same_place(seen, self->target->place, spot_of(part));
+    bool moved = !view_same_place(seen, self->target->place, spot_of(part));
+    return hidden || moved || part->obstacle || stays_blocked(self, part);
 }
 
 static route carrying_route(const pick *self, vector from) {
@@ -121,6 +128,8 @@ void pick_take_scene(pick *self) {
         return;
     }
     self->mentioned_ms = part ? part->exposed_ms : seen->table->exposed_ms;
+    /* Once the gantry is near, its own edge may pass for a neighbour. */
+    self->blocked = part && part->blocked && was_in_the_open(self, part->exposed_ms);
     if (part && part->pickable && is_on_tray(spot_of(part).position)) {
         learn(self, part);
     }

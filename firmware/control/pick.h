@@ -30,6 +30,7 @@ typedef struct {
     claim *target;         /* NULL when idle or withdrawing */
     uint32_t set_out_ms;   /* before this, the gantry was busy with another part, and may have hidden this one */
     uint32_t mentioned_ms; /* the newest frame that had the target's track, seen or hidden */
+    bool blocked;          /* that frame showed it in full, and not pickable */
     int32_t grip_height, turn, load;
 
     route way;        /* of the approach */

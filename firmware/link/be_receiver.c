@@ -128,6 +128,7 @@ static void take_record(be_receiver *receiver, const uint8_t *record, size_t siz
     part->length_dmm = length & BE_LENGTH_MASK;
     part->occluded = (length & BE_OCCLUDED) != 0;
     part->obstacle = obstacle;
+    part->blocked = (length & BE_BLOCKED) != 0;
     part->pickable = pickable;
     part->height_dmm = (uint8_t)(record[5] << 1);
     part->x = (int16_t)be_get_u16(record + 6) * scale;

@@ -34,6 +34,7 @@ typedef struct {
     bool pickable;         /* confirmed, whole in view, and clear of its neighbours */
     bool occluded;         /* something large is over it */
     bool obstacle;         /* its height is not known: go round it */
+    bool blocked;          /* in full view and still not pickable, as when a neighbour is too near */
 } be_part;
 
 /* All wrap at 65536. */

@@ -29,6 +29,7 @@
 #define BE_LENGTH_MASK 4095u
 #define BE_OCCLUDED 4096u
 #define BE_OBSTACLE 8192u
+#define BE_BLOCKED 16384u
 #define BE_ANY 0u
 #define BE_REJECT_BIN 0u
 

@@ -220,3 +220,31 @@ def test_the_head_gets_out_of_the_way_of_a_standing_screw_that_a_belt_brings(mom
     for _ in range(150):
         world.run(0.02)
         assert math.dist(world.sorter.head[:2], world.position(screw, world.now_s)) > 10
+
+
+def test_a_target_that_stops_being_pickable_on_the_way_is_given_up():
+    world = setting_out(Thing(170, 90))
+    world.run(0.2)
+    world.things[0].pickable = False  # as when a neighbour rolls against it
+    assert min(head.z_mm for head in path_of(world, 2)) > 29.9
+    assert [result.outcome for result in world.results] == [Outcome.ABORTED]
+    world.things[0].pickable = True
+    world.run_until_sorted()
+
+
+@pytest.mark.parametrize("cause", ["one frame", "not in full view", "the gantry is near"])
+def test_a_target_is_not_given_up_for_a_flicker_or_for_the_machines_own_head(cause):
+    target = Thing(170, 90)
+    others = [Thing(10 + 10 * n, 105, pickable=False) for n in range(12)]  # so a scene takes two packets
+    world = World([target, *others]).start()
+    world.run_until(lambda: world.claims)
+    world.run(0.2)
+    if cause == "the gantry is near":
+        world.run_until(lambda: world.sorter.head.y_mm > 45)
+    target.pickable = False
+    target.whole = cause != "not in full view"
+    if cause == "one frame":
+        world.run(1 / world.fps - 0.003)
+        target.pickable = True
+    world.run_until(lambda: world.results)
+    assert [result.outcome for result in world.results] == [Outcome.PLACED]

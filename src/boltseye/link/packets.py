@@ -154,6 +154,8 @@ def pack_scene(
             length |= wire.OCCLUDED
         if part.obstacle:
             length |= wire.OBSTACLE
+        if part.whole and not part.occluded and not part.pickable:
+            length |= wire.BLOCKED
         body += RECORD.pack(
             track_id,
             part.kind.id if part.kind.id <= 255 else 0,

@@ -32,8 +32,9 @@ NO_LABEL = 0
 NO_HEADING = 0xFFFF
 PICKABLE = 0x80  # shares a byte with the height
 LENGTH_MASK = 0xFFF
-OCCLUDED = 0x1000  # these two share two bytes with the length
+OCCLUDED = 0x1000  # these three share two bytes with the length
 OBSTACLE = 0x2000
+BLOCKED = 0x4000
 ANY = 0  # in a bin rule
 REJECT_BIN = 0  # the others count from 1
 
