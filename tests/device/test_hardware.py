@@ -9,6 +9,7 @@ import onnx
 import pytest
 from camera_app import convert
 from onnx import helper, numpy_helper
+from tray_pictures import Viewer, shoot, warped
 
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.mud import Mud
@@ -19,7 +20,10 @@ from boltseye.errors import UserError
 from boltseye.link.session import Session
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import Line
+from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline
+from boltseye.scene import Pause
+from boltseye.simulation.optics import CAMERA
 
 SMALL = Config(frame_size="64x36")
 CROPS = np.random.default_rng(0).integers(0, 256, (3, 48, 80, 3), np.uint8)
@@ -175,3 +179,19 @@ def test_a_stock_yolo11_mud_runs(world, tmp_path):
 
     (part,) = Pipeline(model=NpuNetwork(tmp_path / "a.mud")).detect(np.zeros((96, 160, 3), np.uint8))
     assert (part.kind.name, part.box) == ("bottle", pytest.approx((40, 40, 64, 32), abs=0.01))
+
+
+def test_a_users_own_script_notices_a_bump_since_its_last_run(world):
+    from boltseye.device.kit import open_link
+
+    def last_pause(image):
+        viewer = Viewer(Calibration(CAMERA).with_machine_frame(np.eye(2, 3)))
+        with open_link("text", viewer.pipeline) as link:
+            for _ in range(7):
+                (scene,) = viewer.show(image)
+                link.offer(scene)
+        return scene.pause
+
+    tray = shoot()
+    assert last_pause(tray) is None
+    assert last_pause(warped(tray, right_px=26)) == Pause.CAMERA_MOVED

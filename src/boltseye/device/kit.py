@@ -16,6 +16,7 @@ from boltseye.live.endings import stopping_at_the_end
 from boltseye.live.frames import Frame
 from boltseye.live.line import Line
 from boltseye.live.loop import Sight
+from boltseye.live.mounting_file import MountingFile
 from boltseye.live.setup import open_line
 from boltseye.live.words import hindrances
 from boltseye.metrology.calibration import Calibration
@@ -81,9 +82,15 @@ class Screen:
 
 @contextlib.contextmanager
 def open_link(mode: str, pipeline: Pipeline, baud: int = BAUD, uart: int = 4) -> Iterator[Line]:
-    """`mode` is "text", "turns", "one-way" or "maix". However the script ends, a Stop is sent."""
+    """`mode` is "text", "turns", "one-way" or "maix". However the script ends, a Stop is sent.
+
+    It keeps the camera's landmarks as boltseye's app does, so a restart does not hide a bump.
+    """
     Config().changed({"link": mode, "baud": baud, "uart": uart})  # names a value that the camera lacks
     with contextlib.closing(Uart(uart, baud)) as port:
         line = open_line(port, mode, pipeline, bundled(BINS), print)
+        landmarks_file = MountingFile(open_store().landmarks)
+        landmarks_file.restore(pipeline)
+        line.after_offer = lambda scene: landmarks_file.keep(pipeline, scene.time_s)
         with contextlib.suppress(KeyboardInterrupt), stopping_at_the_end(line.shut):
             yield line

@@ -88,6 +88,7 @@ class Line:
         self.session = session
         self.recorder: Recorder | None = None
         self.require_startable: Callable[[], None] = lambda: None  # raises UserError while it is not
+        self.after_offer: Callable[[Scene], None] = lambda scene: None
         self.may_be_moving = False  # a machine has answered, or a pickable part has been offered
         self.stops = 0  # how many have been asked for
         self.lock = threading.RLock()  # hold it to have the port to yourself
@@ -109,6 +110,7 @@ class Line:
             if not self.may_be_moving and not scene.pause:
                 self.may_be_moving = any(part.pickable for part in scene.parts)
         self.serve_until(lambda: not self.session.scene_waiting, patience_s)
+        self.after_offer(scene)
 
     def _breaks_the_pace(self, scene: Scene) -> bool:
         """The STM32 learns how often scenes come, and waits when one is late.
