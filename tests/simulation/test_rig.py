@@ -212,6 +212,18 @@ def test_under_the_sheet_a_moved_camera_needs_no_operator(monkeypatch):
     assert summary.sorted == summary.picks == 10 and summary.grip_error_p95_mm < 0.6
 
 
+def test_corrections_by_the_sheet_use_up_no_tries():
+    rig = Rig(ideal(parts=1, sheet=True))
+    for disturbance in (Disturbance.BUMP, Disturbance.RAISE):
+        rig.referee.target = None
+        while not rig.referee.target:
+            assert rig.time_s < 10
+            rig.step()
+        rig.disturb(disturbance)
+    summary = rig.run()
+    assert (summary.picks, summary.sorted, summary.violations) == (1, 1, 0)
+
+
 @pytest.mark.parametrize(
     ("options", "rule"),
     [

@@ -1,5 +1,7 @@
 """What must pause picking and what must not, on pictures with known parts."""
 
+import math
+
 import cv2
 import numpy as np
 import pytest
@@ -197,3 +199,20 @@ def test_a_bump_is_noticed_though_a_hand_hides_it_for_long(viewer, tray):
     viewer.show(*[covered] * 60)
     scenes = viewer.show(*[bumped] * 10)
     assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
+
+
+def test_a_bump_is_remembered_when_the_clock_is_set_back(viewer, tray):
+    """As when the sensor's delay is raised on the dashboard."""
+    bumped = warped(tray, right_px=26)
+    viewer.show(*[bumped] * 4)
+    viewer.time_s -= 0.3
+    scenes = viewer.show(*[bumped] * 6)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
+    assert len(pickable(viewer.show(*[tray] * 8)[-1])) == len(PARTS)
+
+
+def test_a_part_right_beside_the_carriages_corner_is_occluded(viewer):
+    """Its bright bolts are of the surface's colour."""
+    (scene,) = viewer.show(shoot(head=HeadPose(41, 37, 30, 0)))
+    (nut,) = (part for part in scene.parts if math.dist((part.x_mm, part.y_mm), (55, 55)) < 1)
+    assert nut.occluded

@@ -6,6 +6,7 @@ was there at the start, in any light. Foreign cells count only where they form a
 
 import cv2
 import numpy as np
+from scipy.ndimage import binary_fill_holes
 
 from boltseye.detection.outlines import corners_of
 from boltseye.tracking.camouflage import CamouflageWatch
@@ -72,7 +73,7 @@ class OcclusionWatch:
         patches = cv2.morphologyEx(foreign, cv2.MORPH_OPEN, self._patch)
         patches = self._without_parts(patches, part_outlines)
         if patches.any():
-            self._patches = patches
+            self._patches = self._with_corners(patches, foreign)
         else:
             self._quiet = surface.cells
 
@@ -147,6 +148,13 @@ class OcclusionWatch:
         foreign |= statistics[:, cv2.CC_STAT_WIDTH] > BRIDGE_SHARE * patches.shape[1]
         foreign |= statistics[:, cv2.CC_STAT_HEIGHT] > BRIDGE_SHARE * patches.shape[0]
         return patches * foreign[numbers]
+
+    def _with_corners(self, patches: np.ndarray, foreign: np.ndarray) -> np.ndarray:
+        """A carriage's bright bolts look like the surface. Such holes must not cost a patch its corners."""
+        filled = binary_fill_holes(foreign).astype(np.uint8)
+        solid = cv2.morphologyEx(filled, cv2.MORPH_OPEN, self._patch)
+        _, labels = cv2.connectedComponents(solid)
+        return np.isin(labels, labels[patches > 0]).astype(np.uint8)
 
     def _odd_cells(self, width_mm: float) -> int:
         """An odd number, so that a shape has a middle cell."""

@@ -1,6 +1,7 @@
 """What lasts from one frame to the next: the tracker, the count of ids, and a corrected calibration."""
 
 import itertools
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from boltseye.tracking.scale import size_tables
 from boltseye.tracking.tracker import SecondLook, Tracker
 
 HAND_PATIENCE_S = 10.0
+CORRECTION_PAUSE_S = 0.3  # some frames, since the line may lose one
 
 
 class Stream:
@@ -33,6 +35,7 @@ class Stream:
         self._pause: Pause | None = None
         self._had_parts = False
         self._unobstructed_s = 0.0
+        self._corrected_s = -math.inf  # when a correction last ended the tracks
         self._rest: tuple[Rest, Scene, TrackingSettings] | None = None
 
     @property
@@ -70,6 +73,8 @@ class Stream:
             correction.correct(image, time_s, witness.unmoved_px(image))
             if correction.calibration is not self._measurer.calibration:
                 self._measurer = self._measurer.under(correction.calibration)
+                if self.tracker is not None:
+                    self._corrected_s = time_s
                 self.reset()
         return self._measurer.calibration
 
@@ -77,11 +82,15 @@ class Stream:
         size_px = (image.shape[1], image.shape[0])
         tracker = self.tracker
         if tracker is None or tracker.projection.size_px != size_px or time_s < tracker.time_s:
-            tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids, self._earlier)
+            # A clock that is set back does not put a moved camera back.
+            earlier = self._earlier if tracker is None else tracker.mounting
+            tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids, earlier)
             self.tracker = tracker
             self._earlier = None
         markers_moved = bool(self._correction and self._correction.failing)
         scene = tracker.update(image, time_s, found, settings, markers_moved)
+        if self._is_finding_parts_again(scene):
+            scene = replace(scene, pause=Pause.BELT_CHANGING)  # as for any picture that has just shifted
         if self._correction and (scene.pause, bool(scene.parts)) != (self._pause, self._had_parts):
             self._correction.hurry()
         if not tracker.obstructed:
@@ -94,3 +103,8 @@ class Stream:
     def reset(self, earlier: Mounting | None = None) -> None:
         self.tracker = None
         self._earlier = earlier
+
+    def _is_finding_parts_again(self, scene: Scene) -> bool:
+        """After a correction. Without a pause, a machine would blame its target for vanishing."""
+        is_recent = 0 <= scene.time_s - self._corrected_s < CORRECTION_PAUSE_S
+        return is_recent and not scene.pause and not any(part.pickable for part in scene.parts)
