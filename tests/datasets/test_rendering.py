@@ -55,6 +55,18 @@ def test_screws_lie_as_the_catalogue_says():
         )
 
 
+@pytest.mark.parametrize(("towards_lamp", "is_shaded"), [(0.7, True), (-0.7, False)])
+def test_a_part_shades_its_neighbour_on_the_side_away_from_the_lamp(towards_lamp, is_shaded):
+    washer = Placement(Catalogue.standard().find("flat_washer", "M6"), 8, 15, 0, Finish.named("nylon"))
+    nut = Placement(Catalogue.standard().find("hex_nut", "M8"), 21, 15)
+    lighting = Lighting(np.array([[towards_lamp, 0, 0.7, 0.9, 0.05]]))
+    ground = np.full((300, 300, 3), 128, np.uint8)
+    alone, beside = (render(FROM_ABOVE, parts, ground, lighting)[0] for parts in ([washer], [washer, nut]))
+    kept = beside[150, :, 1] / alone[150, :, 1]
+    assert kept[35] == pytest.approx(1, abs=0.02)  # the washer's far side
+    assert kept[130] < 0.5 if is_shaded else kept[130] > 0.9
+
+
 def test_scenes_repeat_by_seed_and_show_every_kind():
     first, again = (SceneMaker().scene(np.random.default_rng(3)) for _ in range(2))
     assert np.array_equal(first.image, again.image)

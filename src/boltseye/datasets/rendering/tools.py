@@ -123,7 +123,7 @@ def tools(ground: np.ndarray, rng: Generator) -> None:
             cover = cv2.pyrDown(cover)
             zoom *= 2
         middle_px = np.divide(cover.shape[::-1], 2)
-        ground_from_tool = cv2.getRotationMatrix2D(tuple(middle_px), rng.uniform(0, 360), zoom)
+        ground_from_tool: np.ndarray = cv2.getRotationMatrix2D(tuple(middle_px), rng.uniform(0, 360), zoom)
         ground_from_tool[:, 2] += rng.uniform(0, ground.shape[1::-1]) - middle_px
         _lay(ground, picture, cover, ground_from_tool, shadow_px, rng.uniform(0, 0.5))
 
