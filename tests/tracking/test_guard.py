@@ -216,3 +216,12 @@ def test_a_part_right_beside_the_carriages_corner_is_occluded(viewer):
     (scene,) = viewer.show(shoot(head=HeadPose(41, 37, 30, 0)))
     (nut,) = (part for part in scene.parts if math.dist((part.x_mm, part.y_mm), (55, 55)) < 1)
     assert nut.occluded
+
+
+def test_a_bump_is_not_lost_when_the_gantry_then_hides_most_landmarks():
+    empty = shoot([])
+    viewer = Viewer()
+    viewer.show(*[empty] * 4)
+    with_gantry = warped(shoot([], head=HeadPose(90, 94, 30, 0)), down_px=26)
+    scenes = viewer.show(warped(empty, down_px=26), *[with_gantry] * 3)
+    assert all(scene.pause for scene in scenes) and scenes[-1].pause == Pause.CAMERA_MOVED

@@ -70,6 +70,7 @@ class MountingWatch:
         self._landmarks = earlier.landmarks
         self._is_held = len(earlier.landmarks) > 0
         self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
+        self._shifted = Landmarks.none(), np.empty(0, complex)  # in the run's last frame, and by how much
         self._began_s = math.inf
         self._undisturbed_s = -math.inf
         self._chosen_s = -math.inf
@@ -142,6 +143,9 @@ class MountingWatch:
         # A landmark that a gantry hides would be "found" in any other that looks like it.
         suspects = self._landmarks.only(trusted & in_sight)
         motion = _common_motion(suspects, thumbnail, in_place[trusted & in_sight])
+        if motion is None and self._run and np.count_nonzero(trusted & in_place) < WITNESSES:
+            suspects, shifts = self._shifted
+            motion = _lasting_motion(suspects, shifts, thumbnail)
         if motion is None:
             self._searched_s = time_s
             self._run.clear()
@@ -150,6 +154,7 @@ class MountingWatch:
 
         shift = complex(motion.shifts.mean())
         self._run.append((time_s, shift))
+        self._shifted = suspects.only(motion.rows), motion.shifts
         turned_or_zoomed = np.median(np.abs(motion.shifts - shift)) > SHIFT_SPREAD * abs(shift)
         if suspects.fixed.all() or turned_or_zoomed or _has_come_to_rest(self._run):
             self.moved = True
@@ -214,6 +219,13 @@ def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndar
     if stayed >= max(2, DISPROVING_SHARE * len(rows)):
         return None
     return Motion(rows[moved], shifts[moved])
+
+
+def _lasting_motion(landmarks: Landmarks, shifts: np.ndarray, thumbnail: Thumbnail) -> Motion | None:
+    """The same shifts again. A gantry may leave too few landmarks to find them, but enough to confirm."""
+    offsets = landmarks.offsets_from(thumbnail, landmarks.points + shifts)
+    rows = np.flatnonzero(np.abs(offsets) < IN_PLACE)
+    return Motion(rows, shifts[rows]) if len(rows) >= WITNESSES else None
 
 
 def _best_similarity(old: np.ndarray, new: np.ndarray) -> tuple[complex, complex]:
