@@ -213,6 +213,16 @@ static void close_in(pick *self) {
     }
 }
 
+/* While no scenes came, someone may have taken the part, and now the head hides its place. */
+static void descend_if_sure(pick *self) {
+    if (view_has_doubt_since(self->seen, self->target->place.at_ms)) {
+        pick_withdraw(self);
+        return;
+    }
+    axis_go(&self->head->axes[AXIS_Z], self->grip_height);
+    enter(self, PICK_DESCEND);
+}
+
 static void approach(pick *self) {
     uint32_t now_ms = self->head->now_ms;
     close_in(self);
@@ -220,8 +230,7 @@ static void approach(pick *self) {
         !can_grip(self->seen, self->target->place, now_ms)) {
         pick_withdraw(self);
     } else if (!self->y_waits && gantry_arrived(self->head) && view_is_current(self->seen, now_ms)) {
-        axis_go(&self->head->axes[AXIS_Z], self->grip_height);
-        enter(self, PICK_DESCEND);
+        descend_if_sure(self);
     }
 }
 

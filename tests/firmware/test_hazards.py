@@ -248,3 +248,13 @@ def test_a_target_is_not_given_up_for_a_flicker_or_for_the_machines_own_head(cau
         target.pickable = True
     world.run_until(lambda: world.results)
     assert [result.outcome for result in world.results] == [Outcome.PLACED]
+
+
+def test_a_head_that_waited_over_its_target_for_scenes_looks_again_before_it_goes_down():
+    world = setting_out(Thing(120, 50))
+    world.down_cut = True
+    world.run(1.5)
+    world.down_cut = False
+    world.run_until(lambda: world.results)
+    assert not world.grips and world.results[0].outcome == Outcome.ABORTED
+    world.run_until_sorted()
