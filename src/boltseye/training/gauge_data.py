@@ -179,7 +179,7 @@ class GaugeData:
         far = replace(anything, shank_px=(4, 13))
         tabletop = replace(
             far,
-            shank_px=(3.5, 16),
+            shank_px=(3.2, 13),
             surfaces=(),
             oblique_share=1,
             camouflaged_share=0.6,
@@ -198,8 +198,8 @@ class GaugeData:
             (heads, 0.09),
             (backlit, 0.05),
             (far, 0.05),
-            (tabletop, 0.07),
-            (empty, 0.17),
+            (tabletop, 0.1),
+            (empty, 0.14),
         ]
 
     def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:

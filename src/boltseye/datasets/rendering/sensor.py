@@ -33,10 +33,10 @@ class Sensor:
             noise=rng.uniform(0.5, 3) + harshness * rng.exponential(3) * is_noisy,
             sharpening=rng.uniform(0, 1.2) * (rng.random() < 0.15 + 0.35 * harshness),
             jpeg_quality=int(rng.uniform(85 - 50 * harshness, 98)) if rng.random() < 0.7 else None,
-            colour_blur_px=int(rng.choice([1, 1, 1, 3, 5, 7])),
+            colour_blur_px=int(rng.choice([1, 1, 1, 3, 5, 7, 11 if is_soft else 3])),
             halo_px=int(rng.choice([5, 5, 7, 11, 21])) if has_wide_halo else 3,
             s_curve=rng.random() * (rng.random() < 0.4 * harshness),
-            smoothing=rng.uniform(6, 25) * (rng.random() < 0.2 * harshness),
+            smoothing=rng.uniform(6, 25) * (rng.random() < 0.3 * harshness),
         )
 
 

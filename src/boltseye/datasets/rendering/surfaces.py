@@ -88,7 +88,12 @@ def paper(size: tuple[int, int], rng: Generator) -> np.ndarray:
 def as_bright_as(ground: np.ndarray, colour: tuple[float, ...], rng: Generator) -> np.ndarray:
     """The surface, lightened or darkened so that parts of this linear colour hardly stand out."""
     wanted = 255 * np.sqrt(np.mean(colour) * rng.uniform(0.4, 1.1))
-    return cv2.convertScaleAbs(ground, alpha=wanted / (np.mean(cv2.mean(ground)[:3]) + 1))
+    if rng.random() < 0.4:  # coloured paper, on which steel differs in hue alone
+        ground = cv2.transform(
+            ground, np.diag(rng.permutation([1, rng.uniform(0.5, 1), rng.uniform(0, 0.8)]))
+        )
+    brightness = cv2.cvtColor(ground, cv2.COLOR_BGR2GRAY).mean()
+    return cv2.convertScaleAbs(ground, alpha=wanted / (brightness + 1))
 
 
 def overshadowed(light: np.ndarray, rng: Generator) -> np.ndarray:
