@@ -132,7 +132,7 @@ class Pipeline:
             return _as_displayed(self._find(as_stored(image), calibration), image)
         image = _checked(image, calibration)
         measurer = self._measurer.under(calibration)
-        least_score = measurer.least_detection_score(self.settings.min_score)
+        least_score = measurer.classifier.least_detection_score(self.settings.min_score)
         detections = self.detector.search(image, least_score, self.settings.max_overlap)
         parts = measurer.measure(image, without_print(detections, calibration))
         parts = [part for part in parts if part.score >= self.settings.min_score]
@@ -171,7 +171,7 @@ class Pipeline:
         self.calibration = self._stream.check_calibration(image, time_s)
         busy_s = [network.busy_s for network in self.networks]
         start_s = time.perf_counter()
-        least_score = self._measurer.least_detection_score(self.settings.min_score)
+        least_score = self._measurer.classifier.least_detection_score(self.settings.min_score)
         detections = self.detector.detect(image, least_score, self.settings.max_overlap)
         detections = without_print(detections, self.calibration)
         detecting_s = time.perf_counter() - start_s

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, logit, softmax
 
 from boltseye.detection.detections import Detections
 from boltseye.measuring.fit import Fits
@@ -19,10 +19,13 @@ from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import ANY_FASTENER, FAMILY_KINDS, KIND_BY_NAME, Kind
 
 DETECTOR_WEIGHT = 0.5  # in choosing the kind, against the gauge's one
+GAUGE_SCORE_WEIGHT = 0.5  # in the score, against the detector's one
+NEUTRAL_IS_PART = 0.96  # the gauge is shown few false alarms, so with less than this it is in doubt
 MIN_DETECTOR_CHANCE = 1e-4  # so that the detector alone rules out no kind
 OUTLINE_WEIGHT = 8.0  # log odds against a kind whose head or tip a silhouette contradicts
 MIN_CHANCE = 0.6  # of a kind within its family; with less, only the family is named
 MIN_EVIDENT_CHANCE = 0.75  # likewise, for a kind that has to show its insert or its split
+MIN_FAMILY_CHANCE = 0.75  # with less, the family is a guess, and no kind is named within it
 MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the heading of a bare family
 MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.3  # low, because gripping a stack costs more than leaving a part
@@ -37,6 +40,7 @@ class Guesses:
     """What N parts look like. The family is final; the kind within it is not."""
 
     log_kinds: np.ndarray  # (N, K) over the gauge's kinds; minus infinity outside the part's family
+    family_chances: np.ndarray  # (N,) that the family is right
     kinds: tuple[Kind, ...]  # the likeliest
     lying: np.ndarray  # (N,) screws on their side
 
@@ -81,7 +85,7 @@ class Classifier:
         log_kinds = np.where(self._are_provisional(detections)[:, None], weighed, confined)
 
         # Choose the family first: five unsure kinds of screw outweigh one unsure washer.
-        chances = np.exp(log_kinds - log_kinds.max(axis=1, keepdims=True))
+        chances = softmax(log_kinds, axis=1)
         family_chances = chances @ self._same_family
         log_kinds = np.where(self._same_family[family_chances.argmax(axis=1)], log_kinds, -np.inf)
         washers = np.flatnonzero(np.isfinite(log_kinds[:, self._is_split]).any(axis=1))
@@ -89,7 +93,7 @@ class Classifier:
             log_kinds[washers] += split_log_odds(image, readings[washers])[:, None] * self._is_split
         kinds = tuple(self.kinds[index] for index in log_kinds.argmax(axis=1))
         lying = np.array([kind.lies_down for kind in kinds]) & ~readings.upended
-        return Guesses(log_kinds, kinds, lying)
+        return Guesses(log_kinds, family_chances.max(axis=1), kinds, lying)
 
     def decide(
         self,
@@ -117,7 +121,7 @@ class Classifier:
 
         chances = softmax(log_kinds, axis=1)
         shapes = tuple(self.kinds[index] for index in chances.argmax(axis=1))
-        kinds = tuple(map(_named, shapes, chances.max(axis=1)))
+        kinds = tuple(map(_named, shapes, chances.max(axis=1), guesses.family_chances))
         matches = tuple(map(_agreed_match, kinds, chances, rival_matches))
 
         # A nut that may be square or hexagonal has no corner to point at.
@@ -129,7 +133,7 @@ class Classifier:
         scores = detections.scores
         provisional = self._are_provisional(detections)
         if self._provisional:
-            false_alarm = 1 - scores * readings.is_part
+            false_alarm = 1 - _joint_scores(scores, readings.is_part)
             has_size = np.array([match.proven for match in matches])
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
             scores = np.where(provisional, 1 - false_alarm, scores)
@@ -139,7 +143,7 @@ class Classifier:
         return Verdicts(kinds, shapes, matches, labels, scores, has_heading, has_height, is_low)
 
     def least_detection_score(self, min_score: float) -> float:
-        """Below this, not even a catalogue size brings a detection up to `min_score`."""
+        """A detection that scores less is not worth a second look, which would seldom rescue it."""
         return 1 - math.sqrt(1 - min_score) if self._provisional else min_score
 
     def _match_sizes(
@@ -186,6 +190,13 @@ class Classifier:
         return self._covering[detector_kinds]
 
 
+def _joint_scores(detected: np.ndarray, is_part: np.ndarray) -> np.ndarray:
+    """The two networks' log odds add up, so a gauge that is sure rescues a part that the detector doubts."""
+    gauge_log_odds = logit(np.clip(is_part, 1e-4, 1 - 1e-4)) - logit(NEUTRAL_IS_PART)
+    joint = expit(logit(detected) + GAUGE_SCORE_WEIGHT * gauge_log_odds)
+    return np.minimum(joint, np.sqrt(is_part))  # and one that sees no part overrules it
+
+
 def _judge_heights(
     kinds: tuple[Kind, ...],
     matches: tuple[Match, ...],
@@ -206,9 +217,10 @@ def _judge_heights(
     return rests_alone & ~may_be_a_ring, is_low_nut | (rests_alone & may_be_a_ring)
 
 
-def _named(likeliest: Kind, chance: float) -> Kind:
+def _named(likeliest: Kind, chance: float, family_chance: float) -> Kind:
     needs_evidence = likeliest.collar or likeliest.split
-    if chance >= (MIN_EVIDENT_CHANCE if needs_evidence else MIN_CHANCE):
+    least_chance = MIN_EVIDENT_CHANCE if needs_evidence else MIN_CHANCE
+    if chance >= least_chance and family_chance >= MIN_FAMILY_CHANCE:
         return likeliest
     return KIND_BY_NAME[str(likeliest.family)]
 

@@ -75,10 +75,6 @@ class Measurer:
         ]
         return self.labeller(image, parts) if self.labeller else parts
 
-    def least_detection_score(self, min_score: float) -> float:
-        """Below this, no second look can bring a detection up to `min_score`."""
-        return self.classifier.least_detection_score(min_score) if self.calibration else min_score
-
     def rough_positions(self, detections: Detections) -> np.ndarray:
         """(N, 2) without a second look or height: millimetres, or pixels if there is no calibration."""
         if not self.calibration:
