@@ -132,7 +132,7 @@ class Gauge:
                 readings = readings.with_rows(rows, again)
 
         unsure = whole & (readings.is_part > MIN_IS_PART) & (readings.middle_sigmas > MAX_SIGMA)
-        if camera and unsure.any():
+        if unsure.any():
             rows = np.flatnonzero(unsure)
             turned = self.outlines(readings)[rows] + (0, 0, 0, 0, 180)  # so that it errs differently
             again = self._look(image, turned, camera)
