@@ -13,7 +13,7 @@ from boltseye.metrology.camera import Camera
 
 SHARES = np.linspace(0.5, 1.6, 34)  # of the height believed so far
 SHARPNESS = 6  # how much a clear edge outweighs that belief
-MIN_WALL_PX = 5  # the two edges of a lower wall blur into one
+MIN_WALL_PX = 3  # the two edges of a lower wall blur into one
 FEET = np.flatnonzero(FLAT_PLACES == BOTTOM)[::2]  # every other point of the bottom edge
 
 
