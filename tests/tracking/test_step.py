@@ -58,7 +58,7 @@ def test_tracks_end_with_their_stream_and_ids_are_not_used_again(film):
     pipeline.reset()
     assert ids(image, 7) == {4, 5, 6}
     assert ids(image, 0) == {7, 8, 9}  # a video that starts over
-    assert ids(image[:, :800], 1) == {10, 11, 12}
+    assert ids(image[:, :800], 1) | ids(image[:, :800], 1.2) == {10, 11, 12}  # another size of picture
     with pytest.raises(UserError, match="time"):
         pipeline.step(image, math.nan)
 

@@ -30,7 +30,8 @@ MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the headi
 MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.3  # low, because gripping a stack costs more than leaving a part
 MAX_STACKED_WITHOUT_SIZE = 0.1  # two parts together seldom have the dimensions of one
-MAX_STACKED_IF_LOW = 0.6  # a nut that fits a size and is less surely a stack has at most one part under it
+MAX_STACKED_NUT = 0.65  # with a kind and a size: a tall nut looks much like a thin one on another
+MAX_STACKED_IF_LOW = 0.85  # a nut that fits a size and is less surely a stack has at most one part under it
 SURE_WASHER_SCORE = 0.8  # with less it may be the ring of a spanner, and its height is not known
 TALLEST_LOW_MM = 10  # two such nuts stay well under a head's travel height
 
@@ -206,10 +207,12 @@ def _judge_heights(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(N,) whether each part's height is known, and (N,) whether it is low even if not."""
     has_size = np.array([match.proven for match in matches], bool)
-    most_stacked = np.where(~has_size & measured, MAX_STACKED_WITHOUT_SIZE, MAX_STACKED)
+    is_nut = np.array([kind.family == "nut" for kind in kinds], bool)
+    has_kind = np.array([not kind.is_bare_family for kind in kinds], bool)
+    most_stacked = np.where(is_nut & has_kind & has_size, MAX_STACKED_NUT, MAX_STACKED)
+    most_stacked[~has_size & measured] = MAX_STACKED_WITHOUT_SIZE
     rests_alone = ~readings.upended & (readings.stacked < most_stacked)
 
-    is_nut = np.array([kind.family == "nut" for kind in kinds], bool)
     is_thin = np.array([match.height_mm < TALLEST_LOW_MM for match in matches], bool)
     is_low_nut = is_nut & is_thin & has_size & (readings.stacked < MAX_STACKED_IF_LOW)
 
