@@ -14,6 +14,7 @@ from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, SKIN, Shot
 from boltseye.simulation.scenery import true_calibration
+from boltseye.tracking.camouflage import CamouflageWatch
 
 
 @pytest.fixture(scope="module")
@@ -155,6 +156,16 @@ def test_a_hand_of_the_surfaces_own_colour_pauses_picking_while_it_hides_parts(v
     covered = cv2.ellipse(tray.copy(), (330, 400), (230, 340), 0, 0, 360, colour, cv2.FILLED)
     assert {scene.pause for scene in viewer.show(*[covered] * 15)} == {Pause.OBSTRUCTED}
     assert len(pickable(viewer.show(*[tray] * 9)[-1])) == len(PARTS)
+
+
+@pytest.mark.parametrize(("side_cells", "is_hand"), [(9, False), (14, True)])
+def test_the_place_of_a_stout_bolt_and_its_shadow_is_too_small_for_a_hand(side_cells, is_hand):
+    before = np.full((36, 64, 3), 120, np.uint8)
+    now = before.copy()
+    now[10 : 10 + side_cells, 20 : 20 + side_cells] = 135
+    watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
+    watch.area(before, known, 0, np.empty((0, 2)))
+    assert (watch.area(now, known, 1, np.array([(24, 14)])) is not None) == is_hand
 
 
 def test_parts_that_are_taken_away_pause_nothing(viewer):

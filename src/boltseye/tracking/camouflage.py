@@ -13,6 +13,7 @@ import numpy as np
 
 CHANGE = 7  # grey levels in a cell
 CHANGED_SHARE = 0.7  # of the cells round about: some of a grain's match by chance
+LEAST_PATCHES = 4  # of area: a stout bolt that is taken away, with its shadow, changes three
 KEEP_EVERY_S = 0.7  # the picture before last of those kept is older than a hand's arrival
 LONGEST_S = 10.0  # then it was a change of light after all, or it belongs there
 COVERING_S = 0.9  # a slow hand takes so long to cover a part
@@ -89,4 +90,4 @@ class CamouflageWatch:
         wide = cv2.morphologyEx(mostly_changed.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
         _, labels = cv2.connectedComponents(cv2.dilate(wide, np.ones((3, 3), np.uint8)))
         area = np.isin(labels, labels[seeds]) & (labels > 0)
-        return area if area.any() else None
+        return area if np.count_nonzero(area) >= LEAST_PATCHES * self._patch.size else None
