@@ -9,16 +9,16 @@ import pytest
 from qemu_board import QemuBoard, receiver_elf
 
 PHOTOS = {
-    "mvtec": "f1>=0.94 kind>=0.88 wrong_kind<=0.045 flipped<=0.02 heading_p50_deg<=0.8",
-    "amv": "f1>=0.96 kind>=0.95 wrong_kind<=0.02",
-    "backlit": "f1>=0.97 kind>=0.96 wrong_kind<=0.025",
-    "table": "f1>=0.795 kind>=0.63 wrong_kind<=0.115",
-    "empty": "false_per_photo<=0.3",
-    "tools": "false_per_photo<=2.0",
+    "mvtec": "f1>=0.96 kind>=0.93 wrong_kind<=0.02 flipped<=0.02 heading_p50_deg<=0.8",
+    "amv": "f1>=0.97 kind>=0.96 wrong_kind<=0.02",
+    "backlit": "f1>=0.98 kind>=0.97 wrong_kind<=0.02",
+    "table": "f1>=0.88 kind>=0.77 wrong_kind<=0.03",
+    "empty": "false_per_photo<=0.1",
+    "tools": "false_per_photo<=0.7",
 }
 RIG = (
-    "recall>=0.99 precision>=0.99 kind>=0.97 size>=0.95 wrong_size<=0.016 position_p95_mm<=0.35 "
-    "screw_p95_deg<=1.45 nut_p95_deg<=2.0 flipped<=0.011 spot_on>=0.84"
+    "recall>=0.99 precision>=0.99 kind>=0.97 size>=0.95 wrong_size<=0.01 position_p95_mm<=0.35 "
+    "screw_p95_deg<=1.35 nut_p95_deg<=2.0 flipped<=0.005 spot_on>=0.86"
 )
 
 
