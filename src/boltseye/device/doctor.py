@@ -24,6 +24,7 @@ from boltseye.measuring.crops import Aims, cut_crops, level, mark_view
 from boltseye.pipeline import Pipeline
 
 MIN_COSINE = 0.98  # the pass mark of the NPU's maker
+NEAR_ZERO = 0.03  # in the units of the networks' outputs, most of which vary by about one
 PART_CELLS = 24  # two for each part of the reference picture
 FLASHES = 8
 FLASH_EXPOSURE_US = 10_000
@@ -115,7 +116,9 @@ def _reference_inputs(network: Network, size: tuple[int, int]) -> np.ndarray:
 
 
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:
-    return float(np.nan_to_num((one * other).sum() / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12)))
+    """An output that is rightly near zero has no direction, so both get the same small extra component."""
+    one, other = (np.append(values, NEAR_ZERO * values.size**0.5) for values in (one, other))
+    return float(np.nan_to_num(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12)))
 
 
 def check_delay(sensor: ImageSensor) -> Finding:
