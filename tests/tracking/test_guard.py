@@ -236,3 +236,46 @@ def test_a_bump_is_not_lost_when_the_gantry_then_hides_most_landmarks():
     with_gantry = warped(shoot([], head=HeadPose(90, 94, 30, 0)), down_px=26)
     scenes = viewer.show(warped(empty, down_px=26), *[with_gantry] * 3)
     assert all(scene.pause for scene in scenes) and scenes[-1].pause == Pause.CAMERA_MOVED
+
+
+@pytest.mark.parametrize("motion", [{"turn_deg": 40}, {"turn_deg": 90}, {"zoom": 1.6}])
+def test_a_camera_whose_scenery_is_found_nowhere_never_picks_until_it_is_put_back(viewer, tray, motion):
+    scenes = viewer.show(*[warped(tray, **motion)] * 70)
+    assert not any(map(pickable, scenes))
+    assert {scene.pause for scene in scenes[15:]} == {Pause.CAMERA_MOVED}
+    assert viewer.show(*[tray] * 3)[-1].pause != Pause.CAMERA_MOVED
+
+
+def test_other_parts_on_a_surface_without_scenery_are_no_moved_camera(tray):
+    def without_rails(image):
+        return cv2.copyMakeBorder(image[70:-70], 70, 70, 0, 0, cv2.BORDER_REPLICATE)
+
+    others = [Placement(one.spec, 185 - one.x_mm, 20 + 0.6 * one.y_mm, one.heading_deg + 50) for one in PARTS]
+    viewer = Viewer()
+    viewer.show(*[without_rails(tray)] * 8)
+    scenes = viewer.show(*[without_rails(shoot(others))] * 15)
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in scenes} and pickable(scenes[-1])
+
+
+def test_a_bump_counts_though_a_gantry_hides_all_the_scenery():
+    def with_bridges(image):
+        image = image.copy()
+        image[:100] = image[-100:] = (150, 60, 30)
+        return image
+
+    viewer = Viewer()
+    viewer.show(*[shoot([])] * 4)
+    middle = shoot([Placement(one.spec, one.x_mm, 25 + 0.5 * one.y_mm, one.heading_deg) for one in PARTS])
+    assert pickable(viewer.show(*[with_bridges(middle)] * 5)[-1])
+    assert not any(map(pickable, viewer.show(*[with_bridges(warped(middle, right_px=26))] * 10)))
+
+
+def test_a_hand_that_bumps_the_camera_over_the_sheet_and_stays_does_not_become_scenery():
+    viewer = Viewer(true_calibration(SHEET_CAMERA, sheet=True))
+    before = viewer.pipeline.calibration
+    viewer.show(*[shoot(camera=SHEET_CAMERA, sheet=True)] * 5)
+    moved = Camera.looking_at((1280, 720), 1500, 335, (94, 46), 5, 30, 0.4, CAMERA.distortion)
+    scenes = viewer.show(*[shoot(camera=moved, sheet=True, hand_mm=(45, 30))] * 60)
+    assert viewer.pipeline.calibration is not before
+    assert not any(map(pickable, scenes)) and scenes[-1].pause == Pause.OBSTRUCTED
+    assert pickable(viewer.show(*[shoot(camera=moved, sheet=True)] * 10)[-1])

@@ -46,11 +46,11 @@ class Guard:
             self._watched_s = observation.time_s
             self._focus.update(tracks, observation.surface)
             if not self._focus.blurred:
-                self.mounting.update(observation.surface.image, observation.time_s, belt.running, occlusion)
+                self.mounting.update(observation, occlusion)
 
         # What was measured through a blurred or moved lens does not count once that is mended.
         self.mounting.jumped |= belt.jumped_sideways
-        moved = self.mounting.moved or self.mounting.jumped or markers_moved
+        moved = self.mounting.moved or self.mounting.lost or self.mounting.jumped or markers_moved
         was_mismeasuring = self._mismeasuring
         self._mismeasuring = moved or self._focus.blurred
         if was_mismeasuring and not self._mismeasuring:

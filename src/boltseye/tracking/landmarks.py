@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from boltseye.measuring.sampling import as_complex, sample
+from boltseye.tracking.projection import as_pairs
 
 THUMBNAIL = 320
 RADIUS = 6  # of a patch
@@ -60,14 +61,15 @@ class Landmarks:
     found_s: np.ndarray  # when it was chosen
     seen_s: np.ndarray  # when it was last in its place
     fixed: np.ndarray  # it stood still while a belt ran
+    scenery: np.ndarray  # it is on no part, so nobody is expected to take it away
 
     @classmethod
     def none(cls) -> Self:
         return cls._of(np.empty(0, complex), np.empty((0, len(_PATCH)), np.float32), 0.0)
 
     @classmethod
-    def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, time_s: float) -> Self:
-        """The clearest corners that are not near the points `beside`."""
+    def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, part_boxes: np.ndarray, time_s: float) -> Self:
+        """The clearest corners that are not near the points `beside`. The boxes are in the frame's pixels."""
         allowed = np.zeros(thumbnail.pixels.shape, np.uint8)
         allowed[MARGIN:-MARGIN, MARGIN:-MARGIN] = 1
         for point in beside.tolist():
@@ -80,7 +82,9 @@ class Landmarks:
         slopes = _slopes(patches)
         weakest = (np.mean(np.abs(slopes) ** 2, axis=1) - np.abs(np.mean(slopes**2, axis=1))) / 2
         clear = weakest > LEAST_CORNER**2
-        return cls._of(points[clear], patches[clear], time_s)
+        landmarks = cls._of(points[clear], patches[clear], time_s)
+        landmarks.scenery = ~_is_near(landmarks.points, part_boxes / thumbnail.scale)
+        return landmarks
 
     @classmethod
     def _of(cls, points: np.ndarray, patches: np.ndarray, time_s: float) -> Self:
@@ -90,7 +94,8 @@ class Landmarks:
         inverses = np.linalg.inv(transposed @ transposed.transpose(0, 2, 1)) @ transposed  # least squares
         times_s = np.full(len(points), time_s)
         solvers = inverses[:, 0] + 1j * inverses[:, 1]
-        return cls(points, patches, solvers, times_s, times_s.copy(), np.zeros(len(points), bool))
+        flags = np.zeros(len(points), bool)
+        return cls(points, patches, solvers, times_s, times_s.copy(), flags, flags.copy())
 
     @classmethod
     def from_records(cls, records: list[dict[str, Any]]) -> Self:
@@ -100,13 +105,15 @@ class Landmarks:
         landmarks = cls._of(points, patches.reshape(len(records), len(_PATCH)), -np.inf)
         landmarks.seen_s[:] = 0
         landmarks.fixed[:] = [record["fixed"] for record in records]
+        landmarks.scenery[:] = [record.get("scenery", False) for record in records]
         return landmarks
 
     def to_records(self) -> list[dict[str, Any]]:
         patches = np.rint(STORED_LENGTH * self.patches).astype(int).tolist()
+        rows = zip(self.points.tolist(), self.fixed.tolist(), self.scenery.tolist(), patches, strict=True)
         return [
-            {"x": point.real, "y": point.imag, "fixed": fixed, "patch": patch}
-            for point, fixed, patch in zip(self.points.tolist(), self.fixed.tolist(), patches, strict=True)
+            {"x": point.real, "y": point.imag, "fixed": fixed, "scenery": scenery, "patch": patch}
+            for point, fixed, scenery, patch in rows
         ]
 
     def __len__(self) -> int:
@@ -157,6 +164,14 @@ class Landmarks:
                 points.append(complex(*best))
                 cv2.circle(alike, best, RADIUS, (0,), cv2.FILLED)
         return np.array(rows, int), np.array(points, complex)
+
+
+def _is_near(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Whether the patch at each point touches any box, or the shadow beside it."""
+    half_sides = boxes[:, 2:] / 2
+    middles = boxes[:, :2] + half_sides
+    offsets = np.abs(as_pairs(points)[:, None] - middles)
+    return np.any(np.all(offsets < half_sides + 2 * RADIUS, axis=2), axis=1)
 
 
 def _unit(patches: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Whether the camera is still where it was: do the picture's landmarks keep their places?
 
-Landmarks that vanish mean nothing, since parts are taken and a gantry passes. It takes landmarks that are
-found again elsewhere, all by one shift, turn or zoom. A belt does that too, but it goes on moving.
+A few landmarks that vanish mean nothing, since parts are taken and a gantry passes. It takes landmarks that
+are found again elsewhere, all by one shift, turn or zoom. A belt does that too, but it goes on moving.
+If the whole scenery is gone and is found nowhere, nothing vouches for the camera, and that counts too.
 """
 
 import itertools
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from boltseye.tracking.landmarks import MOST, Landmarks, Thumbnail
+from boltseye.tracking.observation import Observation
 from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.projection import as_pairs
 
@@ -25,6 +27,7 @@ BASELINE = 20  # between two landmarks from which a turn and a zoom are worked o
 MOST_TRIALS = 600
 
 WITNESSES = 3  # landmarks that prove a motion, or disprove it
+LEAST_SCENERY = 5  # fewer landmarks may all be on one tool that is taken away
 AGREEING_SHARE = 0.25  # of all landmarks: a bump takes some out of the picture, and a gantry hides others
 NEARLY_ALL = 0.8
 DISPROVING_SHARE = 0.2  # of those that moved: so many that stayed show that it was not the camera
@@ -37,6 +40,7 @@ PROBATION_S = 0.7  # a later landmark counts once it has kept its place so long
 PATIENCE_S = 3.0
 FORGET_S = 2.0  # a landmark that is missing while others are in place
 FORGET_ALL_S = 10.0  # and while none is: a hand may cover the lens as it bumps the camera
+LOST_S = 1.0  # without the scenery, while parts lie still; a belt that took it away shows sooner
 REST_S = 0.2  # a shifted picture that rests so long was no belt
 RUN_S, RUN_FRAMES = 0.25, 3  # one that goes on so long is a belt
 
@@ -66,6 +70,7 @@ class MountingWatch:
     def __init__(self, earlier: Mounting | None = None) -> None:
         earlier = earlier or Mounting(Landmarks.none())
         self.moved = earlier.moved
+        self.lost = False  # the scenery is gone, and no belt accounts for that
         self.jumped = earlier.jumped  # all parts did, across a running belt: no landmark can undo that
         self._landmarks = earlier.landmarks
         self._is_held = len(earlier.landmarks) > 0
@@ -75,11 +80,14 @@ class MountingWatch:
         self._undisturbed_s = -math.inf
         self._chosen_s = -math.inf
         self._searched_s = -math.inf
+        self._was_jolted = False  # the parts have jumped, and no landmark has been seen in place since
+        self._lacks_scenery = False
+        self._had_excuse_s = -math.inf  # for lacking it
 
     @property
     def undecided(self) -> bool:
-        """The whole picture has shifted, and the next frames will tell why."""
-        return bool(self._run)
+        """The whole picture has shifted or changed, and the next frames will tell why."""
+        return bool(self._run) or self._lacks_scenery
 
     def hold(self) -> None:
         """A hand or the dark may hide a bump. So the next frame neither forgets nor replaces landmarks."""
@@ -88,10 +96,12 @@ class MountingWatch:
     def memory(self) -> Mounting:
         return Mounting(self._landmarks.only(self._trusted(False) | self.moved), self.moved, self.jumped)
 
-    def update(self, image: np.ndarray, time_s: float, belt_running: bool, occlusion: OcclusionWatch) -> None:
-        thumbnail = Thumbnail(image)
+    def update(self, observation: Observation, occlusion: OcclusionWatch) -> None:
+        thumbnail = Thumbnail(observation.surface.image)
+        time_s = observation.time_s
         landmarks = self._landmarks
         if self._is_held:  # as if they had been seen a moment ago
+            self._had_excuse_s = time_s
             self._is_held = False
             self._undisturbed_s = time_s - REST_S
             landmarks.seen_s[self._trusted(False)] = time_s
@@ -102,9 +112,11 @@ class MountingWatch:
             self.moved = bool(2 * np.count_nonzero(in_place) < len(landmarks))
             return
 
-        belt_running &= not self._run  # to the tracker, a bump may look like a slow belt for some frames
+        # To the tracker, a bump may look like a slow belt for some frames.
+        belt_running = observation.belt.running and not self._run
         landmarks.fixed |= in_place & belt_running
         trusted = self._trusted(belt_running)
+        self._check_scenery(observation, occlusion, thumbnail, trusted, in_place)
         if _look_undisturbed(offsets[trusted]):
             self._undisturbed_s = time_s
             self._run.clear()
@@ -116,8 +128,8 @@ class MountingWatch:
             return
         # New landmarks would vouch for the new view, so the old ones are searched for a while first.
         patient = 0 < time_s - self._undisturbed_s < PATIENCE_S
-        if not self.moved and not self._run and not patient:
-            self._choose(thumbnail, time_s, occlusion)
+        if not self.moved and not self.undecided and not patient:
+            self._choose(thumbnail, observation, occlusion)
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         thumbnail = Thumbnail(image)
@@ -131,6 +143,28 @@ class MountingWatch:
             return landmarks.fixed.copy()
         stood_s = landmarks.seen_s - landmarks.found_s
         return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
+
+    def _check_scenery(
+        self,
+        observation: Observation,
+        occlusion: OcclusionWatch,
+        thumbnail: Thumbnail,
+        trusted: np.ndarray,
+        in_place: np.ndarray,
+    ) -> None:
+        belt = observation.belt
+        scenery = trusted & self._landmarks.scenery
+        is_vouched_for = np.count_nonzero(trusted & in_place) >= 2
+        self._was_jolted = (self._was_jolted or belt.changing) and not is_vouched_for
+        self._lacks_scenery = not is_vouched_for and bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
+        if self._lacks_scenery and not self._was_jolted:  # a gantry may simply hide it
+            in_sight = ~occlusion.is_over(self._landmarks.outlines_in(thumbnail))
+            self._lacks_scenery = bool(np.count_nonzero(scenery & in_sight) >= WITNESSES)
+
+        parts_lie_still = len(observation.detections) > 0 and belt.steady and not belt.velocity
+        if not self._lacks_scenery or not (parts_lie_still or self.lost):
+            self._had_excuse_s = observation.time_s
+        self.lost = observation.time_s - self._had_excuse_s >= LOST_S
 
     def _investigate(
         self,
@@ -149,7 +183,8 @@ class MountingWatch:
         if motion is None:
             self._searched_s = time_s
             self._run.clear()
-            self._forget(time_s, FORGET_ALL_S, trusted | in_place)
+            if not self._lacks_scenery:
+                self._forget(time_s, FORGET_ALL_S, trusted | in_place)
             return
 
         shift = complex(motion.shifts.mean())
@@ -158,6 +193,7 @@ class MountingWatch:
         turned_or_zoomed = np.median(np.abs(motion.shifts - shift)) > SHIFT_SPREAD * abs(shift)
         if suspects.fixed.all() or turned_or_zoomed or _has_come_to_rest(self._run):
             self.moved = True
+            self.lost = self._lacks_scenery = False
             self._landmarks = suspects.only(motion.rows)
             self._run.clear()
         elif _is_a_belt(self._run):
@@ -171,12 +207,13 @@ class MountingWatch:
         if not kept.all():
             self._landmarks = landmarks.only(kept)
 
-    def _choose(self, thumbnail: Thumbnail, time_s: float, occlusion: OcclusionWatch) -> None:
+    def _choose(self, thumbnail: Thumbnail, observation: Observation, occlusion: OcclusionWatch) -> None:
+        time_s = observation.time_s
         if time_s - self._chosen_s < CHOOSE_EVERY_S or len(self._landmarks) >= ENOUGH:
             return
         self._chosen_s = time_s
         self._began_s = min(self._began_s, time_s)
-        new = Landmarks.choose(thumbnail, self._landmarks.points, time_s)
+        new = Landmarks.choose(thumbnail, self._landmarks.points, observation.detections.boxes, time_s)
         self._landmarks = self._landmarks.joined(new.only(~occlusion.is_over(new.outlines_in(thumbnail))))
 
 

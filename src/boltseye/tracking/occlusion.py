@@ -30,6 +30,7 @@ WIDEST_BRIDGE_MM = 50  # as it appears on the plane; a forearm is wider
 
 class OcclusionWatch:
     def __init__(self, projection: Projection) -> None:
+        self._projection = projection
         self._cell_px = max(projection.size_px) / CELLS
         self._cell_mm = self._cell_px * projection.pixel
         side = self._odd_cells(PATCH_MM) if projection.calibration else PATCH_CELLS
@@ -44,14 +45,30 @@ class OcclusionWatch:
     def sees_anything(self) -> bool:
         return self._patches is not None
 
-    def _learn_scenery(self, surface: Surface) -> None:
-        """Whatever is in this picture belongs there: the tray's rim, a belt's rails, the table beyond."""
-        self._quiet = surface.cells  # the latest cells that had no patch
+    def inherit_scenery(self, earlier: "OcclusionWatch", surface: Surface) -> None:
+        """From before the camera moved, so that a hand which moved it does not become scenery."""
+        old = earlier._projection.calibration
+        new = self._projection.calibration
+        if earlier._first is None or not old or not new:
+            return
+        rows, columns = np.indices(surface.cells.shape[:2])
+        middles_px = (np.column_stack([columns.ravel(), rows.ravel()]) + 0.5) * self._cell_px
+        plane_mm = new.camera.to_plane(middles_px)
+        old_px = old.camera.project(np.column_stack([plane_mm, np.zeros(len(plane_mm))]))
+        old_cells = (old_px / self._cell_px - 0.5).astype(np.float32).reshape(*rows.shape, 2)
+        remembered = cv2.convertScaleAbs(earlier._first * earlier._gain)
+        cells = surface.cells.copy()  # it stays where the earlier view did not reach
+        cv2.remap(remembered, old_cells, None, cv2.INTER_NEAREST, cells, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
+        self._learn_scenery(cells, surface.texture)
+
+    def _learn_scenery(self, cells: np.ndarray, texture: float) -> None:
+        """Whatever is in these cells belongs there: the tray's rim, a belt's rails, the table beyond."""
+        self._quiet = cells  # the latest cells that had no patch
         self._gain = np.ones(3, np.float32)
-        self._first = surface.cells.astype(np.float32) + 1
-        self._not_surface = np.zeros(surface.cells.shape[:2], bool)
+        self._first = cells.astype(np.float32) + 1
+        self._not_surface = np.zeros(cells.shape[:2], bool)
         self._colour = np.median(self._first, axis=(0, 1))
-        not_surface = ~is_alike(self._first, self._colour, surface.texture)
+        not_surface = ~is_alike(self._first, self._colour, texture)
         # Parts are too small to be scenery. They would leave holes in a gantry of their own colour.
         regions = cv2.morphologyEx(not_surface.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
         self._scenery = not_surface & (cv2.dilate(regions, self._patch) > 0)
@@ -60,7 +77,7 @@ class OcclusionWatch:
         """Find the patches. Those that the parts at `part_outlines` account for do not count."""
         self._patches = None
         if self._first is None and surface.cells.max() > DARK:
-            self._learn_scenery(surface)
+            self._learn_scenery(surface.cells, surface.texture)
         if self._first is None or not self._has_changed(surface.cells):
             return
         cells = surface.cells.astype(np.float32) + 1

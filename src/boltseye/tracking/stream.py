@@ -65,7 +65,7 @@ class Stream:
         """The calibration that holds for this frame."""
         correction = self._correction
         urgent = self._pause in (Pause.CAMERA_MOVED, Pause.BELT_CHANGING)
-        # A new tracker would take a hand that is still in the picture for scenery.
+        # A hand may have slid the sheet, and hide the landmarks that would tell so.
         obstructed = self.tracker is not None and self.tracker.obstructed
         waiting = obstructed and time_s - self._unobstructed_s < HAND_PATIENCE_S
         if correction and correction.is_due(image, time_s, urgent) and not waiting:
@@ -73,9 +73,7 @@ class Stream:
             correction.correct(image, time_s, witness.unmoved_px(image))
             if correction.calibration is not self._measurer.calibration:
                 self._measurer = self._measurer.under(correction.calibration)
-                if self.tracker is not None:
-                    self._corrected_s = time_s
-                self.reset()
+                self._follow_correction(image, time_s)
         return self._measurer.calibration
 
     def track(self, image: np.ndarray, time_s: float, found: Detections, settings: TrackingSettings) -> Scene:
@@ -103,6 +101,15 @@ class Stream:
     def reset(self, earlier: Mounting | None = None) -> None:
         self.tracker = None
         self._earlier = earlier
+
+    def _follow_correction(self, image: np.ndarray, time_s: float) -> None:
+        """The tracks and the landmarks start afresh."""
+        earlier = self.tracker
+        self.reset()
+        if earlier is not None:
+            self._corrected_s = time_s
+            self.tracker = Tracker(self._measurer, self._size_tables, earlier.projection.size_px, self.ids)
+            self.tracker.inherit_scenery(earlier, image)
 
     def _is_finding_parts_again(self, scene: Scene) -> bool:
         """After a correction. Without a pause, a machine would blame its target for vanishing."""

@@ -127,6 +127,10 @@ class Tracker:
     def obstructed(self) -> bool:
         return bool(self._guard and self._guard.obstructed)
 
+    def inherit_scenery(self, earlier: "Tracker", image: np.ndarray) -> None:
+        """From the tracker that watched the same place before the camera moved."""
+        self._occlusion.inherit_scenery(earlier._occlusion, Surface(image))
+
     @property
     def mounting(self) -> Mounting | None:
         return self._guard.mounting.memory() if self._guard else None
