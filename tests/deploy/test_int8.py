@@ -48,7 +48,7 @@ def test_int8_costs_little_on_the_test_sets(shared):
     done = subprocess.run([sys.executable, benchmark], capture_output=True, text=True)
     cost = re.search(r"int8 loses (\S+) f1 .* adds (\S+) mm", done.stdout)
     assert cost, done.stdout + done.stderr
-    assert float(cost[1]) <= 0.015, done.stdout  # the benchmark's aim is 0.01, which the NPU stand-in misses
+    assert float(cost[1]) <= 0.01, done.stdout
     assert float(cost[2]) <= 0.05, done.stdout
 
 

@@ -9,13 +9,7 @@ from boltseye.deploy.rounding import round_convolutions
 
 SEVEN_BIT_STEPS = 64
 FLOAT_LAYERS = {
-    # A few channels of this block's output are twenty times as large as the rest, which a byte would lose.
-    "detector": (
-        "/backbone/down16/down16.5/layers/layers.2",
-        "/backbone/down16/down16.5/Add",
-        "/backbone/down32/down32.0/layers/layers.0",
-        "/from16/",
-    ),
+    "detector": (),
     # The last layers cost little, and a byte is too coarse for their answers.
     "gauge": ("/body/body.10/", "/body/body.12/", "/mix/", "/Add", "/heads/"),
 }

@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 
 from boltseye.deploy import pulsar2
+from boltseye.deploy.int8 import round_for_npu
 from boltseye.deploy.npu_checks import check_operators, check_ranges
 from boltseye.deploy.plain_onnx import Size, load_to_convert, picture_input, plain
 from boltseye.deploy.range_pictures import INPUT_SIZE, range_pictures
@@ -100,7 +101,9 @@ def _prepare(path: Path, size: Size) -> None:
     if picture_input(model).type.tensor_type.elem_type != onnx.TensorProto.FLOAT:
         raise ValueError("it is not float32; export it again without half=True")
     if not is_ours({entry.key: entry.value for entry in model.metadata_props}):
-        onnx.save(model := cut_at_heads(model, size), path)
+        model = cut_at_heads(model, size)
+    round_for_npu(model)
+    onnx.save(model, path)
     check_operators(model)
 
 

@@ -17,11 +17,13 @@ from onnxruntime.quantization import CalibrationDataReader, QuantFormat, QuantTy
 
 from boltseye.deploy.plain_onnx import load_to_convert, opset_of, picture_input, plain
 from boltseye.deploy.range_pictures import range_pictures
-from boltseye.detection.model_format import SHIPPED
+from boltseye.deploy.rounding import round_convolutions
+from boltseye.detection.model_format import SHIPPED, is_ours
 from boltseye.detection.network import as_tensor
 from boltseye.files import write_atomically
 
 PER_CHANNEL_OPSET = 13
+WEIGHT_STEPS = 127  # on each side of zero
 
 
 def write_stand_ins(
@@ -34,11 +36,16 @@ def write_stand_ins(
     pictures = pictures or range_pictures(detector, gauge)
     paths = {role: folder / f"{role}.int8.onnx" for role in pictures}
     for role, source in {"detector": detector, "gauge": gauge}.items():
-        write_atomically(
-            paths[role],
-            quantise(load_to_convert(source), pictures[role]).SerializeToString(),
-        )
+        model = plain(load_to_convert(source))
+        round_for_npu(model)
+        write_atomically(paths[role], quantise(model, pictures[role]).SerializeToString())
     return paths
+
+
+def round_for_npu(model: onnx.ModelProto) -> None:
+    """Put our weights on the steps that conversion gives them, so that it has nothing left to round."""
+    if is_ours({entry.key: entry.value for entry in model.metadata_props}):
+        round_convolutions(model, WEIGHT_STEPS)
 
 
 def quantise(model: onnx.ModelProto, pictures: Iterable[np.ndarray]) -> onnx.ModelProto:
