@@ -102,3 +102,13 @@ def test_a_file_keeps_any_name_and_damage_is_a_message(see, tmp_path):
     path.write_text(json.dumps(sound | {"version": 2}))
     with pytest.raises(UserError, match="upgrade"):
         Learned.load(path)
+
+
+def test_a_part_in_another_light_keeps_its_name_only_if_no_other_name_is_near(see):
+    def widest_shadow_named(rival):
+        matcher = matcher_of(small=[see(SMALL) for _ in range(3)], rival=[see(rival) for _ in range(3)])
+        growths = np.arange(1, 1.6, 0.01)
+        said = names(matcher, *(see((100, 20 * growth, 10 * growth)) for growth in growths))
+        return max(growth for growth, name in zip(growths, said, strict=True) if name == "small")
+
+    assert widest_shadow_named((92, 18, 9)) + 0.03 < widest_shadow_named((300, 20, 10)) < 1.45

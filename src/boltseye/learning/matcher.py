@@ -13,6 +13,10 @@ FOLDS = 3
 REACH_PERCENTILE = 95
 ODD_EXAMPLES = 2  # so many of the farthest never count
 REACH_LIMITS = (11, 19)
+# Another light moves a part away from every name. So one that is far nearer to one name may be a little
+# further from it: leads over the second name, and what they add to the reach.
+CLEAR_LEADS = (8, 14)
+EXTRA_REACHES = (0, 3)
 MIN_LEAD = 0.8  # over the second name; it makes the first 1.5 times as likely
 MIN_LEAD_WITHOUT_SCALE = 3  # names that differ only in size then differ by chance
 MAX_MISTAKEN_SHARE = 0.3  # of the examples of two names that can be told apart
@@ -34,8 +38,9 @@ class Matcher:
         names = []
         for distances, min_lead in zip(self._distances.of(parts), min_leads, strict=True):
             best, *others = np.argsort(distances)
-            has_lead = not others or distances[others[0]] - distances[best] >= min_lead
-            names.append(self.names[best] if has_lead and distances[best] <= self._reach else None)
+            lead = distances[others[0]] - distances[best] if others else min_lead
+            reach = self._reach + np.interp(lead, CLEAR_LEADS, EXTRA_REACHES)
+            names.append(self.names[best] if lead >= min_lead and distances[best] <= reach else None)
         return names
 
     def lookalikes(self) -> list[tuple[str, str]]:
