@@ -76,8 +76,11 @@ class Count:
         return annotate(image, [part for _, part in numbered], texts, flagged)
 
 
-def count_parts(parts_by_photo: Mapping[str, Sequence[Part]]) -> Count:
+def count_parts(
+    parts_by_photo: Mapping[str, Sequence[Part]], problems_by_photo: Mapping[str, str | None] | None = None
+) -> Count:
     """If any photo gave millimetres, a standard part without a size is unsure."""
+    problems_by_photo = problems_by_photo or {}
     everything = [part for parts in parts_by_photo.values() for part in parts]
     sized = any(part.x_mm is not None for part in everything)
     sure = [part for part in everything if not why_unsure(part, sized)]
@@ -90,7 +93,7 @@ def count_parts(parts_by_photo: Mapping[str, Sequence[Part]]) -> Count:
     numbered: dict[str, list[tuple[str, Part]]] = {photo: [] for photo in parts_by_photo}
     for photo, parts in parts_by_photo.items():
         for part in parts:
-            reason = why_unsure(part, sized)
+            reason = why_unsure(part, sized, problems_by_photo.get(photo))
             number = f"?{len(unsure) + 1}" if reason else numbers[merged[group_of(part)]]
             numbered[photo].append((number, part))
             if reason:
@@ -112,15 +115,15 @@ def _merged_by_label(counts: Counter[Group]) -> dict[Group, Group]:
     return merged
 
 
-def why_unsure(part: Part, sized: bool) -> str | None:
+def why_unsure(part: Part, sized: bool, photo_problem: str | None = None) -> str | None:
     if not part.whole:
         return "cut by the picture's edge"
     if part.label or part.kind.id >= FIRST_CUSTOM_ID:  # the user's own name says what it is
         return None
     if sized and part.x_mm is None:
-        return "no scale here"
+        return photo_problem or "no scale here"
     if sized and part.size is None:
-        return "no one size fits"
+        return photo_problem or "no one size fits"
     if part.kind.is_bare_family:
         return "the kind is unclear"
     return None
@@ -141,4 +144,6 @@ def _cells(group: Group) -> tuple[str, str, float | None, str]:
     size = group.size or ""
     if "/" in size:
         size = size.replace("-", '"-', 1)  # Excel takes 1/4-20 for a date, but not 1/4"-20
+    elif size[:1].isdigit() and size not in SIZE_BY_NAME:
+        size = f"'{size}"  # a user's own, such as 3-8 or 1.10
     return group.kind.name, size, group.length_mm, group.label or ""

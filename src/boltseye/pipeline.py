@@ -26,6 +26,7 @@ from boltseye.parts.catalogue import Catalogue
 from boltseye.results import Parts, Picture, load_picture
 from boltseye.scene import Part, Scene
 from boltseye.text_files import naming
+from boltseye.tracking.correction import corrected_for_still
 from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.stream import Stream
 from boltseye.tracking.surroundings import with_clearance
@@ -131,6 +132,8 @@ class Pipeline:
         if calibration and calibration.needs_turning_back(image):
             return _as_displayed(self._find(as_stored(image), calibration), image)
         image = _checked(image, calibration)
+        if calibration:
+            calibration = corrected_for_still(calibration, np.asarray(image))
         measurer = self._measurer.under(calibration)
         least_score = measurer.classifier.least_detection_score(self.settings.min_score)
         detections = self.detector.search(image, least_score, self.settings.max_overlap)

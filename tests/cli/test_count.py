@@ -4,13 +4,16 @@ import csv
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
+from scipy.spatial.transform import Rotation
 from sheet_photos import phone, sheet_photo
 
-from boltseye import Part, calibrate_on_sheet, read_image
+from boltseye import Part, Pipeline, UserError, calibrate_on_sheet, read_image
 from boltseye.counting import count_parts
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_focal_px, write_image
@@ -134,3 +137,28 @@ def test_parts_of_one_label_are_one_row_though_the_kind_of_some_is_unclear():
     assert (total.group.kind, total.group.label, total.parts) == ("hex_nut", "good", 3)
     others = [nut.changed(kind=KIND_BY_NAME[name]) for name in ("lock_nut", "flat_washer", "washer")]
     assert [total.parts for total in count_parts({"a.jpg": [nut, *others]}).totals] == [1, 1, 2]
+
+
+def test_a_shaken_photo_gives_small_parts_no_size_and_the_count_says_why(boltseye, tmp_path):
+    write_image(tmp_path / "shaken.png", cv2.blur(sheet_photo(phone(), ON_THE_SHEET), (1, 6)))
+    count = json.loads(boltseye("count", tmp_path, "--json").stdout)
+    assert len(count["unsure"]) >= 3 and all("shaken" in part["reason"] for part in count["unsure"])
+    assert all(part["x_mm"] is not None and part["size"] is None for part in count["unsure"])
+
+
+def test_a_still_from_a_bumped_camera_is_corrected_by_the_sheet_or_refused():
+    camera = phone()
+    turn = Rotation.from_euler("x", 1, degrees=True).as_matrix()
+    bumped = replace(camera, rotation=turn @ camera.rotation, translation_mm=turn @ camera.translation_mm)
+    pipeline = Pipeline(calibrate_on_sheet(sheet_photo(camera, [])))
+    image = sheet_photo(bumped, ON_THE_SHEET)
+    found_mm = sorted((part.x_mm, part.y_mm) for part in pipeline.detect(image))
+    assert np.allclose(found_mm, sorted((one.x_mm, one.y_mm) for one in ON_THE_SHEET), atol=0.4)
+    image[image.shape[0] // 4 :] = 200
+    with pytest.raises(UserError, match="camera has moved"):
+        pipeline.detect(image)
+
+
+def test_excel_takes_no_size_of_a_users_own_for_a_date():
+    nut = Part(KIND_BY_NAME["hex_nut"], 1, (0, 0, 9, 9), (4, 4, 9, 9, 0), None, True, size="3-8")
+    assert b",'3-8," in count_parts({"a.jpg": [nut]}).to_csv()

@@ -132,3 +132,10 @@ def test_a_part_that_is_not_in_stock_does_not_take_the_nearest_size_that_is(tmp_
 
 def test_a_screw_of_an_odd_length_is_not_given_the_next_common_one():
     assert size_of("socket_cap_screw", 5.45, 2.93, 3, 18.1, pitch_mm=0.5) in (None, "M3x15")
+
+
+def test_a_silhouettes_exact_bore_tells_an_inch_nut_from_a_metric_one_of_its_width():
+    sizer = Sizer(Catalogue.standard(), KIND_BY_NAME["hex_nut"])
+    measured_mm, sigmas_mm = np.array([18.9, 11.05, 10, 0]), np.array([0.09, 0.05, 4, 1])
+    assert sizer.weigh(measured_mm, sigmas_mm).match().nearest.size == "M12"
+    assert sizer.weigh(measured_mm, sigmas_mm, is_silhouette=True).match().nearest.size == "1/2-13"

@@ -66,7 +66,7 @@ def command(
     if not parts_by_photo:
         raise typer.Exit(1)
 
-    count = count_parts(parts_by_photo)
+    count = count_parts(parts_by_photo, sheet_problems)
     if as_json:
         print(json.dumps(count.record() | {"sheet_problems": sheet_problems}))
     else:

@@ -57,7 +57,7 @@ def count_upload(controls: Controls, stream: IO[bytes], name: str, ruler_mm: flo
         except UserError as error:
             raise UserError(str(error).replace(str(path), name)) from None
 
-    count = count_parts({name: photo.parts})
+    count = count_parts({name: photo.parts}, {name: photo.sheet_problem})
     drawing = count.draw(name, photo.image)
     shrink = min(DRAWING_PX / max(drawing.shape), 1)
     drawing = cv2.resize(drawing, None, None, shrink, shrink, cv2.INTER_AREA)

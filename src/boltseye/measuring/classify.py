@@ -131,15 +131,15 @@ class Classifier:
         is_bare = np.array([kind.is_bare_family for kind in kinds])
         has_heading = (periods_deg > 0) & ~readings.upended & ~(is_bare & (other_symmetry > MIN_RIVAL_CHANCE))
 
+        has_size = np.array([match.proven for match in matches], bool)
         scores = detections.scores
         provisional = self._are_provisional(detections)
         if self._provisional:
             false_alarm = 1 - _joint_scores(scores, readings.is_part)
-            has_size = np.array([match.proven for match in matches])
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
             scores = np.where(provisional, 1 - false_alarm, scores)
         is_doubtful = provisional & (scores < SURE_WASHER_SCORE)
-        has_height, is_low = _judge_heights(kinds, matches, readings, is_doubtful, measured=fits is not None)
+        has_height, is_low = _judge_heights(kinds, matches, has_size, readings, is_doubtful, fits is not None)
         labels = self._labels(detections)
         return Verdicts(kinds, shapes, matches, labels, scores, has_heading, has_height, is_low)
 
@@ -158,9 +158,12 @@ class Classifier:
         for row in np.flatnonzero(whole & ~readings.upended).tolist():
             for index in np.flatnonzero(log_kinds[row] > log_kinds[row].max() - MAX_MISFIT).tolist():
                 measured_mm = dimensions_mm[row] * (fits.width_gain(row, self.kinds[index]), 1, 1, 1)
-                sizer = self._sizers[index]
-                weighed[row][index] = sizer.weigh(
-                    measured_mm, sigmas_mm[row], fits.pitches[row], fits.scale_sigmas.item(row)
+                weighed[row][index] = self._sizers[index].weigh(
+                    measured_mm,
+                    sigmas_mm[row],
+                    fits.pitches[row],
+                    fits.scale_sigmas.item(row),
+                    is_silhouette=fits.silhouettes[row] is not None,
                 )
             inch_log_odds[row] = readings.is_part[row] * weighed[row][log_kinds[row].argmax()].inch_log_odds
         bonuses = systems.inch_bonuses(inch_log_odds).tolist()
@@ -201,12 +204,12 @@ def _joint_scores(detected: np.ndarray, is_part: np.ndarray) -> np.ndarray:
 def _judge_heights(
     kinds: tuple[Kind, ...],
     matches: tuple[Match, ...],
+    has_size: np.ndarray,
     readings: Readings,
     is_doubtful: np.ndarray,
     measured: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """(N,) whether each part's height is known, and (N,) whether it is low even if not."""
-    has_size = np.array([match.proven for match in matches], bool)
     is_nut = np.array([kind.family == "nut" for kind in kinds], bool)
     has_kind = np.array([not kind.is_bare_family for kind in kinds], bool)
     most_stacked = np.where(is_nut & has_kind & has_size, MAX_STACKED_NUT, MAX_STACKED)

@@ -18,8 +18,8 @@ from boltseye.parts.kinds import Kind
 
 MIN_IS_PART = 0.1  # anything less likely to be a part keeps the gauge's answer
 SPACING = 0.3  # of the edge fit's samples, in crop pixels
-# The edge fit's prior, in the gauge's sigmas. Highlights mislead it about a shank, shadows about a height.
-PRIOR = np.array([0.55, 0.55, 1.2, 1, 0.6, 0.12])
+# The edge fit's prior, in the gauge's sigmas. Highlights and shadows mislead it about dimensions.
+PRIOR = np.array([0.55, 0.55, 1.2, 0.5, 0.3, 0.12])
 # The share of the gauge's sigmas that outlasts the fit: a real part is not quite the solid that was fitted.
 KEPT_UNCERTAINTY = np.array([0.55, 0.55, 0.25, 0.55, 0.55, 0.55])
 HARMLESS_BLUR_MM = 0.25

@@ -29,6 +29,9 @@ HEIGHT_TIE_BREAK = 0.3  # standards of one size often differ in height alone
 # For width, diameter, height and overall length: the errors that rendered training scenes do not show.
 SIGMA_FLOORS_MM = np.array([0.06, 0.1, 0.15, 0.06])
 SIGMA_FLOORS = np.array([0.004, 0.012, 0.03, 0.002])  # the same, in proportion
+# A large silhouette shows its width and diameter far better. A nut's bore then ends at its thread's crests.
+OUTLINE_FLOOR_SHARES = np.array([0.75, 0.5, 1, 1])
+OUTLINE_BORE_SHARE = 0.3  # of the usual band
 # Errors of scale that are tried, in sigmas, with their costs. Parts more often seem too large than too small.
 SCALE_TRIALS = np.array(
     [(0, -3, -2, -1.5, -1, -0.5, 0.6, 1.3), (0, 2.2, 1.2, 0.7, 0.2, 0, 0.8, 1.8)], np.float32
@@ -174,6 +177,11 @@ class Sizer:
         self._low_mm, self._high_mm = np.ascontiguousarray(catalogue_bands_mm(catalogue)[rows].T)
         self._too_wide_weight = TOO_WIDE_WEIGHTS.get(kind.family or "", 1)
         self._narrow_bore_weight = NARROW_BORE_WEIGHTS.get(kind.family or "", 1)
+        self._outline_high_mm = self._high_mm.copy()
+        if kind.family == "nut":
+            bands_mm = self._high_mm[DIAMETER] - self._low_mm[DIAMETER]
+            has_pitch = np.array([spec.pitch_mm > 0 for spec in self._specs], bool)
+            self._outline_high_mm[DIAMETER] -= has_pitch * (1 - OUTLINE_BORE_SHARE) * bands_mm
         self._heights_mm = (self._low_mm[HEIGHT] + self._high_mm[HEIGHT]) / 2
 
     def weigh(
@@ -182,13 +190,20 @@ class Sizer:
         sigmas_mm: np.ndarray,
         pitch: Pitch | None = None,
         scale_sigma: float = 0.0,
+        is_silhouette: bool = False,
     ) -> Candidates:
         """Given the width, diameter, height and overall length. `scale_sigma` is an error that all share."""
         width_mm = measured_mm[WIDTH]
         rows = slice(*self._widths_mm.searchsorted((width_mm / WIDTH_WINDOW, width_mm * WIDTH_WINDOW)))
-        sigmas_mm = np.hypot(sigmas_mm, SIGMA_FLOORS_MM + SIGMA_FLOORS * measured_mm)
+        floors_mm = SIGMA_FLOORS_MM + SIGMA_FLOORS * measured_mm
+        high_mm = self._high_mm
+        if is_silhouette:
+            floors_mm *= OUTLINE_FLOOR_SHARES
+            high_mm = self._outline_high_mm
+        sigmas_mm = np.hypot(sigmas_mm, floors_mm)
         steps, costs = SCALE_TRIALS if scale_sigma else SCALE_TRIALS[:, :1]
-        misfits = self._misfits(rows, measured_mm, sigmas_mm, pitch, 1 + steps * np.float32(scale_sigma))
+        bands_mm = self._low_mm[:, rows], high_mm[:, rows]
+        misfits = self._misfits(bands_mm, measured_mm, sigmas_mm, pitch, 1 + steps * np.float32(scale_sigma))
         misfits = (misfits + costs[:, None]).min(axis=0)
         off_height = np.abs(self._heights_mm[rows] - measured_mm[HEIGHT]) / sigmas_mm[HEIGHT]
         return Candidates(
@@ -205,7 +220,7 @@ class Sizer:
 
     def _misfits(
         self,
-        rows: slice,
+        bands_mm: tuple[np.ndarray, np.ndarray],
         measured_mm: np.ndarray,
         sigmas_mm: np.ndarray,
         pitch: Pitch | None,
@@ -214,8 +229,9 @@ class Sizer:
         """(scales, rows)."""
         unscaled_mm = np.array([*measured_mm.tolist(), pitch.mm if pitch else 0], np.float32)
         seen_mm = unscaled_mm[:, None] * scales[:, None, None]
-        under_mm = self._low_mm[:, rows] - seen_mm
-        over_mm = seen_mm - self._high_mm[:, rows]
+        low_mm, high_mm = bands_mm
+        under_mm = low_mm - seen_mm
+        over_mm = seen_mm - high_mm
         under_mm[:, DIAMETER] *= self._narrow_bore_weight
         over_mm[:, WIDTH] *= self._too_wide_weight
         outside_mm = np.maximum(np.maximum(under_mm, over_mm), 0)

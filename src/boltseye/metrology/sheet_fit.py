@@ -34,6 +34,7 @@ PART_HEIGHT_MM = 3.0  # errors are stated this far above the plane, where a wron
 
 MIN_ENCLOSED = 0.7  # the share of the blank middle that the markers must surround
 MIN_ENCLOSED_KNOWN_LENS = 0.25
+SMALL_MARKER_SHARE = 0.012  # of the picture's longer side: some markers then cannot be read
 MIDWAY_MM = (80, 60)  # a curl shows only in a marker this near to the middle, in each direction
 MAX_TILT_DEG = 45.0
 MAX_MISS_MM = 0.2  # of four markers in five
@@ -140,11 +141,15 @@ def _require_enclosed(markers: Markers, min_share: float) -> None:
     hull_mm = cv2.convexHull(markers.corners_mm.reshape(-1, 2).astype(np.float32))
     blank_mm = (CORNERS * BLANK_MM).astype(np.float32)
     area_mm2, _ = cv2.intersectConvexConvex(hull_mm, blank_mm)
-    if area_mm2 < min_share * np.prod(BLANK_MM):
-        raise SheetUnusable(
-            f"the sheet is cut off or covered: the {len(markers)} markers in view do not surround its middle",
-            markers,
-        )
+    if area_mm2 >= min_share * np.prod(BLANK_MM):
+        return
+    sides_px = np.linalg.norm(markers.corners_px[:, 1] - markers.corners_px[:, 0], axis=1)
+    if np.median(sides_px) < SMALL_MARKER_SHARE * max(markers.image_size):
+        raise SheetUnusable("the sheet is too small in the picture; move closer", markers)
+    raise SheetUnusable(
+        f"the sheet is cut off or covered: the {len(markers)} markers in view do not surround its middle",
+        markers,
+    )
 
 
 def _fit(

@@ -58,5 +58,5 @@ def _read_line(line: str) -> tuple[Kind | None, Size | None, float | None]:
             return kind, *parse_size(size_text)
         except ValueError as error:
             if kind and any(letter.isdigit() for letter in size_text):
-                cause = str(error)
+                cause = f"{error}; the parts of a [[series]] need no line of stock"
     raise ValueError(cause)

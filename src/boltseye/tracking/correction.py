@@ -7,6 +7,7 @@ import numpy as np
 from boltseye.errors import UserError
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.sheet_fit import corrected
+from boltseye.metrology.sheet_markers import SheetNotFound, SheetUnusable, find_markers
 from boltseye.metrology.sheet_watch import sheet_shift_mm
 from boltseye.tracking.mounting import WITNESSES
 
@@ -18,6 +19,28 @@ SHORTEST_WAIT_S = 0.2
 LONGEST_WAIT_S = 5.0
 
 _ACROSS_PICTURE = np.array([(0.2, 0.2), (0.8, 0.2), (0.5, 0.5), (0.2, 0.8), (0.8, 0.8)])
+
+
+def corrected_for_still(calibration: Calibration, image: np.ndarray) -> Calibration:
+    """As it holds for this one picture. Raises SheetUnusable if moved markers cannot correct it."""
+    sheet = calibration.sheet
+    if not sheet:
+        return calibration
+    shift_mm = sheet_shift_mm(calibration, image)
+    if shift_mm is not None and shift_mm <= MOVED_MM:
+        return calibration
+    try:
+        markers = find_markers(image)
+    except SheetNotFound:
+        return calibration
+    seen_mm = calibration.camera.to_plane(markers.corners_px).mean(axis=1)
+    expected_mm = sheet.to_plane(markers.corners_mm.mean(axis=1))[:, :2]
+    if np.median(np.linalg.norm(seen_mm - expected_mm, axis=1)) <= MOVED_MM:
+        return calibration
+    try:
+        return corrected(calibration, image)
+    except SheetUnusable as refusal:
+        raise SheetUnusable(f"the camera has moved since its calibration, and {refusal}") from None
 
 
 class SheetCorrection:

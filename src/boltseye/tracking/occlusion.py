@@ -58,7 +58,7 @@ class OcclusionWatch:
         old_cells = (old_px / self._cell_px - 0.5).astype(np.float32).reshape(*rows.shape, 2)
         remembered = cv2.convertScaleAbs(earlier._first * earlier._gain)
         cells = surface.cells.copy()  # it stays where the earlier view did not reach
-        cv2.remap(remembered, old_cells, None, cv2.INTER_NEAREST, cells, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
+        cv2.remap(remembered, old_cells, None, cv2.INTER_NEAREST, cells, cv2.BORDER_TRANSPARENT)
         self._learn_scenery(cells, surface.texture)
 
     def _learn_scenery(self, cells: np.ndarray, texture: float) -> None:

@@ -13,7 +13,6 @@ from boltseye.tracking import states
 from boltseye.tracking.tracks import Tracks
 
 FACTORS = 1.01 ** np.arange(-16, 17, dtype=np.float32)  # from what is measured to what is true
-AS_CALIBRATED = len(FACTORS) // 2
 DIMENSIONS = [WIDTH, DIAMETER, LENGTH]
 SIGMAS_MM = np.array([0.15, 0.35, 0.12], np.float32)
 RARITY_WEIGHT = 0.7  # among thousands of sizes, some rare one fits at any factor
@@ -35,8 +34,10 @@ class SizeTable(NamedTuple):
 
 
 class ScaleWatch:
-    def __init__(self, tables: dict[str, SizeTable]) -> None:
+    def __init__(self, tables: dict[str, SizeTable], factors: np.ndarray = FACTORS) -> None:
+        """The middle one of the `factors` that are tried is 1."""
         self.wrong = False
+        self._factors = factors
         self._tables = tables
         self._costs: OrderedDict[tuple, np.ndarray] = OrderedDict()  # by sort of part: one for each factor
 
@@ -55,7 +56,7 @@ class ScaleWatch:
         costs = np.array(list(self._costs.values()))
         means = costs.mean(axis=0)
         best = means.argmin()
-        gain = len(costs) * (means[AS_CALIBRATED] - means[best])
+        gain = len(costs) * (means[len(means) // 2] - means[best])
         self.wrong = bool(means[best] < FITS and gain > LEAST_GAIN + LEAST_GAIN_EACH * len(costs))
 
     def _remember(self, part: Part) -> None:
@@ -65,7 +66,7 @@ class ScaleWatch:
         if not (table and width_mm and diameter_mm and part.footprint_mm):
             return
         length_mm = part.footprint_mm[0]
-        true_mm = FACTORS[:, None, None] * np.array([width_mm, diameter_mm, length_mm], np.float32)
+        true_mm = self._factors[:, None, None] * np.array([width_mm, diameter_mm, length_mm], np.float32)
         near = ((table.high_mm > true_mm[0]) & (table.low_mm < true_mm[-1])).all(axis=1)
         outside_mm = np.maximum(np.maximum(table.low_mm[near] - true_mm, true_mm - table.high_mm[near]), 0)
         costs = outside_mm @ (1 / SIGMAS_MM) + RARITY_WEIGHT * table.rarities[near]
