@@ -60,7 +60,7 @@ def backlit(spec, level=0.02):
 def measured(light, solid):
     grey = 230 * (cv2.GaussianBlur(light, (0, 0), 1.2) * np.linspace(0.85, 1, 1200)) ** (1 / 2.2)
     image = cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR)
-    return measure_silhouette(image[..., 1].copy(), CAMERA, solid, solid.kinds[0].lies_down)
+    return measure_silhouette(image, CAMERA, solid, solid.kinds[0].lies_down)
 
 
 @pytest.mark.parametrize("level", [0.02, 0.4], ids=["black", "shiny"])

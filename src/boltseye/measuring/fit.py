@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from boltseye.measuring.edge_fit import fit_edges
@@ -168,7 +167,6 @@ def _fit_outlines(image: np.ndarray, camera: Camera, fits: Fits, wanted: np.ndar
 def _fit_silhouettes(image: np.ndarray, camera: Camera, fits: Fits, rows: np.ndarray) -> Fits:
     if not len(rows):
         return fits
-    grey = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
     silhouettes = list(fits.silhouettes)
     changes = np.zeros_like(fits.sigmas)
     sizes_mm = fits.solids.sizes_mm.copy()
@@ -176,7 +174,7 @@ def _fit_silhouettes(image: np.ndarray, camera: Camera, fits: Fits, rows: np.nda
     height_sigmas = fits.height_sigmas.copy()
     for row in rows.tolist():
         solid = fits.solids[np.array([row])]
-        found = measure_silhouette(grey, camera, solid, fits.lying[row])
+        found = measure_silhouette(image, camera, solid, fits.lying[row])
         if not found:
             continue
         silhouettes[row] = found

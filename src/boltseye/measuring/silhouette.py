@@ -79,13 +79,13 @@ def may_be_backlit(image: np.ndarray, camera: Camera, solids: Solids) -> np.ndar
     return (darkest < MAX_SIDE * box) & (brightest < MAX_GLINT * box)
 
 
-def measure_silhouette(grey: np.ndarray, camera: Camera, solid: Solids, lying: bool) -> Silhouette | None:
+def measure_silhouette(image: np.ndarray, camera: Camera, solid: Solids, lying: bool) -> Silhouette | None:
     """Of one solid. None unless it is large in the picture, dark, alone, and casts no shadow."""
     width_mm = solid.sizes_mm[0, 0] * solid.kinds[0].corners_per_flats
     if width_mm * camera.matrix[0, 0] / camera.position_mm[2] < MIN_WIDTH_PX:
         return None
     mm_per_px = width_mm / PATCH_WIDTH_PX
-    masks = _masks(_patch(grey, camera, solid, mm_per_px))
+    masks = _masks(_patch(image, camera, solid, mm_per_px))
     if masks is None:
         return None
     filled, holes = masks
@@ -101,8 +101,8 @@ def measure_silhouette(grey: np.ndarray, camera: Camera, solid: Solids, lying: b
     return None
 
 
-def _patch(grey: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float) -> np.ndarray:
-    """The part in the middle, with a screw's head on the left."""
+def _patch(image: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float) -> np.ndarray:
+    """In grey. The part is in the middle, with a screw's head on the left."""
     height_px = round(PATCH_WIDTH_PX * (1 + 2 * MARGIN))
     width_px = round(max(solid.axes_mm[0] / mm_per_px, PATCH_WIDTH_PX) + 2 * MARGIN * PATCH_WIDTH_PX)
     cos = math.cos(solid.turns_rad[0])
@@ -114,7 +114,8 @@ def _patch(grey: np.ndarray, camera: Camera, solid: Solids, mm_per_px: float) ->
     image_from_patch = np.column_stack([axes_px, corner_px])
     size = width_px, height_px
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(grey, image_from_patch, size, None, flags, cv2.BORDER_REPLICATE)
+    patch = cv2.warpAffine(image, image_from_patch, size, None, flags, cv2.BORDER_REPLICATE)
+    return cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
 
 
 def _masks(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:

@@ -15,6 +15,7 @@ CLOSE = 0.35  # of a part's width: nothing else can lie this near
 ALIKE = 0.25  # the most that the logarithms of length and width differ, together
 SHAPE_WEIGHT = 2  # of that difference, against a distance in widths
 RIVALS = 3  # detections that each track chooses among
+FEW = 40  # detections, among which trying every pair is quicker than a tree
 VOTERS = 12
 CANDIDATES = 24  # for each voter
 
@@ -87,7 +88,10 @@ def common_shift(expected: Blobs, found: Blobs) -> tuple[complex, int]:
 
 def _nearest(expected: Blobs, found: Blobs, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(N, count) distances, rows of `found`, and differences in shape."""
-    ranks = list(range(1, min(count, len(found.points)) + 1))
-    distances, rows = cKDTree(as_pairs(found.points)).query(as_pairs(expected.points), ranks)
+    if len(found.points) <= FEW:
+        rows = np.abs(expected.points[:, None] - found.points).argsort(axis=1)[:, :count]
+    else:
+        _, rows = cKDTree(as_pairs(found.points)).query(as_pairs(expected.points), count)
+    distances = np.abs(found.points[rows] - expected.points[:, None])
     unlike = np.abs(np.log(found.sides[rows] / expected.sides[:, None])).sum(axis=2)
     return distances, rows, unlike

@@ -13,7 +13,7 @@ from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
 from boltseye.tracking.tracks import Tracks
 
-ROUND_S = 0.125  # about so long between two rounds of looks: they are far cheaper together than one by one
+ROUND_S = 0.18  # at most so long between two rounds of looks: they are far cheaper together than one by one
 PAUSE_S = 0.09  # at the least, between two looks at one part
 # Between looks at a part to which nothing seems to happen. On a belt, its place drifts.
 REFRESH_ON_TRAY_S = 4.0
@@ -57,10 +57,12 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     return rows[tracks.looked_s[rows].argsort(kind="stable")]
 
 
-def most_looks(tracks: Tracks, observation: Observation) -> int:
+def most_looks(tracks: Tracks, observation: Observation, is_first_frame: bool) -> int:
     """In one frame. A burst of new parts is spread over frames, unless frames are slow anyway."""
     if observation.elapsed_s >= SLOW_FRAME_S or len(tracks) <= FEW_TRACKS:
         return len(tracks)
+    if is_first_frame:  # it has the scenery and the landmarks to learn
+        return 0
     affordable = AFFORDABLE_ON_BELT if observation.belt.running else AFFORDABLE_ON_TRAY
     return max(affordable, round(len(tracks) * observation.elapsed_s / BURST_S))
 

@@ -100,7 +100,7 @@ class Tracker:
         self._mark_occluded(observation)
         self._follower.follow(self._tracks, observation)
         self.looking_s = 0.0
-        if self._looks_waiting or time_s - self._looked_s >= ROUND_S - elapsed_s / 2:
+        if self._looks_waiting or time_s + elapsed_s - self._looked_s > ROUND_S:
             self._look(observation)
 
         outlines = self._expected_outlines()
@@ -185,20 +185,23 @@ class Tracker:
 
     def _vanished(self, observation: Observation) -> np.ndarray:
         """The outlines of parts that lay in the open a moment ago, and have left no trace."""
+        if self._belt.velocity:
+            self._lost_parts = LostParts()
+            return np.empty((0, 5))
         tracks = self._tracks
         present = states.was_confirmed(tracks) & tracks.seen
         outlines = self._lost_parts.update(
             tracks.id[present], tracks.outline[present], observation.time_s, self._occlusion.is_over
         )
         fewest = 2 if observation.elapsed_s >= SLOW_FRAME_S else 1  # a machine takes one between slow frames
-        if self._belt.velocity or len(outlines) < fewest:
+        if len(outlines) < fewest:
             return outlines[:0]
         return outlines[observation.surface.shows_at(outlines)]
 
     def _look(self, observation: Observation) -> None:
         tracks = self._tracks = admit(self._tracks, observation, self._occlusion)
         due = due_rows(tracks, observation)
-        rows = due[: most_looks(tracks, observation)]
+        rows = due[: most_looks(tracks, observation, observation.time_s == self._began_s)]
         self._looks_waiting = len(rows) < len(due)
         if not len(rows):
             return
