@@ -13,7 +13,7 @@ from boltseye.simulation.optics import CAMERA, Shot
 find = Catalogue.standard().find
 PARTS = [
     Placement(find("socket_cap_screw", "M4", 16), 30, 15, 20),
-    Placement(find("hex_nut", "M5"), 55, 55, 10),
+    Placement(find("hex_nut", "M6"), 55, 55, 10),
     Placement(find("flat_washer", "M5"), 30, 85),
     Placement(find("hex_bolt", "M6", 30), 110, 80, 200),
     Placement(find("hex_nut", "M8"), 150, 25, 40),

@@ -65,7 +65,7 @@ def pictures_in(kit, role):
         return [np.asarray(Image.open(archive.extractfile(entry)))[..., ::-1] for entry in archive]
 
 
-def assert_finds_what_is_shipped(pipeline):
+def assert_finds_what_is_shipped(pipeline, within_px=0.05):
     detector = OnnxNetwork(SHIPPED["detector"], 1)
     detector.input_size = (640, 384)  # so that the search for close-ups is padded as the export pads it
     found, shipped = (
@@ -73,7 +73,9 @@ def assert_finds_what_is_shipped(pipeline):
         for one in (pipeline, Pipeline(model=detector, gauge=SHIPPED["gauge"]))
     )
     assert len(shipped) > 8 and [part.kind for part in found] == [part.kind for part in shipped]
-    assert np.array([p.box for p in found]) == pytest.approx(np.array([p.box for p in shipped]), abs=0.05)
+    assert np.array([p.box for p in found]) == pytest.approx(
+        np.array([p.box for p in shipped]), abs=within_px
+    )
 
 
 def test_plain_onnx_is_folded_fixed_and_finds_the_same_parts(tmp_path):
@@ -134,7 +136,7 @@ def test_the_app_reads_a_converted_kit_as_a_pc_reads_the_models(kit, tmp_path, m
     from boltseye.detection.npu import NpuNetwork
 
     on_npu = Pipeline(model=NpuNetwork(kit / "detector.mud"), gauge=NpuNetwork(kit / "gauge.mud"))
-    assert_finds_what_is_shipped(on_npu)
+    assert_finds_what_is_shipped(on_npu, within_px=1)  # its weights are rounded already
 
 
 @needs_shell

@@ -9,7 +9,9 @@ import onnx
 import pytest
 from small_yolos import SIZE, Graph
 
-from boltseye.deploy.int8 import quantise
+from boltseye.deploy.int8 import quantise, round_for_npu
+from boltseye.deploy.plain_onnx import load_to_convert, plain
+from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
 
 
@@ -65,3 +67,14 @@ def test_onnx_is_given_no_path_with_a_chinese_user_name(tmp_path, monkeypatch):
     quantise(model, np.full((1, *SIZE[::-1], 3), 99, np.uint8))
     assert opened and all(path.isascii() for path in opened)
     assert tempfile.gettempdir() == str(tmp_path / "张三")
+
+
+def test_our_weights_reach_the_npu_with_nothing_left_to_round():
+    model = plain(load_to_convert(SHIPPED["gauge"]))
+    round_for_npu(model)
+    stored = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    kernels = [stored[node.input[1]] for node in model.graph.node if node.op_type == "Conv"]
+    assert len(kernels) > 10
+    for weights in kernels:
+        steps = weights / np.abs(weights).max(axis=(1, 2, 3), keepdims=True) * 127
+        assert np.abs(steps - steps.round()).max() < 0.01

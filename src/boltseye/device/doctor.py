@@ -118,7 +118,7 @@ def _reference_inputs(network: Network, size: tuple[int, int]) -> np.ndarray:
 def _cosine(one: np.ndarray, other: np.ndarray) -> float:
     """An output that is rightly near zero has no direction, so both get the same small extra component."""
     one, other = (np.append(values, NEAR_ZERO * values.size**0.5) for values in (one, other))
-    return float(np.nan_to_num(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12)))
+    return float(np.nan_to_num(one @ other / (np.linalg.norm(one) * np.linalg.norm(other))))
 
 
 def check_delay(sensor: ImageSensor) -> Finding:

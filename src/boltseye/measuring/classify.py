@@ -32,7 +32,7 @@ MAX_STACKED = 0.3  # low, because gripping a stack costs more than leaving a par
 MAX_STACKED_WITHOUT_SIZE = 0.1  # two parts together seldom have the dimensions of one
 MAX_STACKED_NUT = 0.65  # with a kind and a size: a tall nut looks much like a thin one on another
 MAX_STACKED_IF_LOW = 0.85  # a nut that fits a size and is less surely a stack has at most one part under it
-SURE_WASHER_SCORE = 0.8  # with less it may be the ring of a spanner, and its height is not known
+SURE_SCORE = 0.8  # with less it may be a piece of a tool, and its height is not known
 TALLEST_LOW_MM = 10  # two such nuts stay well under a head's travel height
 
 
@@ -138,7 +138,7 @@ class Classifier:
             false_alarm = 1 - _joint_scores(scores, readings.is_part)
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
             scores = np.where(provisional, 1 - false_alarm, scores)
-        is_doubtful = provisional & (scores < SURE_WASHER_SCORE)
+        is_doubtful = provisional & (scores < SURE_SCORE)
         has_height, is_low = _judge_heights(kinds, matches, has_size, readings, is_doubtful, fits is not None)
         labels = self._labels(detections)
         return Verdicts(kinds, shapes, matches, labels, scores, has_heading, has_height, is_low)
@@ -219,8 +219,8 @@ def _judge_heights(
     is_thin = np.array([match.height_mm < TALLEST_LOW_MM for match in matches], bool)
     is_low_nut = is_nut & is_thin & has_size & (readings.stacked < MAX_STACKED_IF_LOW)
 
-    may_be_a_ring = is_doubtful & np.array([kind.family == "washer" for kind in kinds], bool)
-    return rests_alone & ~may_be_a_ring, is_low_nut | (rests_alone & may_be_a_ring)
+    is_flat = np.array([not kind.lies_down for kind in kinds], bool)
+    return rests_alone & ~is_doubtful, is_low_nut | (rests_alone & is_doubtful & is_flat)
 
 
 def _named(likeliest: Kind, chance: float, family_chance: float) -> Kind:

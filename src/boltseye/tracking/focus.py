@@ -23,6 +23,7 @@ LEAST_CONTRASTS = (12, 25)  # grey levels, on a smooth surface and on a rough on
 BLURRED_PX = 6.2  # in any stream
 BLURRED_MM = 0.9  # at a high magnification, edges are wide in pixels and do no harm
 SOFTER = 1.4  # than the same parts were before
+FAR_SOFTER = 2.8  # then a lone part is proof enough
 SOFT_PX = 4.2  # but not below this
 LEARNING_RATE = 0.1
 
@@ -48,10 +49,11 @@ class FocusWatch:
             return
 
         usual_px = tracks.edge_px[rows]
-        softened = widths_px > np.maximum(
-            SOFTER * usual_px, SOFT_PX
-        )  # never for a new part, whose usual is NaN
-        if np.count_nonzero(softened) >= max(2, 2 * len(rows) / 3):
+        # Never for a new part, whose usual width is NaN.
+        softened = widths_px > np.maximum(SOFTER * usual_px, SOFT_PX)
+        far_softer = softened & (widths_px > FAR_SOFTER * usual_px)
+        fewest = 1 if far_softer.all() else max(2, 2 * len(rows) / 3)
+        if np.count_nonzero(softened) >= fewest:
             halfway_px = np.mean(widths_px[softened] + usual_px[softened]) / 2
             self._limit_px = min(float(halfway_px), self._blurred_px)
         self.blurred = bool(np.sort(widths_px)[len(rows) // 3] > self._limit_px)

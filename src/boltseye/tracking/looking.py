@@ -57,12 +57,10 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     return rows[tracks.looked_s[rows].argsort(kind="stable")]
 
 
-def most_looks(tracks: Tracks, observation: Observation, is_first_frame: bool) -> int:
+def most_looks(tracks: Tracks, observation: Observation) -> int:
     """In one frame. A burst of new parts is spread over frames, unless frames are slow anyway."""
     if observation.elapsed_s >= SLOW_FRAME_S or len(tracks) <= FEW_TRACKS:
         return len(tracks)
-    if is_first_frame:  # it has the scenery and the landmarks to learn
-        return 0
     affordable = AFFORDABLE_ON_BELT if observation.belt.running else AFFORDABLE_ON_TRAY
     return max(affordable, round(len(tracks) * observation.elapsed_s / BURST_S))
 

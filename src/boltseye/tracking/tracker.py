@@ -201,7 +201,7 @@ class Tracker:
     def _look(self, observation: Observation) -> None:
         tracks = self._tracks = admit(self._tracks, observation, self._occlusion)
         due = due_rows(tracks, observation)
-        rows = due[: most_looks(tracks, observation, observation.time_s == self._began_s)]
+        rows = due[: most_looks(tracks, observation)]
         self._looks_waiting = len(rows) < len(due)
         if not len(rows):
             return

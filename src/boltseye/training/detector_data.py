@@ -110,7 +110,7 @@ def _mirrored(example: LabelledImage, rng: np.random.Generator, keep_hues: bool 
 
 
 def _cut_from(photo: LabelledImage, rng: np.random.Generator) -> LabelledImage:
-    """A square from around one of the photo's parts, at a random scale."""
+    """A square from around one of the photo's parts, at a random scale. One of that size is left whole."""
     if photo.image.shape[:2] == (SIDE_PX, SIDE_PX):
         return photo
     size = np.array(photo.image.shape[1::-1])

@@ -119,7 +119,7 @@ def render(
     seen = raster.count_faces(faces, meshes[-1].faces.stop if meshes else 1)
     light = (lighting.lamps, lighting.room, lighting.room_turn_rad, lighting.bounce, lighting.glow)
     rays = _rays_to_the_light(lighting)
-    for mesh in meshes:
+    for mesh, neighbour_top_mm in zip(meshes, _neighbour_tops_mm(meshes), strict=True):
         colours = np.empty((mesh.faces.stop - mesh.faces.start, 6), np.float32)
         shade(
             mesh.vertices_mm,
@@ -139,7 +139,7 @@ def render(
             (mesh.faces.start, mesh.faces.stop),
             mesh.window,
             colours,
-            _rays_past_neighbours(mesh, meshes, rays, camera, samples),
+            _rays_past_neighbours(mesh, neighbour_top_mm, rays, camera, samples),
             _texture(mesh),
             picture,
         )
@@ -207,23 +207,27 @@ def _rays_to_the_light(lighting: Lighting) -> np.ndarray:
     return rays
 
 
+def _neighbour_tops_mm(meshes: list[_Mesh]) -> list[float]:
+    """For each mesh, the top of the tallest one near it, or 0."""
+    windows = np.reshape([mesh.window for mesh in meshes], (-1, 4))
+    tops_mm = np.array([mesh.vertices_mm[..., 2].max() for mesh in meshes])
+    tallest_mm = []
+    for row, window in enumerate(windows):
+        begins_before = (windows[:, :2] < window[2:] + NEIGHBOUR_PX).all(axis=1)
+        ends_after = (windows[:, 2:] > window[:2] - NEIGHBOUR_PX).all(axis=1)
+        near = begins_before & ends_after
+        near[row] = False
+        tallest_mm.append(float(tops_mm[near].max(initial=0)))
+    return tallest_mm
+
+
 def _rays_past_neighbours(
-    mesh: _Mesh, meshes: list[_Mesh], rays: np.ndarray, camera: Camera, samples: int
+    mesh: _Mesh, neighbour_top_mm: float, rays: np.ndarray, camera: Camera, samples: int
 ) -> np.ndarray:
     """Those rays as `raster.light_past_others` takes them: up to the top of the tallest neighbour, if any."""
-    left, top, right, bottom = mesh.window
-    neighbours = [
-        other
-        for other in meshes
-        if other is not mesh
-        and other.window[0] < right + NEIGHBOUR_PX
-        and other.window[1] < bottom + NEIGHBOUR_PX
-        and other.window[2] > left - NEIGHBOUR_PX
-        and other.window[3] > top - NEIGHBOUR_PX
-    ]
-    if not neighbours:
+    if not neighbour_top_mm:
         return rays[:0]
-    runs_mm = rays[:, :3] * max(other.vertices_mm[..., 2].max() for other in neighbours)
+    runs_mm = rays[:, :3] * neighbour_top_mm
     foot_mm = np.array([mesh.placement.x_mm, mesh.placement.y_mm, 0])
     points = camera.project(np.vstack([foot_mm, foot_mm + runs_mm])) * samples
     return np.column_stack([points[1:] - points[0], runs_mm @ camera.rotation[2], rays[:, 3]])
