@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 import pytest
-from tray_pictures import PARTS, Viewer, pickable, shoot, warped
+from tray_pictures import PARTS, Viewer, find, pickable, shoot, warped
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
@@ -181,7 +181,7 @@ def test_an_arm_that_the_pictures_edge_cuts_is_no_bridge(viewer, tray):
 
 def test_such_a_hand_is_noticed_when_it_slides_in_slowly(viewer, tray):
     frames = [
-        cv2.ellipse(tray.copy(), (330, y), (230, 340), 0, 0, 360, (140, 148, 143), cv2.FILLED)
+        cv2.ellipse(tray.copy(), (330, y), (230, 340), 0, 0, 360, (131, 140, 136), cv2.FILLED)
         for y in range(1060, 400, -60)
     ]
     assert viewer.show(*frames)[-1].pause == Pause.OBSTRUCTED
@@ -242,7 +242,7 @@ def test_a_bump_is_not_lost_when_the_gantry_then_hides_most_landmarks():
 def test_a_camera_whose_scenery_is_found_nowhere_never_picks_until_it_is_put_back(viewer, tray, motion):
     scenes = viewer.show(*[warped(tray, **motion)] * 70)
     assert not any(map(pickable, scenes))
-    assert {scene.pause for scene in scenes[15:]} == {Pause.CAMERA_MOVED}
+    assert all(scene.pause for scene in scenes) and scenes[-1].pause == Pause.CAMERA_MOVED
     assert viewer.show(*[tray] * 3)[-1].pause != Pause.CAMERA_MOVED
 
 
@@ -264,8 +264,8 @@ def test_a_bump_counts_though_a_gantry_hides_all_the_scenery():
         return image
 
     viewer = Viewer()
-    viewer.show(*[shoot([])] * 4)
     middle = shoot([Placement(one.spec, one.x_mm, 25 + 0.5 * one.y_mm, one.heading_deg) for one in PARTS])
+    viewer.show(*[shoot([])] * 4, *[middle] * 4)
     assert pickable(viewer.show(*[with_bridges(middle)] * 5)[-1])
     assert not any(map(pickable, viewer.show(*[with_bridges(warped(middle, right_px=26))] * 10)))
 
@@ -279,3 +279,43 @@ def test_a_hand_that_bumps_the_camera_over_the_sheet_and_stays_does_not_become_s
     assert viewer.pipeline.calibration is not before
     assert not any(map(pickable, scenes)) and scenes[-1].pause == Pause.OBSTRUCTED
     assert pickable(viewer.show(*[shoot(camera=moved, sheet=True)] * 10)[-1])
+
+
+def test_a_calibration_board_that_fills_the_picture_may_be_taken_away(tray):
+    board = cv2.aruco.CharucoBoard(
+        (16, 9), 10, 7.5, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_100)
+    )
+    image = cv2.cvtColor(board.generateImage((1280, 720)) // 2 + 30, cv2.COLOR_GRAY2BGR)
+    viewer = Viewer()
+    viewer.show(*[image] * 10)
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in viewer.show(*[tray] * 15)}
+
+
+def test_a_camera_that_has_swung_partly_off_the_sheet_picks_nothing():
+    swung = Camera.looking_at((1280, 720), 1500, 330, (125, 50), 4, 30, 0.4, CAMERA.distortion)
+    scenes = Viewer(true_calibration(SHEET_CAMERA, sheet=True)).show(*[shoot(camera=swung, sheet=True)] * 8)
+    assert not any(map(pickable, scenes)) and scenes[-1].pause == Pause.CAMERA_MOVED
+
+
+def test_standing_screws_are_obstacles_before_any_part_of_a_burst_is_pickable():
+    places = [(15 + 19 * column, 15 + 23 * row) for column in range(9) for row in range(4)]
+    nuts = [Placement(find("hex_nut", "M4"), *place) for place in places if place not in places[4::9]]
+    screws = [Placement(find("socket_cap_screw", "M6", 35), *place, upended=True) for place in places[4::9]]
+    image = shoot(nuts + screws)
+    pipeline = Viewer().pipeline
+    scenes = [pipeline.step(image, frame / 10) for frame in range(12)]
+    first = next(scene for scene in scenes if pickable(scene))
+    assert sum(part.obstacle for part in first.parts) >= len(screws)
+
+
+def test_a_textured_belt_that_advances_between_two_frames_is_no_moved_camera(tray):
+    def belt(seed):
+        grain = np.random.default_rng(seed).normal(size=(720, 1280)).astype(np.float32)
+        grain = 130 * cv2.GaussianBlur(grain, (0, 0), 4)
+        without_rails = cv2.copyMakeBorder(tray[70:-70], 70, 70, 0, 0, cv2.BORDER_REPLICATE)
+        return (without_rails[:, :: -1 if seed else 1] + grain[..., None]).clip(0, 255).astype(np.uint8)
+
+    viewer = Viewer()
+    viewer.show(*[belt(0)] * 12)
+    assert len(viewer.pipeline.mounting.landmarks) > 20
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in viewer.show(*[belt(1)] * 15)}

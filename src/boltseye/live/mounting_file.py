@@ -9,7 +9,7 @@ from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
 from boltseye.pipeline import Pipeline
 from boltseye.text_files import read_json
-from boltseye.tracking.mounting import Mounting
+from boltseye.tracking.mounting import LEAST_SCENERY, Mounting
 
 VERSION = 1
 MAX_FILE_BYTES = 1_000_000  # a real one has thirty thousand
@@ -62,9 +62,15 @@ class MountingFile:
         saved = self._saved
         if not saved or pipeline is not self._saved_for:
             return True
-        if (mounting.moved, mounting.jumped) != (saved.moved, saved.jumped):
+        if _milestones(mounting) != _milestones(saved):
             return True
         points = set(mounting.landmarks.points)
         has_changed = bool(points) and points != set(saved.landmarks.points)
         is_first = not len(saved.landmarks)
         return has_changed and (is_first or time_s - self._saved_s >= SAVE_EVERY_S)
+
+
+def _milestones(mounting: Mounting) -> tuple[bool, ...]:
+    """A change in any of these is saved at once."""
+    has_scenery = mounting.landmarks.scenery.sum() >= LEAST_SCENERY
+    return mounting.moved, mounting.jumped, mounting.has_belt, bool(has_scenery)

@@ -7,7 +7,7 @@ import numpy as np
 from boltseye.errors import UserError
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.sheet_fit import corrected
-from boltseye.metrology.sheet_markers import SheetNotFound, SheetUnusable, find_markers
+from boltseye.metrology.sheet_markers import Markers, SheetNotFound, SheetUnusable, find_markers
 from boltseye.metrology.sheet_watch import sheet_shift_mm
 from boltseye.tracking.mounting import WITNESSES
 
@@ -33,14 +33,19 @@ def corrected_for_still(calibration: Calibration, image: np.ndarray) -> Calibrat
         markers = find_markers(image)
     except SheetNotFound:
         return calibration
-    seen_mm = calibration.camera.to_plane(markers.corners_px).mean(axis=1)
-    expected_mm = sheet.to_plane(markers.corners_mm.mean(axis=1))[:, :2]
-    if np.median(np.linalg.norm(seen_mm - expected_mm, axis=1)) <= MOVED_MM:
+    if not _are_elsewhere(markers, calibration):
         return calibration
     try:
         return corrected(calibration, image)
     except SheetUnusable as refusal:
         raise SheetUnusable(f"the camera has moved since its calibration, and {refusal}") from None
+
+
+def _are_elsewhere(markers: Markers, calibration: Calibration) -> bool:
+    assert calibration.sheet
+    seen_mm = calibration.camera.to_plane(markers.corners_px).mean(axis=1)
+    expected_mm = calibration.sheet.to_plane(markers.corners_mm.mean(axis=1))[:, :2]
+    return bool(np.median(np.linalg.norm(seen_mm - expected_mm, axis=1)) > MOVED_MM)
 
 
 class SheetCorrection:
@@ -49,6 +54,7 @@ class SheetCorrection:
         self.failing = False  # the markers have moved, and could not be used to correct it
         self._stored = stored
         self._sheet_slid = False
+        self._seen_elsewhere = False  # too few markers for a correction, and too far off for the quick look
         self._searched_s = -math.inf
         self._wait_s = 0.0
 
@@ -61,7 +67,9 @@ class SheetCorrection:
         if self._sheet_slid:
             return False
         shift_mm = sheet_shift_mm(self.calibration, image)
-        self.failing = shift_mm is not None and shift_mm > MOVED_MM
+        if shift_mm is not None:
+            self._seen_elsewhere = False
+        self.failing = self._seen_elsewhere or (shift_mm is not None and shift_mm > MOVED_MM)
         if shift_mm is not None and not self.failing:
             self._wait_s = 0.0
             return False
@@ -78,9 +86,12 @@ class SheetCorrection:
         self._wait_s = min(max(2 * self._wait_s, SHORTEST_WAIT_S), LONGEST_WAIT_S)
         try:
             candidate = corrected(self._stored, image)
-        except UserError:
+        except UserError as refusal:
+            markers = refusal.markers if isinstance(refusal, SheetUnusable) else None
+            if markers and _are_elsewhere(markers, self.calibration):
+                self.failing = self._seen_elsewhere = True
             return
-        self.failing = False
+        self.failing = self._seen_elsewhere = False
         probes_px = _ACROSS_PICTURE * self._stored.camera.image_size
         if np.count_nonzero(self._differences_mm(candidate, unmoved_px) > CONTRADICTION_MM) >= WITNESSES:
             self._sheet_slid = (

@@ -12,11 +12,13 @@ import numpy as np
 
 from boltseye.measuring.sampling import as_complex, sample
 from boltseye.tracking.projection import as_pairs
+from boltseye.tracking.surface import Surface, points_round
 
 THUMBNAIL = 320
 RADIUS = 6  # of a patch
 MOST = 32
 MARGIN = 4  # from the picture's edge, where a belt's rails are
+RIM = 22  # from the picture's edge. What lies further in was put there, and may be taken away
 SPACING = 24  # between landmarks, so that one part makes few of them
 LEAST_CORNER = 3.0  # grey levels a pixel, in a patch's weakest direction
 LEAST_CORRELATION = 0.75
@@ -40,10 +42,10 @@ class Thumbnail:
         grey = cv2.cvtColor(self._image, cv2.COLOR_BGR2GRAY)
         return cv2.resize(grey, None, fx=1 / self.scale, fy=1 / self.scale)
 
-    def holds(self, points: np.ndarray) -> np.ndarray:
-        height, width = self.pixels.shape
-        across = (points.real >= MARGIN) & (points.real < width - MARGIN)
-        return across & (points.imag >= MARGIN) & (points.imag < height - MARGIN)
+    def holds(self, points: np.ndarray, margin: int = MARGIN) -> np.ndarray:
+        height, width = np.divide(self._image.shape[:2], self.scale)
+        across = (points.real >= margin) & (points.real < width - margin)
+        return across & (points.imag >= margin) & (points.imag < height - margin)
 
     def patches_at(self, points: np.ndarray) -> np.ndarray:
         """(N, pixels of a patch), each less its mean."""
@@ -61,20 +63,20 @@ class Landmarks:
     found_s: np.ndarray  # when it was chosen
     seen_s: np.ndarray  # when it was last in its place
     fixed: np.ndarray  # it stood still while a belt ran
-    scenery: np.ndarray  # it is on no part, so nobody is expected to take it away
+    scenery: np.ndarray  # it stood at the rim while parts lay in view, and is neither a part nor the surface
 
     @classmethod
     def none(cls) -> Self:
         return cls._of(np.empty(0, complex), np.empty((0, len(_PATCH)), np.float32), 0.0)
 
     @classmethod
-    def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, part_boxes: np.ndarray, time_s: float) -> Self:
-        """The clearest corners that are not near the points `beside`. The boxes are in the frame's pixels."""
+    def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, time_s: float) -> Self:
+        """The clearest corners that are not near the points `beside`."""
         allowed = np.zeros(thumbnail.pixels.shape, np.uint8)
         allowed[MARGIN:-MARGIN, MARGIN:-MARGIN] = 1
         for point in beside.tolist():
             cv2.circle(allowed, (round(point.real), round(point.imag)), SPACING, (0,), cv2.FILLED)
-        corners = cv2.goodFeaturesToTrack(thumbnail.pixels, MOST - len(beside), 0.005, SPACING, mask=allowed)
+        corners = cv2.goodFeaturesToTrack(thumbnail.pixels, 0, 0.005, SPACING, mask=allowed)
         if corners is None:
             return cls.none()
         points = as_complex(corners[:, 0]).astype(complex)
@@ -83,8 +85,10 @@ class Landmarks:
         weakest = (np.mean(np.abs(slopes) ** 2, axis=1) - np.abs(np.mean(slopes**2, axis=1))) / 2
         clear = weakest > LEAST_CORNER**2
         landmarks = cls._of(points[clear], patches[clear], time_s)
-        landmarks.scenery = ~_is_near(landmarks.points, part_boxes / thumbnail.scale)
-        return landmarks
+        at_rim = ~thumbnail.holds(landmarks.points, RIM)
+        # A board or a tool in the middle must not crowd out the fainter things that stay.
+        reserved = at_rim & (at_rim.cumsum() <= MOST // 2)
+        return landmarks.only(np.argsort(~reserved, kind="stable")[: MOST - len(beside)])
 
     @classmethod
     def _of(cls, points: np.ndarray, patches: np.ndarray, time_s: float) -> Self:
@@ -125,6 +129,16 @@ class Landmarks:
     def joined(self, others: Self) -> Self:
         names = [field.name for field in fields(self)]
         return type(self)(*(np.concatenate([getattr(self, name), getattr(others, name)]) for name in names))
+
+    def mark_scenery(self, which: np.ndarray, surface: Surface, part_boxes: np.ndarray) -> None:
+        """Among these, which are in their places. The boxes are in the frame's pixels."""
+        thumbnail = Thumbnail(surface.image)
+        at_rim = ~thumbnail.holds(self.points, RIM)
+        on_part = _is_near(self.points, part_boxes / thumbnail.scale)
+        # A belt may carry its own texture away.
+        colours = surface.colours_at(points_round(self.outlines_in(thumbnail), 0.4))
+        is_texture = surface.may_be(colours.reshape(-1, 3)).reshape(colours.shape[:2]).all(axis=1)
+        self.scenery[which] = (at_rim & ~on_part & ~is_texture)[which]
 
     def outlines_in(self, thumbnail: Thumbnail) -> np.ndarray:
         """(N, 5) of their patches, in the frame's pixels."""

@@ -57,13 +57,16 @@ class Mounting:
     landmarks: Landmarks
     moved: bool = False
     jumped: bool = False
+    has_belt: bool = False  # the surface has been seen to run
 
     def to_fields(self) -> dict[str, Any]:
-        return {"moved": self.moved, "jumped": self.jumped, "landmarks": self.landmarks.to_records()}
+        flags = {"moved": self.moved, "jumped": self.jumped, "has_belt": self.has_belt}
+        return flags | {"landmarks": self.landmarks.to_records()}
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
-        return cls(Landmarks.from_records(fields["landmarks"]), bool(fields["moved"]), bool(fields["jumped"]))
+        landmarks = Landmarks.from_records(fields["landmarks"])
+        return cls(landmarks, bool(fields["moved"]), bool(fields["jumped"]), bool(fields.get("has_belt")))
 
 
 class MountingWatch:
@@ -72,6 +75,7 @@ class MountingWatch:
         self.moved = earlier.moved
         self.lost = False  # the scenery is gone, and no belt accounts for that
         self.jumped = earlier.jumped  # all parts did, across a running belt: no landmark can undo that
+        self._has_belt = earlier.has_belt
         self._landmarks = earlier.landmarks
         self._is_held = len(earlier.landmarks) > 0
         self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
@@ -79,6 +83,7 @@ class MountingWatch:
         self._began_s = math.inf
         self._undisturbed_s = -math.inf
         self._chosen_s = -math.inf
+        self._marked_s = -math.inf
         self._searched_s = -math.inf
         self._was_jolted = False  # the parts have jumped, and no landmark has been seen in place since
         self._lacks_scenery = False
@@ -94,7 +99,8 @@ class MountingWatch:
         self._is_held = True
 
     def memory(self) -> Mounting:
-        return Mounting(self._landmarks.only(self._trusted(False) | self.moved), self.moved, self.jumped)
+        landmarks = self._landmarks.only(self._trusted(False) | self.moved)
+        return Mounting(landmarks, self.moved, self.jumped, self._has_belt)
 
     def update(self, observation: Observation, occlusion: OcclusionWatch) -> None:
         thumbnail = Thumbnail(observation.surface.image)
@@ -113,8 +119,15 @@ class MountingWatch:
             return
 
         # To the tracker, a bump may look like a slow belt for some frames.
-        belt_running = observation.belt.running and not self._run
+        belt_running = observation.belt.running and not self._run and not self.lost
         landmarks.fixed |= in_place & belt_running
+        self._has_belt |= belt_running
+        has_parts = (
+            observation.belt.steady and len(observation.detections) > 0
+        )  # so it is no calibration board
+        if has_parts and in_place.any() and time_s - self._marked_s >= CHOOSE_EVERY_S:
+            self._marked_s = time_s
+            landmarks.mark_scenery(in_place, observation.surface, observation.detections.boxes)
         trusted = self._trusted(belt_running)
         self._check_scenery(observation, occlusion, thumbnail, trusted, in_place)
         if _look_undisturbed(offsets[trusted]):
@@ -129,7 +142,7 @@ class MountingWatch:
         # New landmarks would vouch for the new view, so the old ones are searched for a while first.
         patient = 0 < time_s - self._undisturbed_s < PATIENCE_S
         if not self.moved and not self.undecided and not patient:
-            self._choose(thumbnail, observation, occlusion)
+            self._choose(thumbnail, time_s, occlusion)
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         thumbnail = Thumbnail(image)
@@ -153,7 +166,7 @@ class MountingWatch:
         in_place: np.ndarray,
     ) -> None:
         belt = observation.belt
-        scenery = trusted & self._landmarks.scenery
+        scenery = trusted & (self._landmarks.fixed if self._has_belt else self._landmarks.scenery)
         is_vouched_for = np.count_nonzero(trusted & in_place) >= 2
         self._was_jolted = (self._was_jolted or belt.changing) and not is_vouched_for
         self._lacks_scenery = not is_vouched_for and bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
@@ -162,7 +175,8 @@ class MountingWatch:
             self._lacks_scenery = bool(np.count_nonzero(scenery & in_sight) >= WITNESSES)
 
         parts_lie_still = len(observation.detections) > 0 and belt.steady and not belt.velocity
-        if not self._lacks_scenery or not (parts_lie_still or self.lost):
+        no_belt_took_it = parts_lie_still or self._has_belt  # a known belt's scenery is beside it
+        if not self._lacks_scenery or not (no_belt_took_it or self.lost):
             self._had_excuse_s = observation.time_s
         self.lost = observation.time_s - self._had_excuse_s >= LOST_S
 
@@ -197,6 +211,7 @@ class MountingWatch:
             self._landmarks = suspects.only(motion.rows)
             self._run.clear()
         elif _is_a_belt(self._run):
+            self._has_belt = True
             self._landmarks = self._landmarks.only(in_place)
             self._run.clear()
 
@@ -207,13 +222,12 @@ class MountingWatch:
         if not kept.all():
             self._landmarks = landmarks.only(kept)
 
-    def _choose(self, thumbnail: Thumbnail, observation: Observation, occlusion: OcclusionWatch) -> None:
-        time_s = observation.time_s
+    def _choose(self, thumbnail: Thumbnail, time_s: float, occlusion: OcclusionWatch) -> None:
         if time_s - self._chosen_s < CHOOSE_EVERY_S or len(self._landmarks) >= ENOUGH:
             return
         self._chosen_s = time_s
         self._began_s = min(self._began_s, time_s)
-        new = Landmarks.choose(thumbnail, self._landmarks.points, observation.detections.boxes, time_s)
+        new = Landmarks.choose(thumbnail, self._landmarks.points, time_s)
         self._landmarks = self._landmarks.joined(new.only(~occlusion.is_over(new.outlines_in(thumbnail))))
 
 

@@ -56,9 +56,12 @@ class OcclusionWatch:
         plane_mm = new.camera.to_plane(middles_px)
         old_px = old.camera.project(np.column_stack([plane_mm, np.zeros(len(plane_mm))]))
         old_cells = (old_px / self._cell_px - 0.5).astype(np.float32).reshape(*rows.shape, 2)
-        remembered = cv2.convertScaleAbs(earlier._first * earlier._gain)
+        remembered = cv2.remap(earlier._first, old_cells, None, cv2.INTER_NEAREST)
+        reached = remembered.all(axis=2)
         cells = surface.cells.copy()  # it stays where the earlier view did not reach
-        cv2.remap(remembered, old_cells, None, cv2.INTER_NEAREST, cells, cv2.BORDER_TRANSPARENT)
+        if reached.any():  # the light may have changed since the earlier view's last frame
+            gain = earlier._light_gain((cells[reached] + 1.0) / remembered[reached])
+            cells[reached] = np.clip(gain * remembered[reached] - 1, 0, 255)
         self._learn_scenery(cells, surface.texture)
 
     def _learn_scenery(self, cells: np.ndarray, texture: float) -> None:

@@ -265,7 +265,8 @@ class Tracker:
 
         clear = (tracks.state == states.CONFIRMED) & tracks.whole & ~tracks.crowded & tracks.bare_around
         pickable = clear & tracks.settled & tracks.height_known & (self._belt.steady and not pause)
-        slow = observation.elapsed_s >= SLOW_FRAME_S  # then a second look comes too late
+        # Between slow frames, or in a burst of new parts, an obstacle's second look comes too late.
+        cannot_wait = observation.elapsed_s >= SLOW_FRAME_S or self._looks_waiting
         situations = Situation(
             point=tracks.place + self._belt.travel,
             pixel=as_points(outlines),
@@ -273,7 +274,7 @@ class Tracker:
             in_sight=tracks.whole & ~states.is_disturbed(tracks),
             clear=clear,
             occluded=tracks.occluded,
-            obstacle=tracks.sure_obstacle | (tracks.obstacle & ~tracks.occluded & slow),
+            obstacle=tracks.sure_obstacle | (tracks.obstacle & ~tracks.occluded & cannot_wait),
             pickable=pickable,
         )
         parts = self._reporter.parts(tracks, shown, situations)
