@@ -47,7 +47,7 @@ SHORTER = {
 # What the manual takes its reader to have already. Anything else must come from an earlier command.
 USER_FILES = {
     "scenes": ("photos", "new-photos"),
-    "scenes/0.jpg": ("scene.jpg", "photo.jpg"),
+    "scenes/0.jpg": ("scene.jpg", "photo.jpg", "tray.jpg"),
     "labelled": ("my-export", "my-photos"),
     "plane.jpg": ("plane.jpg",),
     "boards": ("board-photos",),

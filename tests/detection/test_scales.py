@@ -7,9 +7,11 @@ from benches import photograph, spread_out
 
 from boltseye import Pipeline, Settings, read_image
 from boltseye.datasets.rendering.renderer import Placement
+from boltseye.detection.letterbox import GREY
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
 from boltseye.detection.tiles import tiles_of
+from boltseye.measuring.crops import Aims, cut_crops
 from boltseye.metrology.camera import Camera
 from boltseye.parts.catalogue import Catalogue
 
@@ -116,3 +118,27 @@ def test_a_stream_pays_for_the_search_once_and_follows_a_change_of_scale():
 
 def test_a_crowded_tray(shared):
     assert len(pipeline_with().detect(read_image(shared / "cases" / "crowded-272-nuts.jpg"))) == 272
+
+
+def test_a_large_part_does_not_hide_tiny_ones():
+    camera = Camera.from_scale((1920, 1080), 0.45)
+    nuts = [Placement(find("hex_nut", "M3"), x_mm, 100, x_mm) for x_mm in range(100, 800, 80)]
+    image = photograph([Placement(find("hex_bolt", "M16", 80), 430, 330, 25), *nuts], camera)[0]
+    assert len(pipeline_with().detect(image)) >= len(nuts)
+
+
+def test_a_close_ups_crop_goes_on_in_the_surfaces_colour():
+    paper = np.full((200, 200, 3), 240, np.uint8)
+    close_up, at_the_edge = cut_crops(
+        paper, Aims.at(np.array([(100, 100, 160, 160, 0), (15, 100, 20, 20, 0)]))
+    )
+    assert close_up.min() == 240 and tuple(at_the_edge[24, 0]) == GREY
+
+
+def test_a_part_that_only_a_coarse_level_sees_is_kept():
+    class BlindWhenFine(CountingNetwork):
+        def run(self, images):
+            outputs = super().run(images)
+            return outputs | {"score": outputs["score"] - 99 * (images.shape[2] > 160)}
+
+    assert len(pipeline_with(BlindWhenFine()).detect(one_part(("hex_bolt", "M8", 30), 0.25))) == 1

@@ -11,6 +11,7 @@ import typer
 from typer import Option
 
 from boltseye.cli import options
+from boltseye.cli.progress import busy
 from boltseye.diagnostics.bench import Bench, Spread, Timing
 from boltseye.diagnostics.replay import replay
 from boltseye.link.wire import BAUD
@@ -41,9 +42,10 @@ def command(
     if threads:
         cv2.setNumThreads(threads)
     pipeline = Pipeline(model=model, gauge=gauge, settings=Settings(input_px=input_px, threads=threads))
-    bench = Bench.run(
-        pipeline, seconds, baud, sensor_delay_ms, lambda: psutil.Process().memory_info().rss / 1e6
-    )
+    with busy("Timing"):
+        bench = Bench.run(
+            pipeline, seconds, baud, sensor_delay_ms, lambda: psutil.Process().memory_info().rss / 1e6
+        )
     record = vars(bench) | {"usual": _timing(bench.usual), "growth": list(map(_timing, bench.growth))}
     print(json.dumps(record) if as_json else "\n".join(bench.lines()))
 

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from boltseye.cli.progress import busy
 from boltseye.datasets.reading import parse_classes, read_dataset
 from boltseye.deploy import pulsar2
 from boltseye.deploy.export import find_models, write_kit, write_plain
@@ -67,9 +68,11 @@ def command(
     camera = Calibration.load(calibration) if calibration else None
     with new_folder(out) as draft:
         print(f"Preparing {sources['detector']} and {sources['gauge']} ...", flush=True)
-        pictures = write_kit(sources, draft, size, find_images(photos or []))
+        with busy("Choosing the ranges of int8"):
+            pictures = write_kit(sources, draft, size, find_images(photos or []))
     try:
-        cost = measure_cost(sources | {"detector": out / "detector.onnx"}, pictures, dataset, camera)
+        with busy("Measuring what int8 costs"):
+            cost = measure_cost(sources | {"detector": out / "detector.onnx"}, pictures, dataset, camera)
     except Exception as error:  # onnx's errors share no other base class, and the kit is good without this
         print(f"warning: the cost of int8 could not be measured: {error}", file=sys.stderr)
     else:

@@ -3,8 +3,8 @@
 The picture is shown to it at several levels, each twice the size of the one below:
 
     level   longer side   looked at
-     +2        2560       if level +1 finds small or crowded parts, or no level finds any
-     +1        1280       likewise after level 0; always, for a very large photo
+     +2        2560       if level +1 finds small or crowded parts, or none does; in a large photo, always
+     +1        1280       likewise, after level 0
       0         640       always
      -1         320       if a part is too large for level 0 and small for level -2
      -2         160       always: it costs a sixteenth of level 0
@@ -38,7 +38,7 @@ LOWEST_LEVEL = -3
 MAX_ZOOM = 2.6
 FULL_ZOOM = 0.95  # from here on, enlarging a small part shows nothing new
 BLIND_ZOOM = 0.7  # below this, a picture in which nothing is found may still hold parts of 12 pixels
-SCOUT_ZOOM = 0.3  # below this, it may hold them beside larger ones
+SCOUT_ZOOM = 0.4  # below this, it may hold them beside larger ones
 
 SEARCH_EVERY_FRAMES = 60
 PATIENCE_FRAMES = 15  # after a search that changed nothing
@@ -99,8 +99,10 @@ class Levels:
         return bool((self.sure_widths_px(level) > TOO_LARGE_PX).any())
 
     def added_by(self, level: int, finer_level: int) -> Detections:
-        """The parts of a level that are large for the next finer one in use."""
+        """The parts of a level that are large for the next finer one in use; or all, if that one has none."""
         found = self.at(level)
+        if not self.has_parts(finer_level):
+            return found
         return found[_widths_px(found) * self.zoom(finer_level) > LARGE_PX]
 
     def merged(self, levels: list[int]) -> Detections:
@@ -195,7 +197,7 @@ class ScaleSearch:
             is_blind = levels.zoom(level) < BLIND_ZOOM and not levels.has_parts(
                 *range(level + 1), COARSE_LEVEL
             )
-            is_scouting = level == 0 and levels.zoom(level) < SCOUT_ZOOM
+            is_scouting = levels.zoom(level) < SCOUT_ZOOM
             if not (is_blind or is_scouting or levels.needs_finer(level)):
                 break
             level += 1

@@ -99,10 +99,11 @@ def check_stage_times(pipeline: Pipeline) -> Finding:
     scenes = []
     for _ in range(TIMED_FRAMES):
         pipeline.reset()  # settled tracks would skip the second look
-        scenes.append(pipeline.step(image, 0))
+        pipeline.step(image, 0)
+        scenes.append(pipeline.step(image, 1))  # so slow a frame looks at every part
     stage_ms = {stage: median(scene.stage_ms[stage] for scene in scenes) for stage in scenes[0].stage_ms}
     stages = ", ".join(f"{stage} {spent_ms:.1f}" for stage, spent_ms in stage_ms.items())
-    return Finding("ok", f"{sum(stage_ms.values()):.1f} ms for {len(scenes[-1].parts)} new parts ({stages})")
+    return Finding("ok", f"{sum(stage_ms.values()):.1f} ms for {len(scenes[-1].parts)} parts ({stages})")
 
 
 def check_line(line: Line) -> Finding:

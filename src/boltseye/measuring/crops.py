@@ -25,6 +25,7 @@ PART_LENGTH_PX = 60  # what a longer part is shortened to
 LONGEST_PX = 220  # before shortening; a more slender part is shown smaller, lest its ends fall outside
 MIN_SCALE = 0.05  # picture pixels to a crop pixel
 ALIAS_FREE_PX = 1.9  # samples further apart than this in the picture would alias
+CLOSE_UP_SHARE = 0.7  # of the picture's shorter side, that a crop's height spans
 
 CONTRAST = 38  # the standard deviation of a levelled crop, in grey levels
 FAINTEST = 5  # that of mere noise, which is not to be amplified
@@ -89,6 +90,7 @@ def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
     for crop, centre_px, axes_px, gap in zip(
         crops, aims.centres_px, aims.axes_px, aims.gaps.tolist(), strict=True
     ):
+        fill = _fill_colour(image, axes_px)
         source, centre_px, axes_px = _fine_enough(image, centre_px, axes_px, gap)
         x, y = centre_px.tolist()
         (ax, ay), (bx, by) = axes_px.tolist()
@@ -102,9 +104,18 @@ def cut_crops(image: np.ndarray, aims: Aims) -> np.ndarray:
             ])  # fmt: skip
             size = stop - start, height
             crop[:, start:stop] = cv2.warpAffine(
-                source, source_from_piece, size, flags=flags, borderValue=GREY
+                source, source_from_piece, size, flags=flags, borderValue=fill
             )
     return crops
+
+
+def _fill_colour(image: np.ndarray, axes_px: np.ndarray) -> tuple[float, ...]:
+    """For what lies outside the picture. Grey all round a close-up would make a box of its surface."""
+    crop_height_px = CROP_SIZE[1] * math.hypot(*axes_px[1].tolist())
+    if crop_height_px < CLOSE_UP_SHARE * min(image.shape[:2]):
+        return GREY
+    rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
+    return tuple(np.median(rim, axis=0).tolist())
 
 
 def _fine_enough(
