@@ -120,11 +120,12 @@ def test_a_crowded_tray(shared):
     assert len(pipeline_with().detect(read_image(shared / "cases" / "crowded-272-nuts.jpg"))) == 272
 
 
-def test_a_large_part_does_not_hide_tiny_ones():
-    camera = Camera.from_scale((1920, 1080), 0.45)
-    nuts = [Placement(find("hex_nut", "M3"), x_mm, 100, x_mm) for x_mm in range(100, 800, 80)]
-    image = photograph([Placement(find("hex_bolt", "M16", 80), 430, 330, 25), *nuts], camera)[0]
-    assert len(pipeline_with().detect(image)) >= len(nuts)
+@pytest.mark.parametrize("size", [(1920, 1080), (4000, 3000)])
+def test_a_large_part_does_not_end_the_search_for_parts_of_twelve_pixels(size):
+    network = CountingNetwork()
+    image = cv2.resize(one_part(("hex_nut", "M8"), 0.25), size)
+    assert len(pipeline_with(network).detect(image)) == 1
+    assert sum(width * height for width, height in network.passes) > 0.4**2 * size[0] * size[1]
 
 
 def test_a_close_ups_crop_goes_on_in_the_surfaces_colour():
@@ -141,4 +142,4 @@ def test_a_part_that_only_a_coarse_level_sees_is_kept():
             outputs = super().run(images)
             return outputs | {"score": outputs["score"] - 99 * (images.shape[2] > 160)}
 
-    assert len(pipeline_with(BlindWhenFine()).detect(one_part(("hex_bolt", "M8", 30), 0.25))) == 1
+    assert len(pipeline_with(BlindWhenFine()).detect(one_part(("hex_bolt", "M8", 30), 0.36))) == 1
