@@ -110,7 +110,8 @@ def test_run_records(boltseye, tmp_path):
 
 def test_what_was_learnt_during_a_run_is_replayed(tmp_path):
     loop, recording = recording_loop(tmp_path)
-    for sight in loop.run(frames(12)):
+    at_ten_a_second = (Frame(frame.image, number / 10) for number, frame in enumerate(frames(12)))
+    for sight in loop.run(at_ten_a_second):
         whole = [part for part in sight.scene.parts if part.whole]
         if whole and not loop.pipeline.labels:
             loop.pipeline.learn("mine", sight.frame.image, whole[0])

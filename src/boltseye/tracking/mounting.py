@@ -84,6 +84,7 @@ class MountingWatch:
         self._undisturbed_s = -math.inf
         self._chosen_s = -math.inf
         self._marked_s = -math.inf
+        self._vouched_s = -math.inf  # when landmarks were last in their places
         self._searched_s = -math.inf
         self._was_jolted = False  # the parts have jumped, and no landmark has been seen in place since
         self._lacks_scenery = False
@@ -168,11 +169,14 @@ class MountingWatch:
         belt = observation.belt
         scenery = trusted & (self._landmarks.fixed if self._has_belt else self._landmarks.scenery)
         is_vouched_for = np.count_nonzero(trusted & in_place) >= 2
+        if is_vouched_for:
+            self._vouched_s = observation.time_s
         self._was_jolted = (self._was_jolted or belt.changing) and not is_vouched_for
         self._lacks_scenery = not is_vouched_for and bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
         if self._lacks_scenery and not self._was_jolted:  # a gantry may simply hide it
             in_sight = ~occlusion.is_over(self._landmarks.outlines_in(thumbnail))
-            self._lacks_scenery = bool(np.count_nonzero(scenery & in_sight) >= WITNESSES)
+            was_in_place = self._landmarks.seen_s >= self._vouched_s
+            self._lacks_scenery = bool(np.count_nonzero(scenery & in_sight & was_in_place) >= WITNESSES)
 
         parts_lie_still = len(observation.detections) > 0 and belt.steady and not belt.velocity
         no_belt_took_it = parts_lie_still or self._has_belt  # a known belt's scenery is beside it

@@ -144,6 +144,7 @@ class Tracker:
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
         self._lost_parts = LostParts()
+        self._looked_s = -math.inf
         self.at_rest = False
 
     def _has_nothing_to_do(self, observation: Observation) -> bool:
