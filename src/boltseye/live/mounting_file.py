@@ -9,7 +9,8 @@ from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
 from boltseye.pipeline import Pipeline
 from boltseye.text_files import read_json
-from boltseye.tracking.mounting import LEAST_SCENERY, Mounting
+from boltseye.tracking.mounting import Mounting
+from boltseye.tracking.scenery import LEAST_SCENERY
 
 VERSION = 1
 MAX_FILE_BYTES = 1_000_000  # a real one has thirty thousand

@@ -50,7 +50,7 @@ class Guard:
 
         # What was measured through a blurred or moved lens does not count once that is mended.
         self.mounting.jumped |= belt.jumped_sideways
-        moved = self.mounting.moved or self.mounting.lost or self.mounting.jumped or markers_moved
+        moved = self.mounting.moved or self.mounting.scenery.lost or self.mounting.jumped or markers_moved
         was_mismeasuring = self._mismeasuring
         self._mismeasuring = moved or self._focus.blurred
         if was_mismeasuring and not self._mismeasuring:

@@ -2,7 +2,6 @@
 
 A few landmarks that vanish mean nothing, since parts are taken and a gantry passes. It takes landmarks that
 are found again elsewhere, all by one shift, turn or zoom. A belt does that too, but it goes on moving.
-If the whole scenery is gone and is found nowhere, nothing vouches for the camera, and that counts too.
 """
 
 import itertools
@@ -16,6 +15,7 @@ from boltseye.tracking.landmarks import MOST, Landmarks, Thumbnail
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.projection import as_pairs
+from boltseye.tracking.scenery import SceneryWatch
 
 # Distances are in the thumbnail's pixels. One is about 0.65 mm, in a field of 210 mm.
 IN_PLACE = 0.5
@@ -27,7 +27,6 @@ BASELINE = 20  # between two landmarks from which a turn and a zoom are worked o
 MOST_TRIALS = 600
 
 WITNESSES = 3  # landmarks that prove a motion, or disprove it
-LEAST_SCENERY = 5  # fewer landmarks may all be on one tool that is taken away
 AGREEING_SHARE = 0.25  # of all landmarks: a bump takes some out of the picture, and a gantry hides others
 NEARLY_ALL = 0.8
 DISPROVING_SHARE = 0.2  # of those that moved: so many that stayed show that it was not the camera
@@ -40,7 +39,6 @@ PROBATION_S = 0.7  # a later landmark counts once it has kept its place so long
 PATIENCE_S = 3.0
 FORGET_S = 2.0  # a landmark that is missing while others are in place
 FORGET_ALL_S = 10.0  # and while none is: a hand may cover the lens as it bumps the camera
-LOST_S = 1.0  # without the scenery, while parts lie still; a belt that took it away shows sooner
 REST_S = 0.2  # a shifted picture that rests so long was no belt
 RUN_S, RUN_FRAMES = 0.25, 3  # one that goes on so long is a belt
 
@@ -73,9 +71,8 @@ class MountingWatch:
     def __init__(self, earlier: Mounting | None = None) -> None:
         earlier = earlier or Mounting(Landmarks.none())
         self.moved = earlier.moved
-        self.lost = False  # the scenery is gone, and no belt accounts for that
         self.jumped = earlier.jumped  # all parts did, across a running belt: no landmark can undo that
-        self._has_belt = earlier.has_belt
+        self.scenery = SceneryWatch(earlier.has_belt)
         self._landmarks = earlier.landmarks
         self._is_held = len(earlier.landmarks) > 0
         self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
@@ -83,17 +80,12 @@ class MountingWatch:
         self._began_s = math.inf
         self._undisturbed_s = -math.inf
         self._chosen_s = -math.inf
-        self._marked_s = -math.inf
-        self._vouched_s = -math.inf  # when landmarks were last in their places
         self._searched_s = -math.inf
-        self._was_jolted = False  # the parts have jumped, and no landmark has been seen in place since
-        self._lacks_scenery = False
-        self._had_excuse_s = -math.inf  # for lacking it
 
     @property
     def undecided(self) -> bool:
         """The whole picture has shifted or changed, and the next frames will tell why."""
-        return bool(self._run) or self._lacks_scenery
+        return bool(self._run) or self.scenery.missing
 
     def hold(self) -> None:
         """A hand or the dark may hide a bump. So the next frame neither forgets nor replaces landmarks."""
@@ -101,14 +93,14 @@ class MountingWatch:
 
     def memory(self) -> Mounting:
         landmarks = self._landmarks.only(self._trusted(False) | self.moved)
-        return Mounting(landmarks, self.moved, self.jumped, self._has_belt)
+        return Mounting(landmarks, self.moved, self.jumped, self.scenery.has_belt)
 
     def update(self, observation: Observation, occlusion: OcclusionWatch) -> None:
         thumbnail = Thumbnail(observation.surface.image)
         time_s = observation.time_s
         landmarks = self._landmarks
         if self._is_held:  # as if they had been seen a moment ago
-            self._had_excuse_s = time_s
+            self.scenery.excuse(time_s)
             self._is_held = False
             self._undisturbed_s = time_s - REST_S
             landmarks.seen_s[self._trusted(False)] = time_s
@@ -120,17 +112,11 @@ class MountingWatch:
             return
 
         # To the tracker, a bump may look like a slow belt for some frames.
-        belt_running = observation.belt.running and not self._run and not self.lost
+        belt_running = observation.belt.running and not self._run and not self.scenery.lost
         landmarks.fixed |= in_place & belt_running
-        self._has_belt |= belt_running
-        has_parts = (
-            observation.belt.steady and len(observation.detections) > 0
-        )  # so it is no calibration board
-        if has_parts and in_place.any() and time_s - self._marked_s >= CHOOSE_EVERY_S:
-            self._marked_s = time_s
-            landmarks.mark_scenery(in_place, observation.surface, observation.detections.boxes)
+        self.scenery.has_belt |= belt_running
         trusted = self._trusted(belt_running)
-        self._check_scenery(observation, occlusion, thumbnail, trusted, in_place)
+        self.scenery.update(landmarks, trusted, in_place, observation, occlusion)
         if _look_undisturbed(offsets[trusted]):
             self._undisturbed_s = time_s
             self._run.clear()
@@ -158,32 +144,6 @@ class MountingWatch:
         stood_s = landmarks.seen_s - landmarks.found_s
         return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
 
-    def _check_scenery(
-        self,
-        observation: Observation,
-        occlusion: OcclusionWatch,
-        thumbnail: Thumbnail,
-        trusted: np.ndarray,
-        in_place: np.ndarray,
-    ) -> None:
-        belt = observation.belt
-        scenery = trusted & (self._landmarks.fixed if self._has_belt else self._landmarks.scenery)
-        is_vouched_for = np.count_nonzero(trusted & in_place) >= 2
-        if is_vouched_for:
-            self._vouched_s = observation.time_s
-        self._was_jolted = (self._was_jolted or belt.changing) and not is_vouched_for
-        self._lacks_scenery = not is_vouched_for and bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
-        if self._lacks_scenery and not self._was_jolted:  # a gantry may simply hide it
-            in_sight = ~occlusion.is_over(self._landmarks.outlines_in(thumbnail))
-            was_in_place = self._landmarks.seen_s >= self._vouched_s
-            self._lacks_scenery = bool(np.count_nonzero(scenery & in_sight & was_in_place) >= WITNESSES)
-
-        parts_lie_still = len(observation.detections) > 0 and belt.steady and not belt.velocity
-        no_belt_took_it = parts_lie_still or self._has_belt  # a known belt's scenery is beside it
-        if not self._lacks_scenery or not (no_belt_took_it or self.lost):
-            self._had_excuse_s = observation.time_s
-        self.lost = observation.time_s - self._had_excuse_s >= LOST_S
-
     def _investigate(
         self,
         thumbnail: Thumbnail,
@@ -201,7 +161,7 @@ class MountingWatch:
         if motion is None:
             self._searched_s = time_s
             self._run.clear()
-            if not self._lacks_scenery:
+            if not self.scenery.missing:
                 self._forget(time_s, FORGET_ALL_S, trusted | in_place)
             return
 
@@ -211,11 +171,11 @@ class MountingWatch:
         turned_or_zoomed = np.median(np.abs(motion.shifts - shift)) > SHIFT_SPREAD * abs(shift)
         if suspects.fixed.all() or turned_or_zoomed or _has_come_to_rest(self._run):
             self.moved = True
-            self.lost = self._lacks_scenery = False
+            self.scenery.excuse(time_s)
             self._landmarks = suspects.only(motion.rows)
             self._run.clear()
         elif _is_a_belt(self._run):
-            self._has_belt = True
+            self.scenery.has_belt = True
             self._landmarks = self._landmarks.only(in_place)
             self._run.clear()
 

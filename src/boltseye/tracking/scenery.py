@@ -1,0 +1,68 @@
+"""Whether the fixed things round the work area are still in view.
+
+After a large turn, or among landmarks that look alike, no search finds where they went. But if all of them
+are gone, nothing vouches for the camera either.
+"""
+
+import math
+
+import numpy as np
+
+from boltseye.tracking.landmarks import Landmarks, Thumbnail
+from boltseye.tracking.observation import Observation
+from boltseye.tracking.occlusion import OcclusionWatch
+
+LEAST_SCENERY = 5  # fewer landmarks may all be on one tool that is taken away
+LEAST_MISSING = 3  # of those, in plain sight
+LEAST_IN_PLACE = 2  # one may match by chance
+MARK_EVERY_S = 1.5
+LOST_S = 1.0  # without the scenery, while parts lie still; a belt that took it away shows sooner
+
+
+class SceneryWatch:
+    def __init__(self, has_belt: bool) -> None:
+        self.has_belt = has_belt  # then the scenery is what stood still while it ran
+        self.missing = False
+        self.lost = False  # it has been missing for long, and no belt accounts for that
+        self._was_jolted = False  # the parts have jumped, and no landmark has been in its place since
+        self._marked_s = -math.inf
+        self._vouched_s = -math.inf  # when landmarks were last in their places
+        self._excused_s = -math.inf
+
+    def excuse(self, time_s: float) -> None:
+        """Something else accounts for it just now."""
+        self._excused_s = time_s
+        self.missing = self.lost = False
+
+    def update(
+        self,
+        landmarks: Landmarks,
+        trusted: np.ndarray,
+        in_place: np.ndarray,
+        observation: Observation,
+        occlusion: OcclusionWatch,
+    ) -> None:
+        time_s = observation.time_s
+        belt = observation.belt
+        has_parts = belt.steady and len(observation.detections) > 0  # so the view is of no calibration board
+        if has_parts and in_place.any() and time_s - self._marked_s >= MARK_EVERY_S:
+            self._marked_s = time_s
+            landmarks.mark_scenery(in_place, observation.surface, observation.detections.boxes)
+
+        if np.count_nonzero(trusted & in_place) >= LEAST_IN_PLACE:
+            self._vouched_s = time_s
+            self._was_jolted = False
+            self.excuse(time_s)
+            return
+        self._was_jolted |= belt.changing
+        scenery = trusted & (landmarks.fixed if self.has_belt else landmarks.scenery)
+        self.missing = bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
+        if self.missing and not self._was_jolted:  # a gantry may simply hide it
+            in_sight = ~occlusion.is_over(landmarks.outlines_in(Thumbnail(observation.surface.image)))
+            was_in_place = landmarks.seen_s >= self._vouched_s
+            self.missing = bool(np.count_nonzero(scenery & in_sight & was_in_place) >= LEAST_MISSING)
+
+        no_belt_took_it = self.has_belt or (has_parts and not belt.velocity)
+        if not self.missing or not (no_belt_took_it or self.lost):
+            self._excused_s = time_s
+        self.lost = time_s - self._excused_s >= LOST_S
