@@ -319,3 +319,9 @@ def test_a_textured_belt_that_advances_between_two_frames_is_no_moved_camera(tra
     viewer.show(*[belt(0)] * 12)
     assert len(viewer.pipeline.mounting.landmarks) > 20
     assert Pause.CAMERA_MOVED not in {scene.pause for scene in viewer.show(*[belt(1)] * 15)}
+
+
+def test_an_arm_that_nearly_crosses_the_picture_is_no_bridge(viewer, tray):
+    with_arm = tray.copy()
+    with_arm[60:, 500:760] = SKIN
+    assert viewer.show(with_arm)[0].pause == Pause.OBSTRUCTED

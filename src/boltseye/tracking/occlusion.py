@@ -47,6 +47,7 @@ class OcclusionWatch:
 
     def inherit_scenery(self, earlier: "OcclusionWatch", surface: Surface) -> None:
         """From before the camera moved, so that a hand which moved it does not become scenery."""
+        self._bridge_ways = earlier._bridge_ways
         old = earlier._projection.calibration
         new = self._projection.calibration
         if earlier._first is None or not old or not new:
@@ -128,7 +129,7 @@ class OcclusionWatch:
         for way, (lines, not_surface) in enumerate(
             ((rest, self._not_surface), (rest.T, self._not_surface.T))
         ):
-            bridge = self._bridge_among(not_surface.mean(axis=1) * lines.any(axis=1), way)
+            bridge = self._bridge_among(not_surface & lines.any(axis=1, keepdims=True), way)
             if bridge.any():
                 lines[bridge] = 0
                 break
@@ -136,9 +137,12 @@ class OcclusionWatch:
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
         return bool(cv2.erode(rest, disc, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)).any())
 
-    def _bridge_among(self, shares: np.ndarray, way: int) -> np.ndarray:
-        """Which rows (way 0) or columns (way 1) a bridge fills, given how much of each is covered."""
+    def _bridge_among(self, covered: np.ndarray, way: int) -> np.ndarray:
+        """Which rows (way 0) or columns (way 1) a bridge fills, given the cells of each that are covered."""
+        shares = covered.mean(axis=1)
         bridge = shares > BRIDGE_SHARE
+        if not (covered[bridge, 0].any() and covered[bridge, -1].any()):  # an arm ends in a hand
+            return np.zeros_like(bridge)
         beside = np.count_nonzero((shares > BESIDE_BRIDGE_SHARE) & ~bridge)
         if not 0 < np.count_nonzero(bridge) * self._cell_mm <= WIDEST_BRIDGE_MM or beside > SKEW_CELLS:
             return np.zeros_like(bridge)
