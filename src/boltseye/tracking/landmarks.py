@@ -138,6 +138,7 @@ class Landmarks:
         # A belt may carry its own texture away.
         colours = surface.colours_at(points_round(self.outlines_in(thumbnail), 0.4))
         is_texture = surface.may_be(colours.reshape(-1, 3)).reshape(colours.shape[:2]).all(axis=1)
+        is_texture &= ~self.scenery  # a gantry of its colour may pass for the surface
         self.scenery[which] = (at_rim & ~on_part & ~is_texture)[which]
 
     def outlines_in(self, thumbnail: Thumbnail) -> np.ndarray:

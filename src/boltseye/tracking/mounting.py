@@ -279,4 +279,4 @@ def _is_a_belt(run: list[tuple[float, complex]]) -> bool:
         return False
     distances = [abs(shift) for _, shift in run]
     steps = [later - earlier for earlier, later in itertools.pairwise(distances)]
-    return min(steps) > 0 and steps[-1] > max(steps) / 4
+    return min(steps) > 0 and min(steps[-2:]) > max(steps) / 4

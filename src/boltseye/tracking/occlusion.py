@@ -37,7 +37,7 @@ class OcclusionWatch:
         self._patch = np.ones((side, side), np.uint8)
         self._largest_part_px = np.divide(LARGEST_PART_MM, PATCH_MM) * side * self._cell_px
         self._camouflage = CamouflageWatch(self._patch)
-        self._bridge_ways: set[int] = set()  # in which a whole bridge has been seen
+        self._bridge_frames = [0, 0]  # in which a whole bridge was seen, along rows and along columns
         self._first: np.ndarray | None = None  # the cells when the scenery was learnt
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
 
@@ -47,7 +47,7 @@ class OcclusionWatch:
 
     def inherit_scenery(self, earlier: "OcclusionWatch", surface: Surface) -> None:
         """From before the camera moved, so that a hand which moved it does not become scenery."""
-        self._bridge_ways = earlier._bridge_ways
+        self._bridge_frames = earlier._bridge_frames
         old = earlier._projection.calibration
         new = self._projection.calibration
         if earlier._first is None or not old or not new:
@@ -147,9 +147,9 @@ class OcclusionWatch:
         if not 0 < np.count_nonzero(bridge) * self._cell_mm <= WIDEST_BRIDGE_MM or beside > SKEW_CELLS:
             return np.zeros_like(bridge)
         if not bridge[0] and not bridge[-1]:
-            self._bridge_ways.add(way)
-        # The picture's edge may cut an arm to a bridge's width. But a bridge always lies the same way.
-        return bridge & (way in self._bridge_ways or not self._bridge_ways)
+            self._bridge_frames[way] += 1
+        # An arm may have a bridge's width. But a bridge always lies the same way.
+        return bridge & (self._bridge_frames[way] == max(self._bridge_frames))
 
     def _light_gain(self, ratios: np.ndarray) -> np.ndarray:
         """Of the light and the exposure together, for each colour. A hand may fill most of the picture."""

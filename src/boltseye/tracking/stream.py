@@ -103,13 +103,13 @@ class Stream:
         self._earlier = earlier
 
     def _follow_correction(self, image: np.ndarray, time_s: float) -> None:
-        """The tracks and the landmarks start afresh."""
+        """The landmarks start afresh, and so do the tracks of all but obstacles."""
         earlier = self.tracker
         self.reset()
         if earlier is not None:
             self._corrected_s = time_s
             self.tracker = Tracker(self._measurer, self._size_tables, earlier.projection.size_px, self.ids)
-            self.tracker.inherit_scenery(earlier, image)
+            self.tracker.inherit(earlier, image)
 
     def _is_finding_parts_again(self, scene: Scene) -> bool:
         """After a correction. Without a pause, a machine would blame its target for vanishing."""

@@ -127,8 +127,11 @@ class Tracker:
     def obstructed(self) -> bool:
         return bool(self._guard and self._guard.obstructed)
 
-    def inherit_scenery(self, earlier: "Tracker", image: np.ndarray) -> None:
-        """From the tracker that watched the same place before the camera moved."""
+    def inherit(self, earlier: "Tracker", image: np.ndarray) -> None:
+        """The scenery, and obstacles that a gantry may now hide, from before the camera moved."""
+        self._tracks = earlier._tracks.only(earlier._tracks.sure_obstacle)
+        self._tracks.place += earlier._belt.travel
+        self._tracks.rough_place += earlier._belt.travel
         self._occlusion.inherit_scenery(earlier._occlusion, Surface(image))
 
     @property
