@@ -45,6 +45,10 @@ static void notice_belt_change(view *self) {
 
 void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     const be_receiver *table = self->table;
+    /* No gap is measured after so long a silence. And a doubt must outlast a pause, in which no claim is settled. */
+    if (!self->live || (self->in_doubt && table->pause != BE_PAUSE_NONE)) {
+        note_doubt(self);
+    }
     learn_interval(self);
     notice_belt_change(self);
     self->finished = finished;

@@ -113,13 +113,17 @@ def test_no_pick_begins_while_a_packet_of_the_scene_is_missing(monkeypatch):
     world.run_until(lambda: world.claims, within_s=3)
 
 
-def test_a_part_that_went_while_no_scenes_came_is_not_reported_as_placed():
+@pytest.mark.parametrize(("silence_s", "pause_s"), [(2.2, 0), (12, 0), (2.2, 13)])
+def test_a_part_that_went_while_no_scenes_came_is_not_reported_as_placed(silence_s, pause_s):
     world = World([Thing(60, 20)], fps=1).start()
     world.run_until(lambda: world.claims)
     world.down_cut = True
     world.things.clear()
-    world.run(2.2)
+    world.run(silence_s)
     world.down_cut = False
+    world.pause = Pause.OBSTRUCTED
+    world.run(pause_s)
+    world.pause = None
     world.run_until(lambda: world.results)
     assert world.grips and [result.outcome for result in world.results] == [Outcome.UNSURE]
 

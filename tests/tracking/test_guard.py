@@ -325,3 +325,21 @@ def test_an_arm_that_nearly_crosses_the_picture_is_no_bridge(viewer, tray):
     with_arm = tray.copy()
     with_arm[60:, 500:760] = SKIN
     assert viewer.show(with_arm)[0].pause == Pause.OBSTRUCTED
+
+
+def test_an_obstacle_that_the_gantry_hides_outlasts_a_correction_by_the_sheet():
+    screw = Placement(find("socket_cap_screw", "M6", 35), 140, 75, upended=True)
+    viewer = Viewer(true_calibration(SHEET_CAMERA, sheet=True))
+    assert viewer.show(*[shoot([screw], camera=SHEET_CAMERA, sheet=True)] * 5)[-1].parts[0].obstacle
+    before = viewer.pipeline.calibration
+    moved = Camera.looking_at((1280, 720), 1500, 335, (94, 46), 5, 30, 0.4, CAMERA.distortion)
+    scenes = viewer.show(*[shoot([screw], camera=moved, sheet=True, head=HeadPose(40, 70, 30, 0))] * 4)
+    assert viewer.pipeline.calibration is not before
+    assert all(any(part.obstacle for part in scene.parts) for scene in scenes)
+
+
+def test_a_knock_and_a_second_one_are_no_belt(viewer, tray):
+    scenes = viewer.show(
+        warped(tray, right_px=26), warped(tray, right_px=27), *[warped(tray, right_px=50)] * 12
+    )
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))

@@ -43,6 +43,7 @@ class HazardRules:
         self._touching: set[Trap] = set()
         self._belt_news_s = -math.inf  # when the belt's last change could first be seen
         self._frozen_s = -math.inf  # when the last freeze began
+        self._refilled_s = -math.inf
         self._open_frames = 0
         self._pause: Pause | None = None
         self._excused_until_s = dict.fromkeys(Pause, -math.inf)
@@ -64,7 +65,7 @@ class HazardRules:
 
     def gripped(self, piece: Piece | None, miss_mm: float) -> None:
         if miss_mm > OFF_TARGET_MM:
-            news_s = max(self._belt_news_s, self._frozen_s)
+            news_s = max(self._belt_news_s, self._frozen_s, self._refilled_s)
             self._counts[
                 "stray_grips" if self._descent_s - news_s > self.reaction_s else "too_late_to_stop"
             ] += 1
@@ -76,6 +77,10 @@ class HazardRules:
     def belt_changed(self) -> None:
         self._belt_news_s = math.inf
         self._open_frames = 0
+
+    def tray_refilled(self, time_s: float) -> None:
+        """It takes no time here, and the parts that were left are gone."""
+        self._refilled_s = time_s
 
     def excuse(self, pause: Pause, until_s: float) -> None:
         self._excused_until_s[pause] = until_s

@@ -209,6 +209,7 @@ class Rig:
                 self._next_feed_s += 60 / self.options.feed_per_minute * self._rng.uniform(0.6, 1.4)
         elif world.waiting and not world.held and (not world.lying or self._stalled()):
             world.fill_tray()
+            self.hazards.tray_refilled(self.time_s)
             self._active_s = self.time_s
 
     def _move(self) -> None:
