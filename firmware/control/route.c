@@ -85,7 +85,8 @@ route route_between(const view *seen, vector bin_side, vector part_side, int32_t
 }
 
 bool route_to_parking(const view *seen, vector head, vector *parking) {
-    for (int32_t i = 0; i < 2 * machine.bin_count; i++) {
+    /* A belt is left along Y alone: upstream, it may bring an obstacle that no scene has shown yet. */
+    for (int32_t i = seen->belt_has_run ? machine.bin_count : 0; i < 2 * machine.bin_count; i++) {
         vector bin = machine.bins[i % machine.bin_count];
         *parking = i < machine.bin_count ? bin : (vector){head.x, bin.y}; /* at a bin, else level with one */
         if (!is_on_tray(*parking) && is_clear(seen, box_around(head, *parking), 0)) {

@@ -262,3 +262,13 @@ def test_a_head_that_waited_over_its_target_for_scenes_looks_again_before_it_goe
     world.run_until(lambda: world.results)
     assert not world.grips and world.results[0].outcome == Outcome.ABORTED
     world.run_until_sorted()
+
+
+def test_a_head_that_gives_up_over_a_belt_does_not_go_upstream():
+    world = World([Thing(-30, 70)], belt=(50, 0)).start()
+    world.run_until(lambda: world.claims and world.sorter.head.y_mm > 50, within_s=10)
+    world.pause = Pause.CAMERA_MOVED
+    world.run(0.5)
+    x_mm = world.sorter.head.x_mm
+    path = path_of(world, 2)
+    assert path[-1].y_mm < 0 and {round(head.x_mm - x_mm) for head in path} == {0}

@@ -54,7 +54,7 @@ class SceneryWatch:
             self._was_jolted = False
             self.excuse(time_s)
             return
-        self._was_jolted |= belt.changing
+        self._was_jolted |= belt.changing and not self.has_belt
         scenery = trusted & (landmarks.fixed if self.has_belt else landmarks.scenery)
         self.missing = bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
         if self.missing and not self._was_jolted:  # a gantry may simply hide it
