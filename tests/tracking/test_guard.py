@@ -343,3 +343,11 @@ def test_a_knock_and_a_second_one_are_no_belt(viewer, tray):
         warped(tray, right_px=26), warped(tray, right_px=27), *[warped(tray, right_px=50)] * 12
     )
     assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
+
+
+def test_a_gantry_in_the_first_picture_hides_parts_when_it_comes_back(tray):
+    with_gantry = shoot(head=HeadPose(60, 52, 30, 0))
+    viewer = Viewer()
+    scenes = viewer.show(*[with_gantry] * 3, *[tray] * 6, *[with_gantry] * 3)
+    (nut,) = (part for part in scenes[-1].parts if math.dist((part.x_mm, part.y_mm), (55, 55)) < 1)
+    assert nut.occluded and not scenes[-1].pause and not any(part.obstacle for part in scenes[-1].parts)

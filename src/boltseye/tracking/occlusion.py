@@ -11,7 +11,7 @@ from scipy.ndimage import binary_fill_holes
 from boltseye.detection.outlines import corners_of
 from boltseye.tracking.camouflage import CamouflageWatch
 from boltseye.tracking.projection import Projection
-from boltseye.tracking.surface import CELLS, Surface, is_alike, points_round
+from boltseye.tracking.surface import CELLS, DIMMEST, Surface, is_alike, points_round
 
 DARK = 30  # grey levels: a camera's first frames may be black
 SAME_GAIN = 0.1  # a share of the light's gain
@@ -24,6 +24,7 @@ LARGEST_PART_MM = (80, 42)  # in length and width: a larger detection is no excu
 PARTS_SHARE = 0.4  # of a patch: if detections cover more, it is one wide part or a heap of them
 BRIDGE_SHARE = 0.85  # of a row or column of cells, for a bridge that crosses the picture
 BESIDE_BRIDGE_SHARE = 0.6  # a bridge has straight edges, so few lines are nearly as full
+LEFT_SHARE = 0.4  # a line that is covered less has lost its bridge
 SKEW_CELLS = 4  # so many may be
 WIDEST_BRIDGE_MM = 50  # as it appears on the plane; a forearm is wider
 
@@ -76,6 +77,15 @@ class OcclusionWatch:
         # Parts are too small to be scenery. They would leave holes in a gantry of their own colour.
         regions = cv2.morphologyEx(not_surface.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
         self._scenery = not_surface & (cv2.dilate(regions, self._patch) > 0)
+        self._first_bridges = [self._scenery.mean(axis=axis, keepdims=True) > BRIDGE_SHARE for axis in (0, 1)]
+
+    def _forget_gantry(self) -> None:
+        """A bridge in the first picture that has since left was no rail. If it returns, it hides parts."""
+        reach = np.ones((self._odd_cells(WIDEST_BRIDGE_MM),) * 2, np.uint8)
+        for axis, lines in enumerate(self._first_bridges):
+            left = lines & (self._not_surface.mean(axis=axis, keepdims=True) < LEFT_SHARE)
+            if left.any():
+                self._scenery &= self._not_surface | (cv2.dilate(left.astype(np.uint8), reach) == 0)
 
     def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
         """Find the patches. Those that the parts at `part_outlines` account for do not count."""
@@ -87,6 +97,8 @@ class OcclusionWatch:
         cells = surface.cells.astype(np.float32) + 1
         gain = self._gain = self._light_gain(cells[::3, ::3] / self._first[::3, ::3])
         self._not_surface = ~is_alike(cells, gain * self._colour, surface.texture)
+        if gain.min() > DIMMEST:  # in the dark, everything has the surface's colour
+            self._forget_gantry()
         foreign = self._not_surface.astype(np.uint8)
         scenery = self._scenery & self._not_surface
         foreign[scenery] = ~is_alike(cells[scenery], gain * self._first[scenery], surface.texture)

@@ -270,7 +270,7 @@ class Tracker:
         clear = (tracks.state == states.CONFIRMED) & tracks.whole & ~tracks.crowded & tracks.bare_around
         pickable = clear & tracks.settled & tracks.height_known & (self._belt.steady and not pause)
         # Between slow frames, or in a burst of new parts, an obstacle's second look comes too late.
-        cannot_wait = observation.elapsed_s >= SLOW_FRAME_S or self._looks_waiting
+        cannot_wait = (observation.elapsed_s >= SLOW_FRAME_S) | (self._looks_waiting & tracks.on_surface)
         situations = Situation(
             point=tracks.place + self._belt.travel,
             pixel=as_points(outlines),
