@@ -246,10 +246,11 @@ def test_a_camera_whose_scenery_is_found_nowhere_never_picks_until_it_is_put_bac
     assert viewer.show(*[tray] * 3)[-1].pause != Pause.CAMERA_MOVED
 
 
-def test_other_parts_on_a_surface_without_scenery_are_no_moved_camera(tray):
-    def without_rails(image):
-        return cv2.copyMakeBorder(image[70:-70], 70, 70, 0, 0, cv2.BORDER_REPLICATE)
+def without_rails(image):
+    return cv2.copyMakeBorder(image[70:-70], 70, 70, 0, 0, cv2.BORDER_REPLICATE)
 
+
+def test_other_parts_on_a_surface_without_scenery_are_no_moved_camera(tray):
     others = [Placement(one.spec, 185 - one.x_mm, 20 + 0.6 * one.y_mm, one.heading_deg + 50) for one in PARTS]
     viewer = Viewer()
     viewer.show(*[without_rails(tray)] * 8)
@@ -312,8 +313,7 @@ def test_a_textured_belt_that_advances_between_two_frames_is_no_moved_camera(tra
     def belt(seed):
         grain = np.random.default_rng(seed).normal(size=(720, 1280)).astype(np.float32)
         grain = 130 * cv2.GaussianBlur(grain, (0, 0), 4)
-        without_rails = cv2.copyMakeBorder(tray[70:-70], 70, 70, 0, 0, cv2.BORDER_REPLICATE)
-        return (without_rails[:, :: -1 if seed else 1] + grain[..., None]).clip(0, 255).astype(np.uint8)
+        return (without_rails(tray)[:, :: -1 if seed else 1] + grain[..., None]).clip(0, 255).astype(np.uint8)
 
     viewer = Viewer()
     viewer.show(*[belt(0)] * 12)

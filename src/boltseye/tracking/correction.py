@@ -23,8 +23,7 @@ _ACROSS_PICTURE = np.array([(0.2, 0.2), (0.8, 0.2), (0.5, 0.5), (0.2, 0.8), (0.8
 
 def corrected_for_still(calibration: Calibration, image: np.ndarray) -> Calibration:
     """As it holds for this one picture. Raises SheetUnusable if moved markers cannot correct it."""
-    sheet = calibration.sheet
-    if not sheet:
+    if not calibration.sheet:
         return calibration
     shift_mm = sheet_shift_mm(calibration, image)
     if shift_mm is not None and shift_mm <= MOVED_MM:
