@@ -46,6 +46,18 @@ def test_real_photos(detected, shared, name):
     assert_scores(shared, shared / "photos" / name, detected(name), PHOTOS[name])
 
 
+def test_eval_gives_the_figures_of_an_independent_scorer(boltseye, detected, shared, tmp_path):
+    folder = shared / "photos" / "mvtec"
+    ours = json.loads(
+        boltseye("eval", folder, "--iou", 0.4, "--by-family", "--json", "-o", tmp_path / "e").stdout
+    )
+    names = {"f1": "f1", "kind": "right_kind", "wrong_kind": "wrong_kind"}
+    bounds = [
+        f"{theirs}>={ours[name] - 1e-6} {theirs}<={ours[name] + 1e-6}" for theirs, name in names.items()
+    ]
+    assert_scores(shared, folder, detected("mvtec"), " ".join(bounds))
+
+
 def test_path_traced_rig(boltseye, shared, tmp_path):
     rig, calibration = shared / "rig", tmp_path / "rig.json"
     boltseye("calibrate", rig / "board", "--plane", rig / "plane.jpg", "-o", calibration)

@@ -182,3 +182,17 @@ def test_a_paired_difference_is_sure_where_the_models_own_intervals_overlap():
     worse, better = model(0), model(1)
     assert worse.estimates["recall"].high > better.estimates["recall"].low
     assert Comparison(("a", "b"), worse, better).differences["recall"] == pytest.approx((0.05, 0.05, 0.05))
+
+
+def test_a_bare_family_is_neither_the_right_kind_nor_a_wrong_one():
+    labels = [label("hex_nut", x) for x in (0, 30, 60, 90, 120)] + [label("screw", 150)]
+    parts = [
+        part("hex_nut"),
+        part("hex_nut", 30),
+        part("nut", 60),
+        part("lock_nut", 90),
+        part("hex_bolt", 150),
+    ]
+    found = figures(labels, parts)
+    assert (found["right_kind"], found["wrong_kind"]) == (2 / 5, 1 / 4)
+    assert math.isnan(figures([label("nut")], [part("hex_nut")])["right_kind"])

@@ -48,9 +48,10 @@ def command(
 
     earlier_learned = pipeline.learned
     learned = earlier_learned
-    for name, photos in with_progress(photos_by_name.items(), "Learning"):
+    for number, (name, photos) in enumerate(photos_by_name.items(), 1):
         photos = [path for path in photos if not is_drawing(path)]
-        examples = examples_from(pipeline, name, photos, ruler_mm, _warn)
+        doing = f"Learning name {number} of {len(photos_by_name)}"
+        examples = examples_from(pipeline, name, with_progress(photos, doing), ruler_mm, _warn)
         if not examples:
             _warn(f"{folder / name}: none of its photos could be used, so this name is not learnt")
             continue

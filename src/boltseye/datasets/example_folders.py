@@ -1,6 +1,6 @@
 """A folder of photos for each name, and no boxes: which part of each photo is meant?"""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -73,7 +73,7 @@ def loose_photos(root: Path) -> list[Path]:
 
 
 def examples_from(
-    pipeline: Pipeline, name: str, photos: list[Path], ruler_mm: float | None, warn: Callable[[str], None]
+    pipeline: Pipeline, name: str, photos: Iterable[Path], ruler_mm: float | None, warn: Callable[[str], None]
 ) -> list[Example]:
     """Of the one sort of part that the photos have in common."""
     candidates = {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from boltseye.lab.matching import Pair, PictureOutcome
 from boltseye.lab.precision import curves
+from boltseye.parts.kinds import Kind
 
 SPOT_ON_MM, SPOT_ON_DEG = 0.25, 1.5
 
@@ -50,6 +51,11 @@ class Outcomes(tuple[PictureOutcome, ...]):
         return curves(outcome.rotated for outcome in self)
 
     @cached_property
+    def kinded(self) -> list[Pair]:
+        """The pairs whose label gives the exact kind."""
+        return [pair for pair in self.pairs if _is_exact(pair.label.kind)]
+
+    @cached_property
     def sized(self) -> list[Pair]:
         """The pairs whose size is labelled and could have been measured."""
         return [pair for pair in self.pairs if pair.label.size and pair.part.x_mm is not None]
@@ -86,6 +92,24 @@ def _has_heading(pair: Pair) -> bool:
     return pair.label.heading_deg is not None or pair.label.plane_heading_deg is not None
 
 
+def _is_exact(kind: Kind) -> bool:
+    """One of ours, and more than "nut" or "fastener"."""
+    return kind.family is not None and not kind.is_bare_family
+
+
+def _right_kind(outcomes: Outcomes) -> float:
+    labelled = sum(_is_exact(label.kind) for outcome in outcomes for label in outcome.wanted)
+    return ratio(sum(pair.part.kind.name == pair.label.kind.name for pair in outcomes.kinded), labelled)
+
+
+def _wrong_kind(outcomes: Outcomes) -> float:
+    """A bare family is an honest "not sure", so it is neither right nor wrong."""
+    return mean(
+        not pair.part.kind.is_bare_family and pair.part.kind.name != pair.label.kind.name
+        for pair in outcomes.kinded
+    )
+
+
 def _spot_on(outcomes: Outcomes) -> float:
     if not any(pair.position_mm is not None for pair in outcomes.sized):
         return math.nan
@@ -119,6 +143,8 @@ METRICS = {
     "f1": share("F1", lambda o: ratio(2 * len(o.right), o.labelled + o.reported)),
     "found": share("Found, as any class", lambda o: ratio(len(o.pairs), o.labelled)),
     "right_class": share("Right class", lambda o: ratio(len(o.right), len(o.pairs))),
+    "right_kind": share("Right kind", _right_kind),
+    "wrong_kind": share("Wrong kind", _wrong_kind),
     "false_per_picture": Metric("False alarms a picture", lambda o: mean(len(x.false_alarms) for x in o)),
     **_areas("", "", lambda o: o.upright),
     **_areas("_rotated", ", rotated", lambda o: o.rotated),
