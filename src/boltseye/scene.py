@@ -72,7 +72,7 @@ class Part:
     def changed(self, **fields: Any) -> "Part":
         """As `dataclasses.replace`, but ten times as fast: on a belt, every part changes in every frame."""
         part = object.__new__(Part)
-        vars(part).update(vars(self), **fields)
+        object.__setattr__(part, "__dict__", vars(self) | fields)
         return part
 
     def moved(self, new_from_old: np.ndarray) -> "Part":

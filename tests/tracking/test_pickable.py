@@ -115,10 +115,10 @@ def test_a_burst_of_new_parts_is_spread_over_frames():
     nuts = [Placement(find("hex_nut", "M4"), 20 + 20 * (n % 8), 20 + 25 * (n // 8)) for n in range(24)]
     measurer = ideal.IdealMeasurer(Calibration(CAMERA), np.random.default_rng(1))
     pipeline, looks, scenes = ideal.IdealPipeline(measurer, Settings()), [0], []
-    for frame in range(24):
+    for frame in range(26):
         scenes.append(pipeline.step(Shot(nuts), frame / 30)[1])
         looks.append(measurer.looks)
-    assert max(np.diff(looks)) <= 3 and len(scenes[9].parts) >= 23
+    assert looks[1] == 1 and max(np.diff(looks)) <= 3 and len(scenes[9].parts) >= 23
     assert sum(part.pickable for part in scenes[-1].parts) >= 22
     unchanged = [now is before for now, before in zip(scenes[-1].parts, scenes[-2].parts, strict=True)]
     assert sum(unchanged) >= 20  # a part to which nothing happens is not built again

@@ -33,7 +33,8 @@ class Detections:
         return [self.kinds[index] for index in self.kind_probabilities.argmax(axis=1).tolist()]
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in _ARRAYS})
+        arrays = [getattr(self, name)[rows] for name in _ARRAYS]
+        return type(self)(self.kinds, *arrays, oriented=self.oriented)
 
     def shifted(self, offset_px: np.ndarray) -> Self:
         boxes = self.boxes.copy()

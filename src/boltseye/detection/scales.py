@@ -64,9 +64,13 @@ class Levels:
             self._found[level] = self._detect(level)
         return self._found[level]
 
+    def widths_px(self, level: int) -> np.ndarray:
+        """In the level's own pixels. A washer seen obliquely is as wide as its shorter side."""
+        lengths_px, widths_px = self.at(level).outlines[:, 2:4].T * self.zoom(level)
+        return np.maximum(np.minimum(lengths_px, widths_px), np.maximum(lengths_px, widths_px) / LONG_SCREW)
+
     def sure_widths_px(self, level: int) -> np.ndarray:
-        found = self.at(level)
-        return _widths_px(found)[found.scores > SURE_SCORE] * self.zoom(level)
+        return self.widths_px(level)[self.at(level).scores > SURE_SCORE]
 
     def has_parts(self, *levels: int) -> bool:
         return any((self.at(level).scores > SURE_SCORE).any() for level in levels)
@@ -78,10 +82,10 @@ class Levels:
     def has_faint_crowd(self, level: int) -> bool:
         """Packed closely, even parts that are not small begin to look like a pattern."""
         found = self.at(level)
-        found = found[found.scores >= FAINT_SCORE]  # a lower threshold must not change the choice of level
-        is_faint = (found.scores < CLEAR_SCORE) & (_widths_px(found) * self.zoom(level) < CROWD_PX)
+        counts = found.scores >= FAINT_SCORE  # a lower threshold must not change the choice of level
+        is_faint = counts & (found.scores < CLEAR_SCORE) & (self.widths_px(level) < CROWD_PX)
         fewest = FEWEST_IN_CROWD if self.zoom(level) < FULL_ZOOM else FEWEST_TO_ENLARGE
-        return bool(is_faint.sum() > max(SMALL_SHARE * len(found), fewest))
+        return np.count_nonzero(is_faint) > max(SMALL_SHARE * np.count_nonzero(counts), fewest)
 
     def needs_finer(self, level: int) -> bool:
         has_lost_detail = self.zoom(level) < FULL_ZOOM and self.has_small_parts(level)
@@ -90,9 +94,7 @@ class Levels:
     def is_better(self, level: int) -> bool:
         """Than the level below. Enlarged, small parts become clear, while a surface's specks stay faint."""
         found = self.at(level)
-        scores = found.scores[
-            (found.scores > SURE_SCORE) & (_widths_px(found) * self.zoom(level) < 2 * CROWD_PX)
-        ]
+        scores = found.scores[(found.scores > SURE_SCORE) & (self.widths_px(level) < 2 * CROWD_PX)]
         return bool((scores > CLEAR_SCORE).sum() > len(scores) / 2)
 
     def has_too_large_parts(self, level: int) -> bool:
@@ -103,7 +105,7 @@ class Levels:
         found = self.at(level)
         if not self.has_parts(finer_level):
             return found
-        return found[_widths_px(found) * self.zoom(finer_level) > LARGE_PX]
+        return found[self.widths_px(level) * 2 ** (finer_level - level) > LARGE_PX]
 
     def merged(self, levels: list[int]) -> Detections:
         """`levels` go from fine to coarse."""
@@ -121,12 +123,6 @@ class Levels:
             self._reduced = self._usual.scale(self._image)
         letterbox = self._yolo.letterbox_for(self._image, self.zoom(level))
         return self._yolo.detect_in(letterbox.apply(self._reduced), letterbox, min_score, self._max_overlap)
-
-
-def _widths_px(found: Detections) -> np.ndarray:
-    """In the picture. A washer seen obliquely is as wide as its shorter side."""
-    sides_px = found.outlines[:, 2:4]
-    return np.maximum(sides_px.min(axis=1), sides_px.max(axis=1) / LONG_SCREW)
 
 
 class ScaleSearch:

@@ -15,6 +15,7 @@ TILE_OVERLAP_PX = 224  # in the network's pixels: the longest screw that a tile 
 SEAM_PX = 6  # two tiles may disagree by so much about a centre, so both keep a part this near their seam
 MAX_LOG_SIZE = 5
 MIN_AXIS_STRENGTH = 0.3  # below this, the network sees no long axis: the screw stands on its head
+MIN_CORNER_STRENGTH = 0.1  # below this, it sees no corners, and their angle is noise
 NEIGHBOURS = np.array([(y, x) for y in (0, -1, 1) for x in (0, -1, 1)])  # itself first
 ECHO_CELLS = 0.6
 
@@ -95,7 +96,7 @@ class YoloDetector:
         is_long_kind = periods_deg >= 180
         elongated = is_long_kind & (np.abs(axis) > MIN_AXIS_STRENGTH)
         headings_deg = np.where(elongated, axes_deg, np.angle(own, deg=True) * periods_deg / 360)
-        headings_deg[is_long_kind & ~elongated] = np.nan
+        headings_deg[np.where(is_long_kind, ~elongated, np.abs(own) < MIN_CORNER_STRENGTH)] = np.nan
         return headings_deg % periods_deg, axes_deg, elongated
 
 

@@ -86,11 +86,12 @@ def fit_solids(
     wanted = regular & whole & ~readings.upended & (readings.is_part > MIN_IS_PART)
     families = np.array([kind.family for kind in kinds])
     fits = _fit_outlines(image, camera, fits, wanted)
-    if camera.is_scale:
+    if camera.is_scale:  # it sees no walls
         backlit = whole & ~readings.upended & may_be_backlit(image, camera, fits.solids)
         fits = _fit_silhouettes(image, camera, fits, np.flatnonzero(backlit))
-    fits = replace(fits, pitches=measure_pitches(image, camera, fits.solids, lying & whole))
-    return _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
+    else:
+        fits = _fit_walls(image, camera, fits, np.flatnonzero(wanted & (families == "nut")))
+    return replace(fits, pitches=measure_pitches(image, camera, fits.solids, lying & whole))
 
 
 def corner_columns(kinds: tuple[Kind, ...]) -> list[int]:

@@ -19,13 +19,11 @@ def sample(image: np.ndarray, points_px: np.ndarray) -> np.ndarray:
     lines_px = (
         np.ascontiguousarray(points_px, np.complex64).reshape(-1, points_px.shape[-1], 1).view(np.float32)
     )
-    pieces = [
-        cv2.remap(image, piece, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        for piece in (
-            lines_px[start : start + MAX_REMAP_ROWS] for start in range(0, len(lines_px), MAX_REMAP_ROWS)
-        )
-    ]
-    return np.concatenate(pieces).reshape(*points_px.shape, 3)
+    colours = np.empty((*lines_px.shape[:2], 3), image.dtype)
+    for start in range(0, len(lines_px), MAX_REMAP_ROWS):
+        rows = slice(start, start + MAX_REMAP_ROWS)
+        cv2.remap(image, lines_px[rows], None, cv2.INTER_LINEAR, colours[rows], cv2.BORDER_REPLICATE)
+    return colours.reshape(*points_px.shape, 3)
 
 
 def sample_lines(

@@ -24,6 +24,7 @@ MARGIN = 0.45  # round the part, in widths
 MAX_CORE = 0.7
 MAX_SIDE = 0.92
 MAX_GLINT = 1.15
+DARKEST_BOX = 110  # in the picture's own grey levels: automatic exposure makes a light box at least mid-grey
 GRID = (np.linspace(-1, 1, 20) + 1j * np.linspace(-1, 1, 14)[:, None]).ravel()  # over a patch
 MAX_HALO = 0.12  # the darkness just outside the outline, over that just inside: more is a shadow's soft edge
 RING_PX = (5, 9)  # those two places lie between dilations, and erosions, of these sizes
@@ -76,7 +77,7 @@ def may_be_backlit(image: np.ndarray, camera: Camera, solids: Solids) -> np.ndar
     points_px = middles_px[:, None] + own_mm * np.exp(-1j * solids.turns_rad[:, None]) * px_per_mm
     greys = np.sort(cv2.cvtColor(sample(image, points_px), cv2.COLOR_BGR2GRAY), axis=1)
     darkest, box, brightest = greys[:, [len(GRID) * percent // 100 for percent in (3, 75, 98)]].T
-    return (darkest < MAX_SIDE * box) & (brightest < MAX_GLINT * box)
+    return (box > DARKEST_BOX) & (darkest < MAX_SIDE * box) & (brightest < MAX_GLINT * box)
 
 
 def measure_silhouette(image: np.ndarray, camera: Camera, solid: Solids, lying: bool) -> Silhouette | None:

@@ -3,6 +3,7 @@
 import json
 import zlib
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -37,7 +38,7 @@ class Calibration:
     sheet: Sheet | None = None  # where the printed sheet lies, if it was in view
     check_miss_mm: float | None = None  # the most that the machine's tip missed by; None until it is checked
 
-    @property
+    @cached_property
     def taught(self) -> bool:
         """Whether positions are in a machine's frame rather than the board's."""
         return self.touched or not np.array_equal(self.machine_from_plane, np.eye(2, 3))

@@ -47,9 +47,11 @@ class Follower:
         observation.belt.doubt(misses[witnesses])
         changed = moved | reshaped | turned_or_swapped | ~was_whole | jolted
         # A false alarm, or a part that the edge cuts, is not worth a look for every small change.
+        # Nor is any part while the pixels stay the same, since the change is then the detector's own.
+        watched = real & whole & (not observation.unchanged)
         widths = observation.projection.pixel * tracks.looked_outline[:, 3]
         replaced = np.abs(misses - slips) > CLOSE * widths
-        states.disturb(tracks, np.where(real & whole, changed, replaced | (whole & ~was_whole)))
+        states.disturb(tracks, np.where(watched, changed, replaced | (whole & ~was_whole)))
         if jolted:  # their places were reckoned with the old velocity
             states.start_over(tracks, real & whole)
         _drag(tracks, misses, moved & ~states.was_confirmed(tracks), observation.elapsed_s)

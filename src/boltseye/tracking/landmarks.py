@@ -39,8 +39,8 @@ class Thumbnail:
 
     @cached_property
     def pixels(self) -> np.ndarray:
-        grey = cv2.cvtColor(self._image, cv2.COLOR_BGR2GRAY)
-        return cv2.resize(grey, None, fx=1 / self.scale, fy=1 / self.scale)
+        colours = cv2.resize(self._image, None, fx=1 / self.scale, fy=1 / self.scale)
+        return cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY)
 
     def holds(self, points: np.ndarray, margin: int = MARGIN) -> np.ndarray:
         height, width = np.divide(self._image.shape[:2], self.scale)

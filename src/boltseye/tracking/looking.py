@@ -25,7 +25,7 @@ BURST_S = 0.3  # in which every part gets one look
 FEW_TRACKS = 4  # are no burst
 # Looks in one frame. On a belt, parts keep arriving, so to spread their looks would only cost more rounds.
 AFFORDABLE_ON_TRAY = 2
-AFFORDABLE_ON_BELT = 8
+AFFORDABLE_ON_BELT = 12
 SLOW_FRAME_S = 0.15
 SHIFTED_GRAINS = 3.0  # from one look to the next, and the part has been moved
 CALM_SLACK = 3  # on the change of shape that is allowed, if the detector saw nothing happen
@@ -61,6 +61,8 @@ def most_looks(tracks: Tracks, observation: Observation) -> int:
     """In one frame. A burst of new parts is spread over frames, unless frames are slow anyway."""
     if observation.elapsed_s >= SLOW_FRAME_S or len(tracks) <= FEW_TRACKS:
         return len(tracks)
+    if not tracks.measured.any():  # as in a stream's first frame, which also learns the landmarks
+        return 1
     affordable = AFFORDABLE_ON_BELT if observation.belt.running else AFFORDABLE_ON_TRAY
     return max(affordable, round(len(tracks) * observation.elapsed_s / BURST_S))
 

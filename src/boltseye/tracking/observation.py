@@ -39,6 +39,7 @@ class Observation:
     settings: TrackingSettings
     projection: Projection
     belt: Belt
+    unchanged: bool  # no pixel shows a change since the frames before
 
     def travel_at(self, tracks: Tracks) -> np.ndarray:
         """The belt's, as each track was exposed: a rolling shutter reaches the lower rows later."""

@@ -13,19 +13,30 @@ LONGEST_REST_S = 0.5  # then a frame is tracked all the same, so that even a fai
 
 
 class Rest:
-    """It begins with a frame after which the tracker had nothing left to do."""
+    """Compares frames with the last one that showed a change."""
 
-    def __init__(self, image: np.ndarray) -> None:
-        self._thumbnail = _thumbnail_of(image)
-        self._shape = image.shape
+    def __init__(self) -> None:
+        self._thumbnail = np.empty(0, np.uint8)
         self._ends_s = math.inf
 
-    def lasts(self, image: np.ndarray, time_s: float) -> bool:
+    def is_unchanged(self, image: np.ndarray) -> bool:
+        """Once for each frame."""
+        thumbnail = _thumbnail_of(image)
+        if (
+            thumbnail.shape == self._thumbnail.shape
+            and cv2.norm(thumbnail, self._thumbnail, cv2.NORM_INF) <= CHANGE
+        ):
+            return True
+        self._thumbnail = thumbnail
+        return False
+
+    def may_skip(self, time_s: float) -> bool:
         # It counts from the first frame that is skipped, since the one before may have taken seconds.
         self._ends_s = min(self._ends_s, time_s + LONGEST_REST_S)
-        if image.shape != self._shape or time_s >= self._ends_s:
-            return False
-        return cv2.norm(_thumbnail_of(image), self._thumbnail, cv2.NORM_INF) <= CHANGE
+        return time_s < self._ends_s
+
+    def note_tracked(self) -> None:
+        self._ends_s = math.inf
 
 
 def _thumbnail_of(image: np.ndarray) -> np.ndarray:

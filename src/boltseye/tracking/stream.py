@@ -36,7 +36,9 @@ class Stream:
         self._had_parts = False
         self._unobstructed_s = 0.0
         self._corrected_s = -math.inf  # when a correction last ended the tracks
-        self._rest: tuple[Rest, Scene, TrackingSettings] | None = None
+        self._rest = Rest()
+        self._is_unchanged = False  # this frame's picture
+        self._last: tuple[Scene, TrackingSettings] | None = None
 
     @property
     def looking_s(self) -> float:
@@ -53,10 +55,20 @@ class Stream:
     def unchanged(self, image: np.ndarray, time_s: float, settings: TrackingSettings) -> Scene | None:
         """The last scene again, if all was at rest in it and the picture has not changed since."""
         tracker = self.tracker
-        if tracker is None or self._rest is None or not tracker.at_rest or time_s < tracker.time_s:
+        if (
+            tracker is None
+            or not tracker.is_calm
+            or time_s < tracker.time_s
+            or image.shape[1::-1] != tracker.projection.size_px
+        ):
+            self._rest = Rest()
+            self._is_unchanged = False
             return None
-        rest, scene, its_settings = self._rest
-        if settings != its_settings or not rest.lasts(image, time_s):
+        self._is_unchanged = self._rest.is_unchanged(image)
+        if not (self._is_unchanged and tracker.at_rest and self._last):
+            return None
+        scene, its_settings = self._last
+        if settings != its_settings or not self._rest.may_skip(time_s):
             return None
         tracker.rest_until(time_s)
         return replace(scene, time_s=time_s)
@@ -86,7 +98,7 @@ class Stream:
             self.tracker = tracker
             self._earlier = None
         markers_moved = bool(self._correction and self._correction.failing)
-        scene = tracker.update(image, time_s, found, settings, markers_moved)
+        scene = tracker.update(image, time_s, found, settings, markers_moved, self._is_unchanged)
         if self._is_finding_parts_again(scene):
             scene = replace(scene, pause=Pause.BELT_CHANGING)  # as for any picture that has just shifted
         if self._correction and (scene.pause, bool(scene.parts)) != (self._pause, self._had_parts):
@@ -95,7 +107,8 @@ class Stream:
             self._unobstructed_s = time_s
         self._pause = scene.pause
         self._had_parts = bool(scene.parts)
-        self._rest = (Rest(image), scene, settings) if tracker.at_rest else None
+        self._rest.note_tracked()
+        self._last = scene, settings
         return scene
 
     def reset(self, earlier: Mounting | None = None) -> None:

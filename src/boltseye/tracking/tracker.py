@@ -85,6 +85,7 @@ class Tracker:
         found: Detections,
         settings: TrackingSettings,
         markers_moved: bool = False,
+        unchanged: bool = False,
     ) -> Scene:
         interval_s = time_s - self.time_s if math.isfinite(self.time_s) else 0.0
         elapsed_s = min(max(interval_s, SHORTEST_INTERVAL_S), MEMORY_S)
@@ -92,7 +93,7 @@ class Tracker:
         self._began_s = min(self._began_s, time_s)
         points = as_points(self._measurer.rough_positions(found))
         observation = Observation(
-            Surface(image), time_s, elapsed_s, found, points, settings, self.projection, self._belt
+            Surface(image), time_s, elapsed_s, found, points, settings, self.projection, self._belt, unchanged
         )
 
         self._belt.advance(elapsed_s)
@@ -122,6 +123,11 @@ class Tracker:
         self._belt.advance(min(skipped_s, MEMORY_S))
         self._tracks.looked_s += skipped_s
         self.time_s = time_s
+
+    @property
+    def is_calm(self) -> bool:
+        """Whether the next picture may well be the same: no belt runs, and nothing large is in view."""
+        return not self._belt.velocity and not self._occlusion.sees_anything
 
     @property
     def obstructed(self) -> bool:
@@ -154,7 +160,7 @@ class Tracker:
         """Whether the same picture again could bring no news."""
         tracks = self._tracks
         is_young = observation.time_s - self._began_s < YOUNG_S
-        if is_young or self._occlusion.sees_anything or self._looks_waiting or self._belt.velocity:
+        if is_young or self._looks_waiting or not self.is_calm:
             return False
         real = observation.is_real(tracks)
         is_done = ~states.is_disturbed(tracks) & ((tracks.settled & ~tracks.moving) | ~tracks.whole)
