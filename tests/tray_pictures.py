@@ -39,10 +39,10 @@ class Viewer:
         self.pipeline = Pipeline(calibration or Calibration(CAMERA), settings=Settings(threads=1))
         self.time_s = 0
 
-    def show(self, *images):
+    def show(self, *images, frame_s=0.2):
         scenes = []
         for image in images:
-            self.time_s += 0.2
+            self.time_s += frame_s
             scenes.append(self.pipeline.step(image, self.time_s))
         return scenes
 

@@ -8,7 +8,7 @@ from sheet_photos import mounted, phone, sheet_photo
 from boltseye import Calibration, UserError, calibrate_on_sheet
 from boltseye.metrology.sheet import MARKER_CORNERS_MM, Sheet
 from boltseye.metrology.sheet_fit import corrected, fit_sheet, with_sheet
-from boltseye.metrology.sheet_markers import Markers, SheetNotFound, SheetUnusable
+from boltseye.metrology.sheet_markers import Markers, SheetNotFound, SheetUnusable, find_markers
 from boltseye.metrology.sheet_watch import sheet_shift_mm
 
 HEIGHT_MM = 3
@@ -107,7 +107,7 @@ def test_a_moved_camera_is_noticed_and_corrected_from_a_stored_calibration(tmp_p
     assert sheet_shift_mm(stored, before) < 0.1
     assert (sheet_shift_mm(stored, after) or np.inf) > 0.3
 
-    mended = corrected(stored, after)
+    mended = corrected(stored, find_markers(after))
     assert sheet_shift_mm(mended, after) < 0.1
     drifts_mm = errors_mm(mended, moved) - errors_mm(stored, mounted())
     assert worst_mm(stored, moved) > 1

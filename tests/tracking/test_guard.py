@@ -168,6 +168,20 @@ def test_the_place_of_a_stout_bolt_and_its_shadow_is_too_small_for_a_hand(side_c
     assert (watch.area(now, known, 1, np.array([(24, 14)])) is not None) == is_hand
 
 
+@pytest.mark.parametrize("stirs", [False, True])
+def test_a_hand_of_the_surfaces_colour_counts_for_as_long_as_it_stirs(stirs):
+    before = np.full((36, 64, 3), 120, np.uint8)
+    watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
+    watch.area(before, known, 0, np.empty((0, 2)))
+    areas = []
+    for second in range(1, 60):
+        now = before.copy()
+        left = 20 + 2 * (second // 10 % 2) * stirs
+        now[10:24, left : left + 14] = 135
+        areas.append(watch.area(now, known, second, np.array([(26, 14)])[: second == 1]))
+    assert areas[25] is not None and (areas[-1] is not None) == stirs
+
+
 def test_parts_that_are_taken_away_pause_nothing(viewer):
     scenes = viewer.show(*[shoot(PARTS[3:], brightness=0.8)] * 4)
     assert {scene.pause for scene in scenes} == {None} and len(pickable(scenes[-1])) == len(PARTS[3:])
@@ -201,6 +215,17 @@ def test_a_lone_part_shows_a_lost_focus_too(part):
     sharp = shoot([part])
     viewer.show(*[sharp] * 5)
     assert viewer.show(cv2.GaussianBlur(sharp, (0, 0), 4))[0].pause == Pause.OUT_OF_FOCUS
+
+
+def test_landmarks_that_a_parked_gantry_hides_are_not_forgotten(viewer, tray):
+    def hidden_points():
+        return {point for point in viewer.pipeline.mounting.landmarks.points if point.imag < 20}
+
+    before = hidden_points()
+    parked = tray.copy()
+    parked[:150] = (160, 60, 20)
+    assert not any(scene.pause for scene in viewer.show(*[parked] * 20))
+    assert len(before) >= 4 and hidden_points() >= before
 
 
 def test_a_bump_is_noticed_though_a_hand_hides_it_for_long(viewer, tray):
@@ -240,7 +265,7 @@ def test_a_bump_is_not_lost_when_the_gantry_then_hides_most_landmarks():
 
 @pytest.mark.parametrize("motion", [{"turn_deg": 40}, {"turn_deg": 90}, {"zoom": 1.6}])
 def test_a_camera_whose_scenery_is_found_nowhere_never_picks_until_it_is_put_back(viewer, tray, motion):
-    scenes = viewer.show(*[warped(tray, **motion)] * 70)
+    scenes = viewer.show(*[warped(tray, **motion)] * 70, frame_s=0.5)
     assert not any(map(pickable, scenes))
     assert all(scene.pause for scene in scenes) and scenes[-1].pause == Pause.CAMERA_MOVED
     assert viewer.show(*[tray] * 3)[-1].pause != Pause.CAMERA_MOVED

@@ -140,9 +140,8 @@ def command(
         recorder = Recording(record, lambda: loop.pipeline, baud, parts, terminal.warn) if record else None
         if recorder:
             stack.callback(recorder.close)
-        landmarks_file = store.landmarks if _is_camera(source) else None
         loop: Loop = Loop(
-            pipeline, line, mm_per_px=mm_per_px, recorder=recorder, landmarks_file=landmarks_file
+            pipeline, line, mm_per_px=mm_per_px, recorder=recorder, landmarks_file=store.landmarks
         )
         if line and start:
             line.start_with_the_first_scene()

@@ -33,8 +33,8 @@ class Detections:
         return [self.kinds[index] for index in self.kind_probabilities.argmax(axis=1).tolist()]
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        arrays = [getattr(self, name)[rows] for name in _ARRAYS]
-        return type(self)(self.kinds, *arrays, oriented=self.oriented)
+        arrays = {name: getattr(self, name)[rows] for name in _ARRAYS}
+        return type(self)(self.kinds, oriented=self.oriented, **arrays)
 
     def shifted(self, offset_px: np.ndarray) -> Self:
         boxes = self.boxes.copy()

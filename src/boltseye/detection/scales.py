@@ -85,7 +85,7 @@ class Levels:
         counts = found.scores >= FAINT_SCORE  # a lower threshold must not change the choice of level
         is_faint = counts & (found.scores < CLEAR_SCORE) & (self.widths_px(level) < CROWD_PX)
         fewest = FEWEST_IN_CROWD if self.zoom(level) < FULL_ZOOM else FEWEST_TO_ENLARGE
-        return np.count_nonzero(is_faint) > max(SMALL_SHARE * np.count_nonzero(counts), fewest)
+        return bool(is_faint.sum() > max(SMALL_SHARE * counts.sum(), fewest))
 
     def needs_finer(self, level: int) -> bool:
         has_lost_detail = self.zoom(level) < FULL_ZOOM and self.has_small_parts(level)

@@ -48,6 +48,7 @@ class Loop:
     """Without a line it only looks.
 
     One that `survives` counts an error on a frame as a miss: nobody stands by a camera to restart it.
+    With a line, it keeps landmarks in `landmarks_file`, by default beside the calibration's file.
 
     >>> for sight in Loop(pipeline, line).run(webcam(0)): ...
 
@@ -76,9 +77,9 @@ class Loop:
         self._recorder = recorder
         self._survives = survives
         self._times_s: deque[float] = deque(maxlen=16)
+        if line and not landmarks_file and pipeline.calibration and pipeline.calibration.path:
+            landmarks_file = pipeline.calibration.path.with_suffix(".landmarks.json")
         self._mounting_file = MountingFile(landmarks_file) if landmarks_file else None
-        if self._mounting_file:
-            self._mounting_file.restore(pipeline)
         if line:
             line.recorder = recorder
             line.require_startable = self._require_startable
@@ -196,6 +197,8 @@ class Loop:
         if frame.still:
             return self._take_still(frame)
         pipeline = self.pipeline
+        if self._mounting_file and not frame.recorded:
+            self._mounting_file.restore(pipeline)
         scene = pipeline.step(frame.image, frame.time_s)
         if frame.recorded:
             scene = replace(scene, pause=Pause.RECORDED)

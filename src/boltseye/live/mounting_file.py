@@ -1,9 +1,12 @@
-"""Keeps the camera's landmarks from one run to the next, so that a restart does not hide a bump."""
+"""Keeps the camera's landmarks from one run to the next, so that a restart hides no bump and no hand."""
 
 import json
 import logging
 import math
 from pathlib import Path
+
+import cv2
+import numpy as np
 
 from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
@@ -13,9 +16,11 @@ from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.scenery import LEAST_SCENERY
 
 VERSION = 1
-MAX_FILE_BYTES = 1_000_000  # a real one has thirty thousand
+MAX_FILE_BYTES = 1_000_000  # a real one has seventy thousand
 CHECK_EVERY_S = 0.5
 SAVE_EVERY_S = 60.0  # for a mere change of landmarks, to spare the camera's card
+CHANGE = 30  # grey levels in a cell
+CHANGED_SHARE = 0.02  # of the cells
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +30,17 @@ class MountingFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._is_restored = False
         self._saved: Mounting | None = None
         self._saved_for: Pipeline | None = None
         self._saved_s = -math.inf
         self._checked_s = -math.inf
 
     def restore(self, pipeline: Pipeline) -> None:
+        """Before a live frame. Only the first call does anything."""
+        if self._is_restored:
+            return
+        self._is_restored = True
         if not pipeline.calibration or not self._path.exists():
             return
         try:
@@ -67,8 +77,15 @@ class MountingFile:
             return True
         points = set(mounting.landmarks.points)
         has_changed = bool(points) and points != set(saved.landmarks.points)
+        has_changed |= _share_changed(saved.cells, mounting.cells) > CHANGED_SHARE
         is_first = not len(saved.landmarks)
-        return has_changed and (is_first or time_s - self._saved_s >= SAVE_EVERY_S)
+        return has_changed and ((is_first and bool(points)) or time_s - self._saved_s >= SAVE_EVERY_S)
+
+
+def _share_changed(old_cells: np.ndarray | None, cells: np.ndarray | None) -> float:
+    if old_cells is None or cells is None or old_cells.shape != cells.shape:
+        return float(old_cells is not cells)
+    return float(np.mean(cv2.absdiff(old_cells, cells).max(axis=2) > CHANGE))
 
 
 def _milestones(mounting: Mounting) -> tuple[bool, ...]:

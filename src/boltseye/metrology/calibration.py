@@ -37,6 +37,7 @@ class Calibration:
     covered_px: np.ndarray | None = None  # (n, 2) convex outline, outside which it gives no millimetres
     sheet: Sheet | None = None  # where the printed sheet lies, if it was in view
     check_miss_mm: float | None = None  # the most that the machine's tip missed by; None until it is checked
+    path: Path | None = None  # that it was loaded from
 
     @cached_property
     def taught(self) -> bool:
@@ -140,7 +141,7 @@ class Calibration:
         with naming(path):
             fields = read_json(Path(path), MAX_FILE_BYTES)
             try:
-                return cls.from_fields(fields)
+                return replace(cls.from_fields(fields), path=Path(path).absolute())
             except ValueError as error:
                 raise UserError(f"damaged calibration: {error}. Mend it, or calibrate again") from None
 

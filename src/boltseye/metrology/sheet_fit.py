@@ -113,12 +113,11 @@ def with_sheet(calibration: Calibration, image: np.ndarray) -> Calibration:
     return replace(calibration, sheet=Sheet(plane_from_sheet, only_reference=False))
 
 
-def corrected(calibration: Calibration, image: np.ndarray) -> Calibration:
+def corrected(calibration: Calibration, markers: Markers) -> Calibration:
     """After the camera has moved over a sheet that has not. The plane's and the machine's frames stay."""
     if not calibration.sheet:
         raise SheetUnusable("the calibration was made without the sheet")
-    calibration.require_size((image.shape[1], image.shape[0]))
-    markers = find_markers(image)
+    calibration.require_size(markers.image_size)
     _require_enclosed(markers, MIN_ENCLOSED_KNOWN_LENS)
     # A new angle tells more about a focal length that one view left open.
     lens_sigmas = FOCAL_ONLY if calibration.sheet.only_reference else FIXED_LENS

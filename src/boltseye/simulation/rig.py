@@ -125,7 +125,8 @@ class Rig:
     def disturb(self, disturbance: Disturbance) -> None:
         watchful = self.station.watched_s >= WATCHFUL_S + 3 / self.options.frames_per_s
         too_early = disturbance in MOVES and not watchful and not self.options.sheet
-        too_early |= disturbance == Disturbance.HAND and self.station.watched_s == 0
+        has_backdrop = self.station.watched_s > 0 or self.station.saved_mounting is not None
+        too_early |= disturbance == Disturbance.HAND and not has_backdrop
         if too_early:
             self._mishaps.append((self.time_s + WATCHFUL_S / 2, partial(self.disturb, disturbance)))
             self._mishaps.sort(key=lambda mishap: -mishap[0])

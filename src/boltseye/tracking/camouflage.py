@@ -15,7 +15,7 @@ CHANGE = 7  # grey levels in a cell
 CHANGED_SHARE = 0.7  # of the cells round about: some of a grain's match by chance
 LEAST_PATCHES = 4  # of area: a stout bolt that is taken away, with its shadow, changes three
 KEEP_EVERY_S = 0.7  # the picture before last of those kept is older than a hand's arrival
-LONGEST_S = 10.0  # then it was a change of light after all, or it belongs there
+STILLEST_S = 30.0  # an area that lies still so long was a change of light after all, or belongs there
 COVERING_S = 0.9  # a slow hand takes so long to cover a part
 
 
@@ -55,7 +55,8 @@ class CamouflageWatch:
         self._before: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=2)  # cells, and what was known
         self._kept_s = -math.inf
         self._area: np.ndarray | None = None
-        self._found_s = 0.0
+        self._moved_s = 0.0
+        self._moved_area = np.zeros((1, 1), bool)  # as it was then
 
     def area(
         self, cells: np.ndarray, known: np.ndarray, time_s: float, vanished: np.ndarray
@@ -70,10 +71,13 @@ class CamouflageWatch:
             seeds = np.zeros(cells.shape[:2], bool)
             columns, rows = vanished.clip(0, np.subtract(seeds.shape[::-1], 1)).astype(int).T
             seeds[rows, columns] = True
-            self._found_s = time_s
+            self._moved_s = time_s
         self._area = None
-        if seeds is not None and time_s - self._found_s < LONGEST_S:
+        if seeds is not None and time_s - self._moved_s < STILLEST_S:
             self._area = self._changed_round(seeds, cells, known)
+        if self._area is not None and np.count_nonzero(self._area != self._moved_area) > self._patch.size:
+            self._moved_s = time_s
+            self._moved_area = self._area
         if self._area is None and time_s - self._kept_s >= KEEP_EVERY_S:
             self._before.append((cells, known))
             self._kept_s = time_s

@@ -35,7 +35,7 @@ def corrected_for_still(calibration: Calibration, image: np.ndarray) -> Calibrat
     if not _are_elsewhere(markers, calibration):
         return calibration
     try:
-        return corrected(calibration, image)
+        return corrected(calibration, markers)
     except SheetUnusable as refusal:
         raise SheetUnusable(f"the camera has moved since its calibration, and {refusal}") from None
 
@@ -84,7 +84,7 @@ class SheetCorrection:
         self._searched_s = time_s
         self._wait_s = min(max(2 * self._wait_s, SHORTEST_WAIT_S), LONGEST_WAIT_S)
         try:
-            candidate = corrected(self._stored, image)
+            candidate = corrected(self._stored, find_markers(image))
         except UserError as refusal:
             markers = refusal.markers if isinstance(refusal, SheetUnusable) else None
             if markers and _are_elsewhere(markers, self.calibration):

@@ -37,7 +37,7 @@ CHOOSE_EVERY_S = 1.5  # while there are fewer
 SEARCH_EVERY_S = 0.4  # while searching finds nothing
 PROBATION_S = 0.7  # a later landmark counts once it has kept its place so long
 PATIENCE_S = 3.0
-FORGET_S = 2.0  # a landmark that is missing while others are in place
+FORGET_S = 2.0  # a landmark that is missing in plain sight, while others are in place
 FORGET_ALL_S = 10.0  # and while none is: a hand may cover the lens as it bumps the camera
 REST_S = 0.2  # a shifted picture that rests so long was no belt
 RUN_S, RUN_FRAMES = 0.25, 3  # one that goes on so long is a belt
@@ -56,15 +56,20 @@ class Mounting:
     moved: bool = False
     jumped: bool = False
     has_belt: bool = False  # the surface has been seen to run
+    cells: np.ndarray | None = None  # the grid of colours, with nothing large in view
 
     def to_fields(self) -> dict[str, Any]:
         flags = {"moved": self.moved, "jumped": self.jumped, "has_belt": self.has_belt}
-        return flags | {"landmarks": self.landmarks.to_records()}
+        cells = None if self.cells is None else self.cells.tolist()
+        return flags | {"landmarks": self.landmarks.to_records(), "cells": cells}
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         landmarks = Landmarks.from_records(fields["landmarks"])
-        return cls(landmarks, bool(fields["moved"]), bool(fields["jumped"]), bool(fields.get("has_belt")))
+        cells = np.clip(fields["cells"], 0, 255).astype(np.uint8) if fields.get("cells") else None
+        return cls(
+            landmarks, bool(fields["moved"]), bool(fields["jumped"]), bool(fields.get("has_belt")), cells
+        )
 
 
 class MountingWatch:
@@ -91,9 +96,9 @@ class MountingWatch:
         """A hand or the dark may hide a bump. So the next frame neither forgets nor replaces landmarks."""
         self._is_held = True
 
-    def memory(self) -> Mounting:
+    def memory(self, cells: np.ndarray | None) -> Mounting:
         landmarks = self._landmarks.only(self._trusted(False) | self.moved)
-        return Mounting(landmarks, self.moved, self.jumped, self.scenery.has_belt)
+        return Mounting(landmarks, self.moved, self.jumped, self.scenery.has_belt, cells)
 
     def update(self, observation: Observation, occlusion: OcclusionWatch) -> None:
         thumbnail = Thumbnail(observation.surface.image)
@@ -116,14 +121,16 @@ class MountingWatch:
         landmarks.fixed |= in_place & belt_running
         self.scenery.has_belt |= belt_running
         trusted = self._trusted(belt_running)
-        self.scenery.update(landmarks, trusted, in_place, observation, occlusion)
+        is_hidden = np.zeros_like(in_place)
+        if occlusion.sees_anything:
+            is_hidden = occlusion.is_over(landmarks.outlines_in(thumbnail))
+        self.scenery.update(landmarks, trusted, in_place, is_hidden, observation)
         if _look_undisturbed(offsets[trusted]):
             self._undisturbed_s = time_s
             self._run.clear()
-            self._forget(time_s, FORGET_S, trusted | in_place)
+            self._forget(time_s, FORGET_S, trusted | in_place, is_hidden)
         elif self._run or time_s - self._searched_s >= SEARCH_EVERY_S:
-            in_sight = ~occlusion.is_over(landmarks.outlines_in(thumbnail))
-            self._investigate(thumbnail, time_s, trusted, in_place, in_sight)
+            self._investigate(thumbnail, time_s, trusted, in_place, ~is_hidden)
         else:
             return
         # New landmarks would vouch for the new view, so the old ones are searched for a while first.
@@ -162,7 +169,7 @@ class MountingWatch:
             self._searched_s = time_s
             self._run.clear()
             if not self.scenery.missing:
-                self._forget(time_s, FORGET_ALL_S, trusted | in_place)
+                self._forget(time_s, FORGET_ALL_S, trusted | in_place, ~in_sight)
             return
 
         shift = complex(motion.shifts.mean())
@@ -179,10 +186,10 @@ class MountingWatch:
             self._landmarks = self._landmarks.only(in_place)
             self._run.clear()
 
-    def _forget(self, time_s: float, memory_s: float, spared: np.ndarray) -> None:
+    def _forget(self, time_s: float, memory_s: float, spared: np.ndarray, is_hidden: np.ndarray) -> None:
         landmarks = self._landmarks
         memories_s = np.where(landmarks.fixed, FORGET_ALL_S, memory_s)
-        kept = spared & (time_s - landmarks.seen_s <= memories_s)
+        kept = spared & (is_hidden | (time_s - landmarks.seen_s <= memories_s))
         if not kept.all():
             self._landmarks = landmarks.only(kept)
 

@@ -8,9 +8,8 @@ import math
 
 import numpy as np
 
-from boltseye.tracking.landmarks import Landmarks, Thumbnail
+from boltseye.tracking.landmarks import Landmarks
 from boltseye.tracking.observation import Observation
-from boltseye.tracking.occlusion import OcclusionWatch
 
 LEAST_SCENERY = 5  # fewer landmarks may all be on one tool that is taken away
 LEAST_MISSING = 3  # of those, in plain sight
@@ -39,8 +38,8 @@ class SceneryWatch:
         landmarks: Landmarks,
         trusted: np.ndarray,
         in_place: np.ndarray,
+        is_hidden: np.ndarray,
         observation: Observation,
-        occlusion: OcclusionWatch,
     ) -> None:
         time_s = observation.time_s
         belt = observation.belt
@@ -58,9 +57,8 @@ class SceneryWatch:
         scenery = trusted & (landmarks.fixed if self.has_belt else landmarks.scenery)
         self.missing = bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
         if self.missing and not self._was_jolted:  # a gantry may simply hide it
-            in_sight = ~occlusion.is_over(landmarks.outlines_in(Thumbnail(observation.surface.image)))
             was_in_place = landmarks.seen_s >= self._vouched_s
-            self.missing = bool(np.count_nonzero(scenery & in_sight & was_in_place) >= LEAST_MISSING)
+            self.missing = bool(np.count_nonzero(scenery & ~is_hidden & was_in_place) >= LEAST_MISSING)
 
         no_belt_took_it = self.has_belt or (has_parts and not belt.velocity)
         if not self.missing or not (no_belt_took_it or self.lost):

@@ -65,7 +65,7 @@ class Tracker:
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
         self._follower = Follower()
-        self._occlusion = OcclusionWatch(self.projection)
+        self._occlusion = OcclusionWatch(self.projection, earlier.cells if earlier else None)
         self._lost_parts = LostParts()
         self._guard = Guard(self.projection, size_tables, earlier) if measurer.calibration else None
         self._reporter = Reporter()
@@ -114,6 +114,7 @@ class Tracker:
             if self._guard
             else None
         )
+        self._occlusion.renew_backdrop(observation.surface, time_s, self.obstructed)
         self.at_rest = not pause and self._has_nothing_to_do(observation)
         return self._report(observation, outlines[~gone], pause)
 
@@ -134,15 +135,15 @@ class Tracker:
         return bool(self._guard and self._guard.obstructed)
 
     def inherit(self, earlier: "Tracker", image: np.ndarray) -> None:
-        """The scenery, and obstacles that a gantry may now hide, from before the camera moved."""
+        """The backdrop, and obstacles that a gantry may now hide, from before the camera moved."""
         self._tracks = earlier._tracks.only(earlier._tracks.sure_obstacle)
         self._tracks.place += earlier._belt.travel
         self._tracks.rough_place += earlier._belt.travel
-        self._occlusion.inherit_scenery(earlier._occlusion, Surface(image))
+        self._occlusion.inherit(earlier._occlusion, Surface(image))
 
     @property
     def mounting(self) -> Mounting | None:
-        return self._guard.mounting.memory() if self._guard else None
+        return self._guard.mounting.memory(self._occlusion.quiet_cells) if self._guard else None
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         """(N, 2) landmarks of the earlier frames that are still in their places in this one."""

@@ -1,0 +1,90 @@
+"""What belongs in the picture, as a coarse grid of colours: the surface, a tray's rim, a belt's rails.
+
+A cell is foreign if it is neither the surface nor what was there at the start, in any light.
+"""
+
+from typing import Self
+
+import cv2
+import numpy as np
+
+from boltseye.metrology.camera import Camera
+from boltseye.tracking.bridge import BRIDGE_SHARE
+from boltseye.tracking.surface import CELLS, DIMMEST, Surface, is_alike
+
+SAME_GAIN = 0.1  # a share of the light's gain
+STILL_LIT_SHARE = 0.2  # of the cells: if so many keep the old gain, the light has not changed
+LEFT_SHARE = 0.4  # a line that is covered less has lost its bridge
+RIM_SHARE = 0.15  # of the picture's height and width. Rims and rails lie there, and a hand reaches further in
+
+
+class Backdrop:
+    """`patch` and `bridge` are kernels: the narrowest thing that is no part, and the widest bridge."""
+
+    def __init__(self, cells: np.ndarray, texture: float, patch: np.ndarray, bridge: np.ndarray) -> None:
+        self.not_surface = np.zeros(cells.shape[:2], bool)  # in the latest picture
+        self._patch = patch
+        self._bridge = bridge
+        self._gain = np.ones(3, np.float32)
+        self._first = cells.astype(np.float32) + 1
+        self._colour = np.median(self._first, axis=(0, 1))
+
+        not_surface = ~is_alike(self._first, self._colour, texture)
+        # Parts are too small to be fixtures. They would leave holes in a gantry of their own colour.
+        regions = cv2.morphologyEx(not_surface.astype(np.uint8), cv2.MORPH_OPEN, patch)
+        self.fixtures = not_surface & (cv2.dilate(regions, patch) > 0)
+        self._first_bridges = [self.fixtures.mean(axis=axis, keepdims=True) > BRIDGE_SHARE for axis in (0, 1)]
+
+        rim_rows, rim_columns = (round(RIM_SHARE * side) for side in cells.shape[:2])
+        self._is_inside = np.zeros_like(self.fixtures)
+        self._is_inside[rim_rows:-rim_rows, rim_columns:-rim_columns] = True
+
+    def foreign_in(self, surface: Surface) -> np.ndarray:
+        """A mask of the cells."""
+        cells = surface.cells.astype(np.float32) + 1
+        gain = self._gain = self._light_gain(cells[::3, ::3] / self._first[::3, ::3])
+        self.not_surface = ~is_alike(cells, gain * self._colour, surface.texture)
+        as_at_first = np.zeros_like(self.fixtures)
+        as_at_first[self.fixtures] = is_alike(
+            cells[self.fixtures], gain * self._first[self.fixtures], surface.texture
+        )
+        if gain.min() > DIMMEST:  # in the dark, everything has the surface's colour
+            self._forget_what_has_left(as_at_first)
+        return (self.not_surface & ~(self.fixtures & as_at_first)).astype(np.uint8)
+
+    def moved(self, old: Camera, new: Camera, surface: Surface) -> Self:
+        """As the camera sees it from its new place, and in the light of this picture."""
+        cell_px = max(new.image_size) / CELLS
+        rows, columns = np.indices(surface.cells.shape[:2])
+        middles_px = (np.column_stack([columns.ravel(), rows.ravel()]) + 0.5) * cell_px
+        plane_mm = new.to_plane(middles_px)
+        old_px = old.project(np.column_stack([plane_mm, np.zeros(len(plane_mm))]))
+        old_cells = (old_px / cell_px - 0.5).astype(np.float32).reshape(*rows.shape, 2)
+        remembered = cv2.remap(self._first, old_cells, None, cv2.INTER_NEAREST)
+        reached = remembered.all(axis=2)
+        cells = surface.cells.copy()  # it stays where the earlier view did not reach
+        if reached.any():
+            gain = self._light_gain((cells[reached] + 1.0) / remembered[reached])
+            cells[reached] = np.clip(gain * remembered[reached] - 1, 0, 255)
+        return type(self)(cells, surface.texture, self._patch, self._bridge)
+
+    @property
+    def cells(self) -> np.ndarray:
+        """As it was learnt, in 8 bits."""
+        return (self._first - 1).astype(np.uint8)
+
+    def _forget_what_has_left(self, as_at_first: np.ndarray) -> None:
+        """A hand or a bridge in the first picture was no fixture. If it returns, it hides parts."""
+        self.fixtures &= self.not_surface | as_at_first | ~self._is_inside
+        for axis, lines in enumerate(self._first_bridges):
+            left = lines & (self.not_surface.mean(axis=axis, keepdims=True) < LEFT_SHARE)
+            if left.any():
+                self.fixtures &= self.not_surface | (cv2.dilate(left.astype(np.uint8), self._bridge) == 0)
+
+    def _light_gain(self, ratios: np.ndarray) -> np.ndarray:
+        """Of the light and the exposure together, for each colour. A hand may fill most of the picture."""
+        ratios = ratios.reshape(-1, 3)
+        as_before = (np.abs(ratios / self._gain - 1) < SAME_GAIN).all(axis=1)
+        if np.count_nonzero(as_before) >= STILL_LIT_SHARE * len(ratios):
+            ratios = ratios[as_before]
+        return np.sort(ratios, axis=0)[len(ratios) // 2]
