@@ -26,6 +26,9 @@ def install_tools():
             [*apt, "install", "--no-install-recommends", *" ".join(debs for debs, _ in missing).split()],
             check=True,
         )
+        subprocess.run(
+            [*apt, "install", "libllvm19"]
+        )  # for Mitsuba; an old system lacks it, and skips a test
     elif shutil.which("brew") and (formulas := [formula for _, formula in missing if formula]):
         subprocess.run(["brew", "install", *formulas], check=True)
     if absent := [program for program in TOOLS if not shutil.which(program)]:

@@ -27,6 +27,7 @@ def command(
     calibration: Annotated[Path | None, Option(help="Render through your own camera.")] = None,
     surfaces: Annotated[list[Path] | None, Option(help="Photos of your empty table, to render on.")] = None,
     rooms: Annotated[Path | None, Option(help="A folder of .hdr light probes, for metal to mirror.")] = None,
+    traced_share: Annotated[float, Option(min=0, max=1, help="Of the gauge's renders: truer, and slow.")] = 0,
     start: Annotated[
         Path | None, Option("--from", help="A model to go on from; else the shipped one.")
     ] = None,
@@ -45,7 +46,7 @@ def command(
 
     recipe = Recipe(
         network, datasets or (), parse_classes(classes), photo_share, parts, calibration, surfaces or (),
-        start, from_scratch, aimed_by, steps, rate, seed, rooms, batch,
+        start, from_scratch, aimed_by, steps, rate, seed, rooms, batch, traced_share,
     )  # fmt: skip
     model = recipe.run(out, devices)
     print(

@@ -143,18 +143,24 @@ class GaugeData:
     photos: Sequence[Sample] = ()
     photo_share: float = 0.0
     batch_size: int = 128
+    traced_share: float = 0.0  # of the rendered crops
 
     @cached_property
     def detector(self) -> YoloDetector:
         return YoloDetector(OnnxNetwork(self.aimed_by, threads=1), input_px=320)
 
     def __call__(self, rng: np.random.Generator) -> Iterator[Batch]:
-        rendered = self._rendered(rng)
+        rendered = self._rendered(self._makers(), rng)
+        traced = self._rendered(self._tracing_makers(), rng)
         scenes = Pool(lambda: next(rendered), 40_000, 10 if self.batch_size <= 256 else 16, rng)
+        traced_scenes = Pool(lambda: next(traced), 40_000, 20, rng)
         photographed = list(self._photographed()) if self.photo_share else []
         while True:
             real = rng.random(self.batch_size) < self.photo_share * bool(photographed)
-            subjects = [photographed[rng.integers(len(photographed))] if it else scenes.draw() for it in real]
+            subjects = [photographed[rng.integers(len(photographed))] for _ in range(real.sum())]
+            for _ in range(self.batch_size - len(subjects)):
+                pool = traced_scenes if rng.random() < self.traced_share else scenes
+                subjects.append(pool.draw())
             yield _batch(subjects, rng)
 
     def _makers(self) -> list[tuple[SceneMaker, float]]:
@@ -202,8 +208,36 @@ class GaugeData:
             (empty, 0.14),
         ]
 
-    def _rendered(self, rng: np.random.Generator) -> Iterator[Subject]:
-        makers, shares = zip(*self._makers(), strict=True)
+    def _tracing_makers(self) -> list[tuple[SceneMaker, float]]:
+        """Only what a good rig sees: bouncing light matters for the last tenth of a millimetre."""
+        shares = {"lock_nut": 1.8, "square_nut": 1.6, "hex_nut": 1.2, "wood_screw": 0.3, "flat_washer": 0.9}
+        rig = replace(
+            self.scenes,
+            traced=True,
+            size=(448, 448),
+            shank_px=(11, 25),
+            variety=0.2,
+            most_parts=28,
+            empty_share=0,
+            light_box_share=0,
+            mixed_share=0.1,
+            shares=shares | {"spring_washer": 1.0},
+        )
+        worn = replace(rig, variety=0.6, oblique_share=0, heaped_share=0.05)
+        flat_shares = {kind.name: 0.5 for kind in KINDS if kind.lies_down}
+        tumbled = replace(rig, disorder=10, stacking=20, shares=flat_shares)
+        return [
+            (rig, 0.2),
+            (replace(rig, surfaces=()), 0.2),
+            (replace(rig, on_paper=True), 0.3),
+            (worn, 0.15),
+            (tumbled, 0.15),
+        ]
+
+    def _rendered(
+        self, weighted: list[tuple[SceneMaker, float]], rng: np.random.Generator
+    ) -> Iterator[Subject]:
+        makers, shares = zip(*weighted, strict=True)
         while True:
             maker = makers[rng.choice(len(makers), p=shares)]
             is_cluttered = maker.variety == self.scenes.variety

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
@@ -58,6 +59,7 @@ class Recipe:
     seed: int = 0
     rooms: Path | None = None  # a folder of light probes
     batch: int | None = None  # pictures or crops in a step
+    traced_share: float = 0.0  # of the gauge's renders
 
     def run(self, folder: Path, devices: int = 1) -> Path:
         """Train into `folder`, or go on with the run that is there. Returns the model's path."""
@@ -65,6 +67,8 @@ class Recipe:
             raise UserError(f'the network is "detector" or "gauge", not "{self.network}"')
         if not 0 < self.rate < 1:
             raise UserError(f"a learning rate lies between 0 and 1 (0.001 is usual), not {self.rate}")
+        if self.traced_share:
+            self._require_tracer()
         photos, new_kinds = self._photos()
         share = self.photo_share if photos else 0.0
         scenes = SceneMaker(
@@ -85,8 +89,18 @@ class Recipe:
         if self.network == "detector":
             data: Batches = DetectorData(net.kinds, scenes, photos, share, self.batch or 16)
         else:
-            data = GaugeData(scenes, self.aimed_by or SHIPPED["detector"], photos, share, self.batch or 128)
+            aimed_by = self.aimed_by or SHIPPED["detector"]
+            data = GaugeData(scenes, aimed_by, photos, share, self.batch or 128, self.traced_share)
         return train(net, data, folder, self.steps, self.rate, self.seed, devices)
+
+    def _require_tracer(self) -> None:
+        if self.network != "gauge":
+            raise UserError("traced scenes are for the gauge; add --network gauge")
+        if not find_spec("mitsuba"):
+            raise UserError('traced scenes need Mitsuba: in the checkout, run  pip install ".[trace]"')
+        from boltseye.datasets.rendering.tracing import start_tracer
+
+        start_tracer()
 
     def _photos(self) -> tuple[list[Sample], tuple[Kind, ...]]:
         """Validation and test splits stay unseen, so that `eval` on them means something."""

@@ -54,6 +54,7 @@ class SceneMaker:
     light_box_share: float = 0.08
     camouflaged_share: float = 0.25  # of surfaces, which are then about as bright as the parts
     on_paper: bool = False  # as a phone sees the printed sheet indoors: pale, soft and noisy
+    traced: bool = False  # with light that bounces: truer, and some thirty times slower
     disorder: float = 1.0  # how many times as often as usual parts stand on end
     stacking: float = 1.0  # and likewise, lie flat on each other
     shares: dict[str, float] = field(default_factory=dict)  # of kinds, where not as in a drawer
@@ -79,6 +80,11 @@ class SceneMaker:
             if placements and rng.random() < self.camouflaged_share * math.sqrt(self.variety):
                 ground = as_bright_as(ground, placements[-1].finish.colour, rng)
         light, drawn = render(camera, placements, ground, lighting)
+        if self.traced:
+            from boltseye.datasets.rendering.tracing import trace  # Mitsuba is optional
+
+            drawn = [thing for thing in drawn if thing.whole]  # rays are dear, and cut parts teach little
+            light = trace(camera, drawn, ground, lighting, int(rng.integers(2**31)))
         sensor = Sensor.random(rng, self.variety * math.sqrt(clarity))
         if self.on_paper:
             exposure = rng.lognormal(-0.05, 0.15)
