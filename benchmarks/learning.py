@@ -1,6 +1,6 @@
 """How well `boltseye learn` labels photos that it was not shown.
 
-    python benchmarks/learning.py SHARED [--model FILE --gauge FILE]
+    python benchmarks/learning.py SHARED [--only mvtec] [--model FILE --gauge FILE]
 
 SHARED is the folder of test sets. "Right" and "wrong" are shares of the parts that are found.
 "Left alone" is the share that gets no label when its name is left out of the examples.
@@ -116,6 +116,9 @@ def rendered_by_hand(shared: Path, scratch: Path) -> Iterator[Round]:
         yield Round(taught, [one for one in questions if one.photo not in taught[one.name]])
 
 
+CASES = {case.__name__: case for case in (mvtec, belt, close_ups, rendered_by_hand)}
+
+
 class Bench:
     def __init__(self, model: Path | None, gauge: Path | None) -> None:
         self._teacher = Pipeline(model=model, gauge=gauge, settings=Settings(min_score=MIN_SCORE))
@@ -175,10 +178,11 @@ def main() -> None:
     parser.add_argument("shared", type=Path)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--gauge", type=Path)
+    parser.add_argument("--only", choices=CASES)
     arguments = parser.parse_args()
     bench = Bench(arguments.model, arguments.gauge)
     with tempfile.TemporaryDirectory() as scratch:
-        for rounds_of in (mvtec, belt, close_ups, rendered_by_hand):
+        for rounds_of in [CASES[arguments.only]] if arguments.only else CASES.values():
             rounds = [
                 (bench.examples(taught), [(one.name, bench.appearance(one)) for one in questions])
                 for taught, questions in rounds_of(arguments.shared, Path(scratch))

@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from qemu_board import QemuBoard, receiver_elf
@@ -56,6 +58,14 @@ def test_eval_gives_the_figures_of_an_independent_scorer(boltseye, detected, sha
         f"{theirs}>={ours[name] - 1e-6} {theirs}<={ours[name] + 1e-6}" for theirs, name in names.items()
     ]
     assert_scores(shared, folder, detected("mvtec"), " ".join(bounds))
+
+
+@pytest.mark.parametrize(("case", "floor"), [("mvtec", 0.88), ("belt", 0.85)])
+def test_learn_labels_real_parts_from_a_few_examples(shared, case, floor):
+    benchmark = Path(__file__).parents[1] / "benchmarks" / "learning.py"
+    printed = subprocess.check_output([sys.executable, benchmark, shared, "--only", case], text=True)
+    figures = {name: float(value) for name, value in re.findall(r"(\w+) ([\d.]+);", printed)}
+    assert figures["right"] * figures["found"] / figures["parts"] >= floor
 
 
 def test_path_traced_rig(boltseye, shared, tmp_path):

@@ -12,11 +12,12 @@ from boltseye import Calibration
 from boltseye.datasets.making import render_dataset
 from boltseye.datasets.reading import read_dataset
 from boltseye.datasets.rendering.scenes import SceneMaker
-from boltseye.datasets.samples import Dataset, Sample
+from boltseye.datasets.samples import Dataset, Label, Sample
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
 from boltseye.images import read_image, write_image
 from boltseye.lab.evaluation import choose_split, evaluate
+from boltseye.parts.kinds import ANY_FASTENER
 from boltseye.pipeline import Pipeline, Settings
 
 
@@ -86,3 +87,10 @@ def test_labels_in_either_frame_are_scored_under_a_taught_calibration(tmp_path, 
     for samples in (dataset.samples, untagged):
         estimates = evaluate(Pipeline(taught), dataset, samples).estimates
         assert estimates["position_p50_mm"].value < 0.5 and estimates["screw_p50_deg"].value < 2
+
+
+def test_a_label_that_gives_only_a_size_fits_every_family(tmp_path):
+    pipeline = Pipeline(settings=Settings(threads=1))
+    labels = tuple(Label("M6", ANY_FASTENER, part.box) for part in pipeline.detect(reference.PICTURE))
+    dataset = Dataset(tmp_path, (Sample(reference.PICTURE, (1280, 720), labels),), {"M6": ANY_FASTENER})
+    assert evaluate(pipeline, dataset, dataset.samples, by_family=True).estimates["f1"].value == 1

@@ -13,7 +13,7 @@ from boltseye.lab.evaluation import Evaluation
 from boltseye.lab.intervals import bootstrap, jackknife
 from boltseye.lab.matching import PictureOutcome, coarse_families
 from boltseye.lab.metrics import METRICS, Metric, Outcomes
-from boltseye.parts.kinds import KIND_BY_NAME, KINDS
+from boltseye.parts.kinds import FIRST_CUSTOM_ID, KIND_BY_NAME, KINDS, Kind
 from boltseye.scene import Part
 
 MEAN = Metric("mean", np.mean, -math.inf)
@@ -196,3 +196,12 @@ def test_a_bare_family_is_neither_the_right_kind_nor_a_wrong_one():
     found = figures(labels, parts)
     assert (found["right_kind"], found["wrong_kind"]) == (2 / 5, 1 / 4)
     assert math.isnan(figures([label("nut")], [part("hex_nut")])["right_kind"])
+
+
+def test_a_class_of_the_users_own_has_no_kind_to_be_right_or_wrong():
+    own = Kind(FIRST_CUSTOM_ID, "Thumb Screw", "screw", 180)
+    found = figures(
+        [Label(own.name, own, (0, 0, 20, 20))],
+        [replace(part("screw"), kind=replace(own, name="thumb screw"))],
+    )
+    assert found["f1"] == 1 and math.isnan(found["wrong_kind"])

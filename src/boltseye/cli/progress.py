@@ -22,7 +22,11 @@ def progress_bar() -> Progress:
     """Lines that are printed meanwhile appear above it. Output that goes to a file or a pipe stays there."""
     console = terminal() if sys.stdout.isatty() else Console(stderr=True, soft_wrap=True)
     return Progress(
-        console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
+        console=console,
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        redirect_stderr=sys.stderr.isatty(),
+        disable=not console.is_terminal,
     )
 
 

@@ -18,7 +18,7 @@ from boltseye.lab import plots
 from boltseye.lab.gallery import gallery
 from boltseye.lab.intervals import Estimate, bootstrap
 from boltseye.lab.label_frame import in_frame_of
-from boltseye.lab.matching import MATCH_IOU, PictureOutcome, classes_for
+from boltseye.lab.matching import MATCH_IOU, PictureOutcome, classes_for, coarse_families
 from boltseye.lab.metrics import METRICS, Outcomes, ratio
 from boltseye.lab.provenance import name_in
 from boltseye.lab.report import Cell, Report, Section, Table, write_csv
@@ -72,7 +72,7 @@ def evaluate(
     """
     families, named = classes_for(dataset.labels, pipeline.labels if labels is None else labels)
     if by_family:
-        families = FAMILIES
+        families = (*FAMILIES, *coarse_families({label.kind for label in dataset.labels}))
         named = ()
     min_score = pipeline.settings.min_score
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from boltseye.lab.matching import Pair, PictureOutcome
 from boltseye.lab.precision import curves
-from boltseye.parts.kinds import Kind
+from boltseye.parts.kinds import KIND_BY_NAME, Kind
 
 SPOT_ON_MM, SPOT_ON_DEG = 0.25, 1.5
 
@@ -94,7 +94,7 @@ def _has_heading(pair: Pair) -> bool:
 
 def _is_exact(kind: Kind) -> bool:
     """One of ours, and more than "nut" or "fastener"."""
-    return kind.family is not None and not kind.is_bare_family
+    return kind.name in KIND_BY_NAME and not kind.is_bare_family
 
 
 def _right_kind(outcomes: Outcomes) -> float:
