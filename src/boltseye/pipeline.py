@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -120,6 +121,11 @@ class Pipeline:
     def mounting(self, mounting: Mounting | None) -> None:
         self._stream.reset(mounting)
 
+    @property
+    def inherited_mounting(self) -> dict[str, Any] | None:
+        """The fields of the mounting that its stream began with."""
+        return self._stream.inherited
+
     def detect(self, image: Picture, calibration: Calibration | File | None = None) -> Parts:
         """Every part in a still picture, best first. It is a file, or an 8-bit BGR array as OpenCV has them.
 
@@ -218,7 +224,7 @@ class Pipeline:
             calibration, model=detector, gauge=gauge, catalogue=self.catalogue, settings=self.settings
         )
         other.learned = self.learned
-        other._stream.ids = self._stream.ids
+        other._stream.succeed(self._stream)
         return other
 
     def _open(self, model: Network | File | None, role: str) -> Network:

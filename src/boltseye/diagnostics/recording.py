@@ -63,7 +63,8 @@ class Recording:
         pipeline = self._pipeline()
         if pipeline is not self._noted:
             calibration = json.loads(pipeline.calibration.to_json()) if pipeline.calibration else None
-            self._note({"event": "pipeline", "calibration": calibration, "models": fingerprints(pipeline)})
+            start = {"calibration": calibration, "mounting": pipeline.inherited_mounting}
+            self._note({"event": "pipeline", **start, "models": fingerprints(pipeline)})
             self._noted = pipeline
             self._settings = None
         settings = pipeline.settings

@@ -22,6 +22,7 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import CoordinateFrame, Scene
 from boltseye.text_files import naming
+from boltseye.tracking.mounting import Mounting
 
 MAX_LINE_BYTES = 4_000_000  # a frame of 200 parts takes a hundred thousand
 TOLERANCE = 0.11  # one step of the coarsest rounding in the log: another processor rounds otherwise
@@ -62,7 +63,7 @@ def replay(folder: Path, model: Path | None = None, gauge: Path | None = None) -
     for number, event in enumerate(_events(folder / recording.LOG), 1):
         try:
             player.play(event)
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise UserError(f"{folder / recording.LOG}:{number}: damaged ({error!r})") from None
     if not player.result.frames:
         raise UserError(f"{folder}: the recording holds no frames")
@@ -92,6 +93,7 @@ class _Player:
         self._folder = folder
         self._pipeline = pipeline
         self._calibration: Calibration | None = None
+        self._mounting: Mounting | None = None
         self._stale = True
         self._byte_s = math.nan
         self._scenes: deque[Scene] = deque(maxlen=2)
@@ -104,6 +106,7 @@ class _Player:
             case "pipeline":
                 fields = event["calibration"]
                 self._calibration = fields and Calibration.from_fields(fields)
+                self._mounting = Mounting.from_fields(event["mounting"]) if event.get("mounting") else None
                 self._stale = True
                 self.result.same_models &= event["models"] == recording.fingerprints(self._pipeline)
             case "settings":
@@ -128,6 +131,7 @@ class _Player:
         self._pipeline.settings = settings
         if self._stale:
             self._pipeline = self._pipeline.recalibrated(self._calibration)
+            self._pipeline.mounting = self._mounting
             self._stale = False
 
     def _frame(self, event: dict[str, Any]) -> None:

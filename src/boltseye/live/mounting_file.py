@@ -48,7 +48,7 @@ class MountingFile:
             check_version(fields["version"], VERSION, "landmarks file")
             if fields["calibration"] == pipeline.calibration.fingerprint():
                 pipeline.mounting = Mounting.from_fields(fields)
-        except (UserError, ValueError, TypeError, LookupError):
+        except (UserError, ValueError, TypeError, LookupError, OverflowError):
             log.warning("%s cannot be read, so a bump since the last run goes unnoticed", self._path)
 
     def keep(self, pipeline: Pipeline, time_s: float) -> None:

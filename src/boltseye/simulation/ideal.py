@@ -152,7 +152,7 @@ class IdealPipeline:
 
     def recalibrated(self, calibration: Calibration) -> "IdealPipeline":
         other = IdealPipeline(self.measurer.under(calibration), self.settings)
-        other.stream.ids = self.stream.ids
+        other.stream.succeed(self.stream)
         return other
 
 

@@ -15,7 +15,19 @@ from boltseye.tracking.surface import CELLS, DIMMEST, Surface, is_alike
 SAME_GAIN = 0.1  # a share of the light's gain
 STILL_LIT_SHARE = 0.2  # of the cells: if so many keep the old gain, the light has not changed
 LEFT_SHARE = 0.4  # a line that is covered less has lost its bridge
+BARE_SHARE = 0.15  # of a fixture's cells
 RIM_SHARE = 0.15  # of the picture's height and width. Rims and rails lie there, and a hand reaches further in
+
+
+def seen_from(new: Camera, old: Camera, cells: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
+    """The cells of the old camera, as the new one sees them. OpenCV's `border` fills in the rest."""
+    cell_px = max(new.image_size) / CELLS
+    rows, columns = np.indices(cells.shape[:2])
+    middles_px = (np.column_stack([columns.ravel(), rows.ravel()]) + 0.5) * cell_px
+    plane_mm = new.to_plane(middles_px)
+    old_px = old.project(np.column_stack([plane_mm, np.zeros(len(plane_mm))]))
+    old_cells = (old_px / cell_px - 0.5).astype(np.float32).reshape(*rows.shape, 2)
+    return cv2.remap(cells, old_cells, None, cv2.INTER_NEAREST, borderMode=border)
 
 
 class Backdrop:
@@ -36,8 +48,9 @@ class Backdrop:
         self._first_bridges = [self.fixtures.mean(axis=axis, keepdims=True) > BRIDGE_SHARE for axis in (0, 1)]
 
         rim_rows, rim_columns = (round(RIM_SHARE * side) for side in cells.shape[:2])
-        self._is_inside = np.zeros_like(self.fixtures)
-        self._is_inside[rim_rows:-rim_rows, rim_columns:-rim_columns] = True
+        inner = np.zeros(cells.shape[:2], np.uint8)
+        inner[rim_rows:-rim_rows, rim_columns:-rim_columns] = 1
+        self._inner_numbers = cv2.connectedComponents(inner & self.fixtures)[1]  # 0 where there is none
 
     def foreign_in(self, surface: Surface) -> np.ndarray:
         """A mask of the cells."""
@@ -49,18 +62,13 @@ class Backdrop:
             cells[self.fixtures], gain * self._first[self.fixtures], surface.texture
         )
         if gain.min() > DIMMEST:  # in the dark, everything has the surface's colour
-            self._forget_what_has_left(as_at_first)
-        return (self.not_surface & ~(self.fixtures & as_at_first)).astype(np.uint8)
+            self._forget_gantry()
+        in_place = self.fixtures & as_at_first & ~self._have_left(as_at_first)
+        return (self.not_surface & ~in_place).astype(np.uint8)
 
     def moved(self, old: Camera, new: Camera, surface: Surface) -> Self:
         """As the camera sees it from its new place, and in the light of this picture."""
-        cell_px = max(new.image_size) / CELLS
-        rows, columns = np.indices(surface.cells.shape[:2])
-        middles_px = (np.column_stack([columns.ravel(), rows.ravel()]) + 0.5) * cell_px
-        plane_mm = new.to_plane(middles_px)
-        old_px = old.project(np.column_stack([plane_mm, np.zeros(len(plane_mm))]))
-        old_cells = (old_px / cell_px - 0.5).astype(np.float32).reshape(*rows.shape, 2)
-        remembered = cv2.remap(self._first, old_cells, None, cv2.INTER_NEAREST)
+        remembered = seen_from(new, old, self._first, cv2.BORDER_CONSTANT)
         reached = remembered.all(axis=2)
         cells = surface.cells.copy()  # it stays where the earlier view did not reach
         if reached.any():
@@ -73,9 +81,16 @@ class Backdrop:
         """As it was learnt, in 8 bits."""
         return (self._first - 1).astype(np.uint8)
 
-    def _forget_what_has_left(self, as_at_first: np.ndarray) -> None:
-        """A hand or a bridge in the first picture was no fixture. If it returns, it hides parts."""
-        self.fixtures &= self.not_surface | as_at_first | ~self._is_inside
+    def _have_left(self, as_at_first: np.ndarray) -> np.ndarray:
+        """The inner fixtures in whose place the surface shows. Such a one was a hand in the first picture."""
+        numbers = self._inner_numbers.ravel()
+        is_bare = ~self.not_surface & ~as_at_first
+        has_left = np.bincount(numbers, is_bare.ravel()) > BARE_SHARE * np.bincount(numbers)
+        has_left[0] = False
+        return has_left[self._inner_numbers]
+
+    def _forget_gantry(self) -> None:
+        """A bridge in the first picture that has since left was no rail. If it returns, it hides parts."""
         for axis, lines in enumerate(self._first_bridges):
             left = lines & (self.not_surface.mean(axis=axis, keepdims=True) < LEFT_SHARE)
             if left.any():

@@ -11,6 +11,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from boltseye.tracking.stillness import Stillness
+
 CHANGE = 7  # grey levels in a cell
 CHANGED_SHARE = 0.7  # of the cells round about: some of a grain's match by chance
 LEAST_PATCHES = 4  # of area: a stout bolt that is taken away, with its shadow, changes three
@@ -55,8 +57,7 @@ class CamouflageWatch:
         self._before: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=2)  # cells, and what was known
         self._kept_s = -math.inf
         self._area: np.ndarray | None = None
-        self._moved_s = 0.0
-        self._moved_area = np.zeros((1, 1), bool)  # as it was then
+        self._stillness = Stillness(patch.size)
 
     def area(
         self, cells: np.ndarray, known: np.ndarray, time_s: float, vanished: np.ndarray
@@ -71,13 +72,9 @@ class CamouflageWatch:
             seeds = np.zeros(cells.shape[:2], bool)
             columns, rows = vanished.clip(0, np.subtract(seeds.shape[::-1], 1)).astype(int).T
             seeds[rows, columns] = True
-            self._moved_s = time_s
-        self._area = None
-        if seeds is not None and time_s - self._moved_s < STILLEST_S:
-            self._area = self._changed_round(seeds, cells, known)
-        if self._area is not None and np.count_nonzero(self._area != self._moved_area) > self._patch.size:
-            self._moved_s = time_s
-            self._moved_area = self._area
+        self._area = None if seeds is None else self._changed_round(seeds, cells, known)
+        if self._stillness.lasted_s(self._area, time_s) >= STILLEST_S:
+            self._area = None
         if self._area is None and time_s - self._kept_s >= KEEP_EVERY_S:
             self._before.append((cells, known))
             self._kept_s = time_s

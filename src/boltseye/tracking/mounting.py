@@ -58,6 +58,11 @@ class Mounting:
     has_belt: bool = False  # the surface has been seen to run
     cells: np.ndarray | None = None  # the grid of colours, with nothing large in view
 
+    @classmethod
+    def of_backdrop(cls, cells: np.ndarray) -> Self:
+        """For another calibration, which the landmarks do not vouch for."""
+        return cls(Landmarks.none(), cells=cells)
+
     def to_fields(self) -> dict[str, Any]:
         flags = {"moved": self.moved, "jumped": self.jumped, "has_belt": self.has_belt}
         cells = None if self.cells is None else self.cells.tolist()
@@ -67,6 +72,8 @@ class Mounting:
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         landmarks = Landmarks.from_records(fields["landmarks"])
         cells = np.clip(fields["cells"], 0, 255).astype(np.uint8) if fields.get("cells") else None
+        if cells is not None and cells.shape[2:] != (3,):
+            raise ValueError("the cells are no picture")
         return cls(
             landmarks, bool(fields["moved"]), bool(fields["jumped"]), bool(fields.get("has_belt")), cells
         )

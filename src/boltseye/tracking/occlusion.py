@@ -14,6 +14,7 @@ from boltseye.tracking.backdrop import Backdrop
 from boltseye.tracking.bridge import BRIDGE_SHARE, WIDEST_BRIDGE_MM, BridgeWatch
 from boltseye.tracking.camouflage import CamouflageWatch
 from boltseye.tracking.projection import Projection
+from boltseye.tracking.stillness import Stillness
 from boltseye.tracking.surface import CELLS, Surface, points_round
 
 DARK = 30  # grey levels: a camera's first frames may be black
@@ -23,7 +24,9 @@ PATCH_CELLS = 5  # the same, without a calibration
 BESIDE_CELLS = 1  # a patch this near to an outline may lie over an end of the part
 LARGEST_PART_MM = (80, 42)  # in length and width: a larger detection is no excuse for a patch
 PARTS_SHARE = 0.4  # of a patch: if detections cover more, it is one wide part or a heap of them
-TRUST_MEMORY_S = 15.0  # after a start: what has lain in view so long has come to stay
+# A remembered backdrop gives way to the present picture after either of these.
+SETTLING_S = 2.0  # with no hand in view: by then the exposure has settled
+STILLEST_S = 15.0  # of something large that does not stir
 
 
 class OcclusionWatch:
@@ -40,7 +43,8 @@ class OcclusionWatch:
         self._bridge = BridgeWatch()
         self._backdrop: Backdrop | None = None
         self._remembered = remembered  # until this run has a backdrop of its own
-        self._remembered_until_s = math.inf
+        self._clear_since_s = math.inf
+        self._stillness = Stillness(self._patch.size)
         self.quiet_cells = remembered  # the latest that had no patch
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
 
@@ -71,15 +75,16 @@ class OcclusionWatch:
         patches = self._without_parts(patches, part_outlines)
         if patches.any():
             self._patches = self._with_corners(patches, foreign)
-        else:
+        elif surface.cells.max() > DARK:
             self.quiet_cells = surface.cells
 
     def renew_backdrop(self, surface: Surface, time_s: float, obstructed: bool) -> None:
-        """After each frame. A remembered backdrop gives way to the first picture that shows no hand."""
-        if self._remembered is None or not self._backdrop:
+        """After each frame."""
+        if self._remembered is None or surface.cells.max() <= DARK:
             return
-        self._remembered_until_s = min(self._remembered_until_s, time_s + TRUST_MEMORY_S)
-        if not obstructed or time_s >= self._remembered_until_s:
+        self._clear_since_s = math.inf if obstructed else min(self._clear_since_s, time_s)
+        still_s = self._stillness.lasted_s(self._patches, time_s)
+        if time_s - self._clear_since_s >= SETTLING_S or still_s >= STILLEST_S:
             self._remembered = None
             self._learn(surface.cells, surface.texture)
 

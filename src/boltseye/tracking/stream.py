@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from boltseye.detection.detections import Detections
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Pause, Scene
+from boltseye.tracking.backdrop import seen_from
 from boltseye.tracking.correction import SheetCorrection
 from boltseye.tracking.mounting import Mounting, MountingWatch
 from boltseye.tracking.observation import TrackingSettings
@@ -28,6 +30,7 @@ class Stream:
         self.ids = itertools.count(1)  # a successor takes them over
         self.tracker: Tracker | None = None
         self._earlier: Mounting | None = None  # for the next tracker to go on from
+        self.inherited: dict[str, Any] | None = None  # what that was at the last reset, for a recording
         self._measurer = measurer
         stored = measurer.calibration
         self._correction = SheetCorrection(stored) if stored and stored.sheet else None
@@ -84,8 +87,7 @@ class Stream:
             witness = self.tracker if self.tracker is not None else MountingWatch(self._earlier)
             correction.correct(image, time_s, witness.unmoved_px(image))
             if correction.calibration is not self._measurer.calibration:
-                self._measurer = self._measurer.under(correction.calibration)
-                self._follow_correction(image, time_s)
+                self._follow_correction(correction.calibration, image, time_s)
         return self._measurer.calibration
 
     def track(self, image: np.ndarray, time_s: float, found: Detections, settings: TrackingSettings) -> Scene:
@@ -114,11 +116,24 @@ class Stream:
     def reset(self, earlier: Mounting | None = None) -> None:
         self.tracker = None
         self._earlier = earlier
+        self.inherited = earlier.to_fields() if earlier else None
 
-    def _follow_correction(self, image: np.ndarray, time_s: float) -> None:
+    def succeed(self, earlier: "Stream") -> None:
+        """Under a new calibration. The hand that made it may still be in view, so the backdrop goes on."""
+        self.ids = earlier.ids
+        cells = earlier.tracker.quiet_cells if earlier.tracker is not None else None
+        if cells is not None:
+            self.reset(Mounting.of_backdrop(cells))
+
+    def _follow_correction(self, calibration: Calibration, image: np.ndarray, time_s: float) -> None:
         """The landmarks start afresh, and so do the tracks of all but obstacles."""
+        old = self._measurer.calibration
+        self._measurer = self._measurer.under(calibration)
         earlier = self.tracker
-        self.reset()
+        cells = self._earlier.cells if self._earlier else None
+        self._earlier = None
+        if old and cells is not None:
+            self._earlier = Mounting.of_backdrop(seen_from(calibration.camera, old.camera, cells))
         if earlier is not None:
             self._corrected_s = time_s
             self.tracker = Tracker(self._measurer, self._size_tables, earlier.projection.size_px, self.ids)

@@ -143,7 +143,12 @@ class Tracker:
 
     @property
     def mounting(self) -> Mounting | None:
-        return self._guard.mounting.memory(self._occlusion.quiet_cells) if self._guard else None
+        return self._guard.mounting.memory(self.quiet_cells) if self._guard else None
+
+    @property
+    def quiet_cells(self) -> np.ndarray | None:
+        """The latest with nothing large in view. None before a calibration, as the camera is being aimed."""
+        return self._occlusion.quiet_cells if self._guard else None
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         """(N, 2) landmarks of the earlier frames that are still in their places in this one."""
