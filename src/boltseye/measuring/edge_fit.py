@@ -20,7 +20,7 @@ CLUTTER = 0.1  # the edge strength that chance alone gives, for each sample of r
 NOISE = 0.0002  # squared gradient that a sensor's noise makes, on a scale of 0 to 1
 CLEAR = 0.1  # an edge this strong, against the strongest across its point, counts as one
 INNER_GAP = 3  # an edge with a clear one this many samples or more beyond it is not the outline,
-INNER_PENALTY = 0.45  # and loses this much strength, as a logarithm
+INNER_PENALTY = 0.8  # and loses this much strength, as a logarithm
 OWN_PEAK_SHARE = 0.8  # a strength is relative to the point's own peak, and for the rest to the part's mean
 
 PRIOR_PRECISION = np.eye(6, dtype=np.float32)

@@ -21,7 +21,7 @@ MIN_FACING = 0.1  # the cosine at which a wall begins to show
 # A screw has points on both sides of its shank and of its head, and across both ends.
 SHANK_STATIONS = np.linspace(0, 1, 22)
 END_STATIONS = np.linspace(-0.75, 0.75, 7)  # across the end's flat face
-SHANK_TRUST = 0.04  # of one point: a single shadow misleads a whole side
+SHANK_TRUST = 0.1  # of one point: a single shadow misleads a whole side
 HEAD_TRUST = 0.6
 END_TRUST = 0.3
 SHANK_CLEARANCE = 0.25  # of the head's width after the head, and of the diameter before the tip

@@ -26,7 +26,7 @@ BLUR_SIGMA = 2.0  # of each dimension, for each millimetre of blur beyond that
 # Relative sigmas of where a nut's flats end, which differs from maker to maker.
 RIM_SIGMA = 0.04
 COLLAR_RIM_SIGMA = 0.12
-WALL_PRIOR = 1.6  # widens the belief about a nut's height, so that a clear wall can move it
+WALL_PRIOR = 1.3  # widens the belief about a nut's height, so that a clear wall can move it
 # A plain scale is seldom exact, and leaves out that a part is nearer to the lens than the table is.
 PLAIN_SCALE_SIGMA = 0.008
 USUAL_LENS_HEIGHT_MM = 250

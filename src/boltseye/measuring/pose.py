@@ -11,6 +11,7 @@ from boltseye.measuring.fit import Fits, corner_columns
 from boltseye.measuring.gauge import CORNER_SIDES, Readings
 from boltseye.measuring.solids import TINY_MM, TURN, X, Y
 from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.camera import Camera
 from boltseye.parts.kinds import Kind
 from boltseye.parts.shape import resting_heights_mm
 
@@ -20,6 +21,7 @@ POSITION_SHARE = 1.2
 TURN_SHARE = 0.95
 MAX_HEIGHT_SIGMAS = 3  # a nut whose height is further from the catalogue's follows another standard
 HEIGHT_TOLERANCE_MM = 0.1
+BORE_SHARE = 0.3  # in a nut's position; the rest comes from its outline
 FLAT_POSITION_SIGMA = 0.1  # of its width, for a part of unknown shape and height
 
 
@@ -41,7 +43,9 @@ def find_poses(calibration: Calibration, readings: Readings, fits: Fits, verdict
     solids = fits.solids
     heights_mm = _end_heights_mm(fits, verdicts)
     ends_mm = solids.ends_at(heights_mm, eye_mm)[..., :2]
-    positions_mm = calibration.to_machine(ends_mm.mean(axis=1))
+    positions_mm = calibration.to_machine(
+        _with_bores(ends_mm.mean(axis=1), calibration.camera, readings, verdicts)
+    )
     middle_heights_mm = heights_mm.mean(axis=1)
 
     # An error in a part's height moves it, the more the further it lies from under the lens.
@@ -104,6 +108,22 @@ def flat_pose(
         position_sigma_mm=FLAT_POSITION_SIGMA * width_mm,
         footprint_mm=(math.dist(along_mm, middle_mm), width_mm),
     )
+
+
+def _with_bores(middles_mm: np.ndarray, camera: Camera, readings: Readings, verdicts: Verdicts) -> np.ndarray:
+    """A nut's rim lies at a height that no standard gives. The top of its bore is a second opinion."""
+    rows = [
+        row
+        for row, match in enumerate(verdicts.matches)
+        if match.nearest and match.nearest.kind.family == "nut"
+    ]
+    if not rows:
+        return middles_mm
+    heights_mm = [verdicts.matches[row].height_mm for row in rows]
+    bores_mm = camera.to_plane(readings.tops_px[rows] - 0.5, heights_mm)
+    blended_mm = middles_mm.copy()
+    blended_mm[rows] += BORE_SHARE * (bores_mm - middles_mm[rows])
+    return blended_mm
 
 
 def _corners(readings: Readings, fits: Fits, kinds: tuple[Kind, ...]) -> tuple[np.ndarray, np.ndarray]:
