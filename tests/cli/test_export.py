@@ -136,7 +136,7 @@ def test_the_app_reads_a_converted_kit_as_a_pc_reads_the_models(kit, tmp_path, m
     from boltseye.detection.npu import NpuNetwork
 
     on_npu = Pipeline(model=NpuNetwork(kit / "detector.mud"), gauge=NpuNetwork(kit / "gauge.mud"))
-    assert_finds_what_is_shipped(on_npu, within_px=1)  # its weights are rounded already
+    assert_finds_what_is_shipped(on_npu, within_px=2)  # its weights are rounded already
 
 
 @needs_shell

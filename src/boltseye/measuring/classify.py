@@ -19,8 +19,8 @@ from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import ANY_FASTENER, FAMILY_KINDS, KIND_BY_NAME, Kind
 
 DETECTOR_WEIGHT = 0.5  # in choosing the kind, against the gauge's one
-GAUGE_SCORE_WEIGHT = 0.5  # in the score, against the detector's one
-NEUTRAL_IS_PART = 0.984  # the gauge is shown few false alarms, so with less than this it is in doubt
+GAUGE_SCORE_WEIGHT = 0.6  # in the score, against the detector's one
+NEUTRAL_IS_PART = 0.98  # the gauge is shown few false alarms, so with less than this it is in doubt
 MIN_DETECTOR_CHANCE = 1e-4  # so that the detector alone rules out no kind
 OUTLINE_WEIGHT = 8.0  # log odds against a kind whose head or tip a silhouette contradicts
 MIN_CHANCE = 0.6  # of a kind within its family; with less, only the family is named

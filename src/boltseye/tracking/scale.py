@@ -71,7 +71,9 @@ class ScaleWatch:
         outside_mm = np.maximum(np.maximum(table.low_mm[near] - true_mm, true_mm - table.high_mm[near]), 0)
         costs = outside_mm @ (1 / SIGMAS_MM) + RARITY_WEIGHT * table.rarities[near]
 
-        sort = part.kind.family, round(width_mm), round(length_mm)
+        sort: tuple = part.kind.family, round(width_mm), round(length_mm)
+        if part.size:  # two equal parts may measure on both sides of a half millimetre
+            sort = part.kind.name, part.size, part.length_mm
         self._costs[sort] = costs.min(axis=1, initial=MAX_COST)
         self._costs.move_to_end(sort)
         if len(self._costs) > REMEMBERED:
