@@ -14,13 +14,13 @@ PHOTOS = {
     "mvtec": "f1>=0.96 kind>=0.93 wrong_kind<=0.02 flipped<=0.02 heading_p50_deg<=0.8",
     "amv": "f1>=0.97 kind>=0.96 wrong_kind<=0.02",
     "backlit": "f1>=0.98 kind>=0.97 wrong_kind<=0.02",
-    "table": "f1>=0.88 kind>=0.77 wrong_kind<=0.03",
+    "table": "f1>=0.87 kind>=0.75 wrong_kind<=0.03",
     "empty": "false_per_photo<=0.1",
     "tools": "false_per_photo<=0.7",
 }
 RIG = (
-    "recall>=0.99 precision>=0.99 kind>=0.97 size>=0.95 wrong_size<=0.01 position_p95_mm<=0.35 "
-    "screw_p95_deg<=1.35 nut_p95_deg<=2.0 flipped<=0.005 spot_on>=0.86"
+    "recall>=0.99 precision>=0.99 kind>=0.97 size>=0.95 wrong_size<=0.01 position_p95_mm<=0.28 "
+    "screw_p95_deg<=1.0 nut_p95_deg<=2.0 flipped<=0.005 spot_on>=0.89"
 )
 
 

@@ -97,6 +97,19 @@ def test_a_screw_of_no_size_that_points_at_the_camera_may_be_standing(heading_de
     assert (part.pickable, part.obstacle) == (pickable, not pickable)
 
 
+@pytest.mark.parametrize("times_s", [(0, 1, 2), (0, 1, 2, 3, 10)], ids=["just seen", "after a freeze"])
+def test_an_obstacle_outlasts_one_miss_by_the_detector(monkeypatch, times_s):
+    standing = Placement(find("hex_bolt", "M6", 30), 130, 60, upended=True)
+    pipeline = ideal.IdealPipeline(
+        ideal.IdealMeasurer(Calibration(CAMERA), np.random.default_rng(0)), Settings()
+    )
+    for time_s in times_s:
+        monkeypatch.setattr(ideal, "MISS_RATE", time_s == times_s[-1])
+        shot = Shot([standing] if time_s else [], brightness=1 - 0.2 * (time_s == times_s[-1]))
+        scene = pipeline.step(shot, time_s)[1]
+    assert [part.obstacle for part in scene.parts] == [True]
+
+
 def test_a_users_own_class_is_pickable_once_its_height_is_given():
     bead, lying = Kind(32, "bead", None, None), Placement(find("hex_nut", "M8"), 10, 90)
 

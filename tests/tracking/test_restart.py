@@ -18,6 +18,7 @@ from boltseye.live.loop import Loop
 from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Pause
+from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import CAMERA, SHEET_CAMERA
 from boltseye.simulation.scenery import true_calibration
 
@@ -136,20 +137,22 @@ def test_darkness_is_not_saved_as_the_backdrop(tmp_path, tray):
     assert not any(scene.pause for scene in run(tmp_path, [with_bin(tray)] * 4))
 
 
-def test_a_hand_is_noticed_in_the_frame_in_which_the_sheet_corrects_a_restarted_camera(tmp_path):
+@pytest.mark.parametrize("dark_frames", [0, 1])
+def test_a_hand_is_noticed_when_the_sheet_corrects_a_restarted_camera(tmp_path, dark_frames):
     calibration = true_calibration(SHEET_CAMERA, sheet=True).with_machine_frame(np.eye(2, 3))
     moved = replace(SHEET_CAMERA, translation_mm=SHEET_CAMERA.translation_mm + np.array([1, 0, 0]))
     run(tmp_path, [shoot(camera=SHEET_CAMERA, sheet=True)] * 7, calibration)
     image = cv2.ellipse(
         shoot(camera=moved, sheet=True), (640, 600), (130, 220), 0, 0, 360, (120, 150, 215), -1
     )
-    assert {scene.pause for scene in run(tmp_path, [image] * 5, calibration)} == {Pause.OBSTRUCTED}
+    scenes = run(tmp_path, [image * 0] * dark_frames + [image] * 5, calibration)
+    assert {scene.pause for scene in scenes[dark_frames:]} == {Pause.OBSTRUCTED}
 
 
 def test_a_hand_in_a_new_calibrations_first_picture_pauses_picking(tray):
     viewer = Viewer()
     viewer.show(*[tray] * 4)
-    viewer.pipeline = viewer.pipeline.recalibrated(TAUGHT)
+    viewer.pipeline = viewer.pipeline.recalibrated(TAUGHT).recalibrated(TAUGHT)
     assert {scene.pause for scene in viewer.show(*[with_hand(tray)] * 4)} == {Pause.OBSTRUCTED}
 
 
@@ -170,3 +173,14 @@ def test_damaged_fields_are_reported(tmp_path, tray, caplog, damage):
     path.write_text(json.dumps(json.loads(path.read_text()) | damage))
     run(tmp_path, [tray * 0] * 4)
     assert "cannot be read" in caplog.text
+
+
+def test_a_fixture_that_is_nudged_pauses_nothing(tmp_path, tray):
+    nudged = cv2.rectangle(tray.copy(), (890, 200), (1170, 480), (140, 70, 30), cv2.FILLED)
+    assert not run(tmp_path, [with_bin(tray)] * 5 + [nudged] * 8)[-1].pause
+
+
+def test_an_arm_at_the_pictures_edge_is_no_bridge_after_a_restart(tmp_path, tray):
+    run(tmp_path, [tray] * 4 + [shoot(head=HeadPose(80, 50, 30, 0))] * 4)
+    with_arm = cv2.rectangle(tray.copy(), (0, 0), (270, 720), (120, 150, 215), cv2.FILLED)
+    assert {scene.pause for scene in run(tmp_path, [with_arm] * 4)} == {Pause.OBSTRUCTED}

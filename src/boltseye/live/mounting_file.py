@@ -13,6 +13,7 @@ from boltseye.files import check_version, write_atomically
 from boltseye.pipeline import Pipeline
 from boltseye.text_files import read_json
 from boltseye.tracking.mounting import Mounting
+from boltseye.tracking.occlusion import Outlook
 from boltseye.tracking.scenery import LEAST_SCENERY
 
 VERSION = 1
@@ -77,18 +78,19 @@ class MountingFile:
             return True
         points = set(mounting.landmarks.points)
         has_changed = bool(points) and points != set(saved.landmarks.points)
-        has_changed |= _share_changed(saved.cells, mounting.cells) > CHANGED_SHARE
+        has_changed |= _share_changed(saved.outlook, mounting.outlook) > CHANGED_SHARE
         is_first = not len(saved.landmarks)
         return has_changed and ((is_first and bool(points)) or time_s - self._saved_s >= SAVE_EVERY_S)
 
 
-def _share_changed(old_cells: np.ndarray | None, cells: np.ndarray | None) -> float:
-    if old_cells is None or cells is None or old_cells.shape != cells.shape:
-        return float(old_cells is not cells)
-    return float(np.mean(cv2.absdiff(old_cells, cells).max(axis=2) > CHANGE))
+def _share_changed(old: Outlook | None, new: Outlook | None) -> float:
+    if not old or not new or old.cells.shape != new.cells.shape:
+        return float(old is not new)
+    return float(np.mean(cv2.absdiff(old.cells, new.cells).max(axis=2) > CHANGE))
 
 
 def _milestones(mounting: Mounting) -> tuple[bool, ...]:
     """A change in any of these is saved at once."""
     has_scenery = mounting.landmarks.scenery.sum() >= LEAST_SCENERY
-    return mounting.moved, mounting.jumped, mounting.has_belt, bool(has_scenery)
+    knows_bridge = bool(mounting.outlook and any(mounting.outlook.bridge_frames))
+    return mounting.moved, mounting.jumped, mounting.has_belt, bool(has_scenery), knows_bridge

@@ -44,7 +44,7 @@ def find_poses(calibration: Calibration, readings: Readings, fits: Fits, verdict
     heights_mm = _end_heights_mm(fits, verdicts)
     ends_mm = solids.ends_at(heights_mm, eye_mm)[..., :2]
     positions_mm = calibration.to_machine(
-        _with_bores(ends_mm.mean(axis=1), calibration.camera, readings, verdicts)
+        _with_bores(ends_mm.mean(axis=1), calibration.camera, readings, fits, verdicts)
     )
     middle_heights_mm = heights_mm.mean(axis=1)
 
@@ -110,7 +110,9 @@ def flat_pose(
     )
 
 
-def _with_bores(middles_mm: np.ndarray, camera: Camera, readings: Readings, verdicts: Verdicts) -> np.ndarray:
+def _with_bores(
+    middles_mm: np.ndarray, camera: Camera, readings: Readings, fits: Fits, verdicts: Verdicts
+) -> np.ndarray:
     """A nut's rim lies at a height that no standard gives. The top of its bore is a second opinion."""
     rows = [
         row
@@ -119,7 +121,12 @@ def _with_bores(middles_mm: np.ndarray, camera: Camera, readings: Readings, verd
     ]
     if not rows:
         return middles_mm
-    heights_mm = [verdicts.matches[row].height_mm for row in rows]
+    heights_mm = []
+    for row in rows:
+        kind = verdicts.shapes[row]
+        listed_mm = verdicts.matches[row].height_mm
+        is_listed = kind.collar or _has_catalogue_height(kind, listed_mm, fits, row)
+        heights_mm.append(listed_mm if is_listed else fits.solids.sizes_mm[row, 2])
     bores_mm = camera.to_plane(readings.tops_px[rows] - 0.5, heights_mm)
     blended_mm = middles_mm.copy()
     blended_mm[rows] += BORE_SHARE * (bores_mm - middles_mm[rows])

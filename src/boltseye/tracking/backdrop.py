@@ -15,7 +15,9 @@ from boltseye.tracking.surface import CELLS, DIMMEST, Surface, is_alike
 SAME_GAIN = 0.1  # a share of the light's gain
 STILL_LIT_SHARE = 0.2  # of the cells: if so many keep the old gain, the light has not changed
 LEFT_SHARE = 0.4  # a line that is covered less has lost its bridge
-BARE_SHARE = 0.15  # of a fixture's cells
+# Shares of a fixture's cells that show the surface: it has gone; it is not in its place.
+GONE_SHARE = 0.6
+BARE_SHARE = 0.15
 RIM_SHARE = 0.15  # of the picture's height and width. Rims and rails lie there, and a hand reaches further in
 
 
@@ -50,7 +52,8 @@ class Backdrop:
         rim_rows, rim_columns = (round(RIM_SHARE * side) for side in cells.shape[:2])
         inner = np.zeros(cells.shape[:2], np.uint8)
         inner[rim_rows:-rim_rows, rim_columns:-rim_columns] = 1
-        self._inner_numbers = cv2.connectedComponents(inner & self.fixtures)[1]  # 0 where there is none
+        count, self._inner_numbers = cv2.connectedComponents(inner & self.fixtures)  # 0 where there is none
+        self._was_gone = np.zeros(count, bool)
 
     def foreign_in(self, surface: Surface) -> np.ndarray:
         """A mask of the cells."""
@@ -82,10 +85,12 @@ class Backdrop:
         return (self._first - 1).astype(np.uint8)
 
     def _have_left(self, as_at_first: np.ndarray) -> np.ndarray:
-        """The inner fixtures in whose place the surface shows. Such a one was a hand in the first picture."""
+        """Inner fixtures that once went, and are not exactly back, as a hand in the first picture."""
         numbers = self._inner_numbers.ravel()
         is_bare = ~self.not_surface & ~as_at_first
-        has_left = np.bincount(numbers, is_bare.ravel()) > BARE_SHARE * np.bincount(numbers)
+        bare_shares = np.bincount(numbers, is_bare.ravel()) / np.bincount(numbers)
+        self._was_gone |= bare_shares > GONE_SHARE
+        has_left = self._was_gone & (bare_shares > BARE_SHARE)
         has_left[0] = False
         return has_left[self._inner_numbers]
 

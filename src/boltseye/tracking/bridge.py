@@ -9,8 +9,8 @@ WIDEST_BRIDGE_MM = 50  # as it appears on the plane; a forearm is wider
 
 
 class BridgeWatch:
-    def __init__(self) -> None:
-        self._frames = [0, 0]  # in which a whole bridge was seen, along rows and along columns
+    def __init__(self, frames: tuple[int, ...] = (0, 0)) -> None:
+        self.frames = list(frames)  # in which a whole bridge was seen, along rows and along columns
 
     def without_bridge(self, patches: np.ndarray, not_surface: np.ndarray, cell_mm: float) -> np.ndarray:
         """A copy of the mask `patches`, less the rows or the columns that a bridge fills."""
@@ -32,6 +32,6 @@ class BridgeWatch:
         if not 0 < np.count_nonzero(bridge) * cell_mm <= WIDEST_BRIDGE_MM or beside > SKEW_CELLS:
             return np.zeros_like(bridge)
         if not bridge[0] and not bridge[-1]:
-            self._frames[way] += 1
+            self.frames[way] += 1
         # An arm may have a bridge's width. But a bridge always lies the same way.
-        return bridge & (self._frames[way] == max(self._frames))
+        return bridge & (self.frames[way] == max(self.frames))

@@ -13,7 +13,7 @@ import numpy as np
 
 from boltseye.tracking.landmarks import MOST, Landmarks, Thumbnail
 from boltseye.tracking.observation import Observation
-from boltseye.tracking.occlusion import OcclusionWatch
+from boltseye.tracking.occlusion import OcclusionWatch, Outlook
 from boltseye.tracking.projection import as_pairs
 from boltseye.tracking.scenery import SceneryWatch
 
@@ -56,27 +56,25 @@ class Mounting:
     moved: bool = False
     jumped: bool = False
     has_belt: bool = False  # the surface has been seen to run
-    cells: np.ndarray | None = None  # the grid of colours, with nothing large in view
-
-    @classmethod
-    def of_backdrop(cls, cells: np.ndarray) -> Self:
-        """For another calibration, which the landmarks do not vouch for."""
-        return cls(Landmarks.none(), cells=cells)
+    outlook: Outlook | None = None
 
     def to_fields(self) -> dict[str, Any]:
-        flags = {"moved": self.moved, "jumped": self.jumped, "has_belt": self.has_belt}
-        cells = None if self.cells is None else self.cells.tolist()
-        return flags | {"landmarks": self.landmarks.to_records(), "cells": cells}
+        fields: dict[str, Any] = {"moved": self.moved, "jumped": self.jumped, "has_belt": self.has_belt}
+        if self.outlook:
+            fields |= {"cells": self.outlook.cells.tolist(), "bridge_frames": self.outlook.bridge_frames}
+        return fields | {"landmarks": self.landmarks.to_records()}
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         landmarks = Landmarks.from_records(fields["landmarks"])
-        cells = np.clip(fields["cells"], 0, 255).astype(np.uint8) if fields.get("cells") else None
-        if cells is not None and cells.shape[2:] != (3,):
-            raise ValueError("the cells are no picture")
-        return cls(
-            landmarks, bool(fields["moved"]), bool(fields["jumped"]), bool(fields.get("has_belt")), cells
-        )
+        outlook = None
+        if "cells" in fields:
+            along_rows, along_columns = map(int, fields["bridge_frames"])
+            outlook = Outlook(np.clip(fields["cells"], 0, 255).astype(np.uint8), (along_rows, along_columns))
+            if outlook.cells.shape[2:] != (3,):
+                raise ValueError("the cells are no picture")
+        flags = bool(fields["moved"]), bool(fields["jumped"]), bool(fields.get("has_belt"))
+        return cls(landmarks, *flags, outlook)
 
 
 class MountingWatch:
@@ -103,9 +101,9 @@ class MountingWatch:
         """A hand or the dark may hide a bump. So the next frame neither forgets nor replaces landmarks."""
         self._is_held = True
 
-    def memory(self, cells: np.ndarray | None) -> Mounting:
+    def memory(self, outlook: Outlook | None) -> Mounting:
         landmarks = self._landmarks.only(self._trusted(False) | self.moved)
-        return Mounting(landmarks, self.moved, self.jumped, self.scenery.has_belt, cells)
+        return Mounting(landmarks, self.moved, self.jumped, self.scenery.has_belt, outlook)
 
     def update(self, observation: Observation, occlusion: OcclusionWatch) -> None:
         thumbnail = Thumbnail(observation.surface.image)

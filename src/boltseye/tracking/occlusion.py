@@ -4,13 +4,14 @@ Cells that are foreign to the backdrop count only where they form a patch wider 
 """
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
 
 from boltseye.detection.outlines import corners_of
-from boltseye.tracking.backdrop import Backdrop
+from boltseye.tracking.backdrop import Backdrop, seen_from
 from boltseye.tracking.bridge import BRIDGE_SHARE, WIDEST_BRIDGE_MM, BridgeWatch
 from boltseye.tracking.camouflage import CamouflageWatch
 from boltseye.tracking.projection import Projection
@@ -29,10 +30,16 @@ SETTLING_S = 2.0  # with no hand in view: by then the exposure has settled
 STILLEST_S = 15.0  # of something large that does not stir
 
 
-class OcclusionWatch:
-    """`remembered` are the cells of an earlier run. By them, a hand in the first picture is no fixture."""
+class Outlook(NamedTuple):
+    """What one watch hands on to the next. By it, a hand in the first picture is no fixture and no bridge."""
 
-    def __init__(self, projection: Projection, remembered: np.ndarray | None = None) -> None:
+    cells: np.ndarray  # with nothing large in view
+    bridge_frames: tuple[int, ...]
+
+
+class OcclusionWatch:
+    def __init__(self, projection: Projection, earlier: Outlook | None = None) -> None:
+        remembered = earlier.cells if earlier else None
         self._projection = projection
         self._cell_px = max(projection.size_px) / CELLS
         self._cell_mm = self._cell_px * projection.pixel
@@ -40,26 +47,34 @@ class OcclusionWatch:
         self._patch = np.ones((side, side), np.uint8)
         self._largest_part_px = np.divide(LARGEST_PART_MM, PATCH_MM) * side * self._cell_px
         self._camouflage = CamouflageWatch(self._patch)
-        self._bridge = BridgeWatch()
+        self._bridge = BridgeWatch(earlier.bridge_frames) if earlier else BridgeWatch()
         self._backdrop: Backdrop | None = None
         self._remembered = remembered  # until this run has a backdrop of its own
         self._clear_since_s = math.inf
         self._stillness = Stillness(self._patch.size)
-        self.quiet_cells = remembered  # the latest that had no patch
+        self._quiet = remembered  # the latest that had no patch
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
 
     @property
     def sees_anything(self) -> bool:
         return self._patches is not None
 
+    @property
+    def outlook(self) -> Outlook | None:
+        return None if self._quiet is None else Outlook(self._quiet, tuple(self._bridge.frames))
+
     def inherit(self, earlier: "OcclusionWatch", surface: Surface) -> None:
         """From before the camera moved, so that a hand which moved it does not become a fixture."""
         self._bridge = earlier._bridge
         old = earlier._projection.calibration
         new = self._projection.calibration
-        if earlier._backdrop and old and new:
+        if not old or not new:
+            return
+        if earlier._remembered is not None:
+            self._remembered = self._quiet = seen_from(new.camera, old.camera, earlier._remembered)
+        elif earlier._backdrop:
             self._backdrop = earlier._backdrop.moved(old.camera, new.camera, surface)
-            self.quiet_cells = self._backdrop.cells
+            self._quiet = self._backdrop.cells
 
     def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
         """Find the patches. Those that the parts at `part_outlines` account for do not count."""
@@ -76,7 +91,7 @@ class OcclusionWatch:
         if patches.any():
             self._patches = self._with_corners(patches, foreign)
         elif surface.cells.max() > DARK:
-            self.quiet_cells = surface.cells
+            self._quiet = surface.cells
 
     def renew_backdrop(self, surface: Surface, time_s: float, obstructed: bool) -> None:
         """After each frame."""
@@ -91,7 +106,7 @@ class OcclusionWatch:
     def _learn(self, cells: np.ndarray, texture: float) -> None:
         bridge = np.ones((self._odd_cells(WIDEST_BRIDGE_MM),) * 2, np.uint8)
         self._backdrop = Backdrop(cells, texture, self._patch, bridge)
-        self.quiet_cells = cells
+        self._quiet = cells
 
     def add_camouflaged(self, surface: Surface, time_s: float, vanished_outlines: np.ndarray) -> None:
         """After `update`. The outlines are of parts in whose place the surface has just come to show."""
@@ -151,6 +166,6 @@ class OcclusionWatch:
         return int(np.clip(width_mm / self._cell_mm, 3, CELLS / 2)) // 2 * 2 + 1
 
     def _has_changed(self, cells: np.ndarray) -> bool:
-        assert self.quiet_cells is not None
-        changed = cv2.bitwise_not(cv2.inRange(cv2.absdiff(cells, self.quiet_cells), (0,) * 3, (CHANGE,) * 3))
+        assert self._quiet is not None
+        changed = cv2.bitwise_not(cv2.inRange(cv2.absdiff(cells, self._quiet), (0,) * 3, (CHANGE,) * 3))
         return bool(cv2.erode(changed, self._patch).any())

@@ -13,6 +13,7 @@ from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Pause, Scene
 from boltseye.tracking.backdrop import seen_from
 from boltseye.tracking.correction import SheetCorrection
+from boltseye.tracking.landmarks import Landmarks
 from boltseye.tracking.mounting import Mounting, MountingWatch
 from boltseye.tracking.observation import TrackingSettings
 from boltseye.tracking.rest import Rest
@@ -121,19 +122,20 @@ class Stream:
     def succeed(self, earlier: "Stream") -> None:
         """Under a new calibration. The hand that made it may still be in view, so the backdrop goes on."""
         self.ids = earlier.ids
-        cells = earlier.tracker.quiet_cells if earlier.tracker is not None else None
-        if cells is not None:
-            self.reset(Mounting.of_backdrop(cells))
+        mounting = earlier._earlier if earlier.tracker is None else earlier.tracker.mounting
+        if mounting:
+            self.reset(Mounting(Landmarks.none(), outlook=mounting.outlook))
 
     def _follow_correction(self, calibration: Calibration, image: np.ndarray, time_s: float) -> None:
         """The landmarks start afresh, and so do the tracks of all but obstacles."""
         old = self._measurer.calibration
         self._measurer = self._measurer.under(calibration)
         earlier = self.tracker
-        cells = self._earlier.cells if self._earlier else None
+        outlook = self._earlier.outlook if self._earlier else None
         self._earlier = None
-        if old and cells is not None:
-            self._earlier = Mounting.of_backdrop(seen_from(calibration.camera, old.camera, cells))
+        if old and outlook:
+            cells = seen_from(calibration.camera, old.camera, outlook.cells)
+            self._earlier = Mounting(Landmarks.none(), outlook=outlook._replace(cells=cells))
         if earlier is not None:
             self._corrected_s = time_s
             self.tracker = Tracker(self._measurer, self._size_tables, earlier.projection.size_px, self.ids)

@@ -33,6 +33,7 @@ from boltseye.tracking.surface import Surface
 from boltseye.tracking.tracks import MEMORY_S, Tracks
 
 FLICKER_S = 0.5  # an unseen track that is not confirmed is kept this long
+OBSTACLE_MISSES = 3  # frames in plain sight, before an obstacle may be forgotten
 YOUNG_S = 0.3  # a tracker that is younger is still learning the camera's landmarks
 SHORTEST_INTERVAL_S = 0.001  # between two frames
 
@@ -65,7 +66,7 @@ class Tracker:
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
         self._follower = Follower()
-        self._occlusion = OcclusionWatch(self.projection, earlier.cells if earlier else None)
+        self._occlusion = OcclusionWatch(self.projection, earlier.outlook if earlier else None)
         self._lost_parts = LostParts()
         self._guard = Guard(self.projection, size_tables, earlier) if measurer.calibration else None
         self._reporter = Reporter()
@@ -143,12 +144,7 @@ class Tracker:
 
     @property
     def mounting(self) -> Mounting | None:
-        return self._guard.mounting.memory(self.quiet_cells) if self._guard else None
-
-    @property
-    def quiet_cells(self) -> np.ndarray | None:
-        """The latest with nothing large in view. None before a calibration, as the camera is being aimed."""
-        return self._occlusion.quiet_cells if self._guard else None
+        return self._guard.mounting.memory(self._occlusion.outlook) if self._guard else None
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         """(N, 2) landmarks of the earlier frames that are still in their places in this one."""
@@ -228,6 +224,8 @@ class Tracker:
         self.looking_s = time.perf_counter() - start_s
         self._looked_s = observation.time_s
         take_looks(tracks, rows, parts, observation)
+        if observation.elapsed_s >= SLOW_FRAME_S and not self._occlusion.sees_anything:
+            tracks.obstacle_looks[rows] += tracks.obstacle[rows]  # one will do, with no gantry in view
 
     def _gone(self, observation: Observation, outlines: np.ndarray) -> np.ndarray:
         """A confirmed part that is not seen is hidden, unless the bare surface shows in its place."""
@@ -235,6 +233,7 @@ class Tracker:
         unseen = ~tracks.seen
         if not unseen.any():
             tracks.bare_frames[:] = 0
+            tracks.missed_frames[:] = 0
             return unseen
 
         confirmed = states.was_confirmed(tracks) | tracks.sure_obstacle
@@ -249,9 +248,9 @@ class Tracker:
         expired = observation.time_s - tracks.seen_s > np.where(
             tentative & ~tracks.hidden, FLICKER_S, MEMORY_S
         )
-        expired &= ~(
-            tracks.occluded & tracks.sure_obstacle
-        )  # the machine must know of it for as long as it hides it
+        # A machine must know of an obstacle for as long as it hides it, and one miss proves nothing.
+        tracks.missed_frames = (tracks.missed_frames + 1) * (unseen & ~tracks.occluded)
+        expired &= ~tracks.sure_obstacle | (tracks.missed_frames >= OBSTACLE_MISSES)
         outside = ((outlines[:, :2] < 0) | (outlines[:, :2] > self.projection.size_px)).any(axis=1)
         return taken | (unseen & (passing | expired | outside | tracks.duplicate))
 

@@ -34,6 +34,7 @@ class Tracks:
 
     # From the pixels around it.
     bare_frames: np.ndarray = _column(0)  # in a row, with only the surface in its place
+    missed_frames: np.ndarray = _column(0)  # in a row, neither detected nor occluded
     on_surface: np.ndarray = _column(False)  # and not on a carriage, whose bolts say nothing of the belt
     occluded: np.ndarray = _column(False)  # something large is over it, or right beside it
     bare_around: np.ndarray = _column(False)  # only the surface shows within the gripper's radius
