@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 from boltseye.datasets.rendering.renderer import Placement
+from boltseye.live.frames import Frame
+from boltseye.live.loop import Loop
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.pipeline import Pipeline, Settings
@@ -11,6 +13,7 @@ from boltseye.simulation.filming import Film
 from boltseye.simulation.optics import CAMERA, Shot
 
 find = Catalogue.standard().find
+TAUGHT = Calibration(CAMERA).with_machine_frame(np.eye(2, 3))
 PARTS = [
     Placement(find("socket_cap_screw", "M4", 16), 30, 15, 20),
     Placement(find("hex_nut", "M6"), 55, 55, 10),
@@ -45,6 +48,14 @@ class Viewer:
             self.time_s += frame_s
             scenes.append(self.pipeline.step(image, self.time_s))
         return scenes
+
+
+def run(folder, images, calibration=TAUGHT, frame_s=0.2):
+    """One life of the program."""
+    pipeline = Pipeline(calibration, settings=Settings(threads=1))
+    loop = Loop(pipeline, landmarks_file=folder / "landmarks.json")
+    frames = [Frame(image, frame_s * number) for number, image in enumerate(images)]
+    return [sight.scene for sight in loop.run(frames)]
 
 
 def pickable(scene):

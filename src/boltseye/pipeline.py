@@ -79,7 +79,8 @@ class Pipeline:
         settings: Settings | None = None,
     ) -> None:
         self.settings = settings or Settings()
-        self.calibration = _loaded(calibration)
+        self.stored_calibration = _loaded(calibration)
+        self.calibration = self.stored_calibration  # the printed sheet may correct it
         catalogue = Catalogue.load(Path(catalogue)) if isinstance(catalogue, str | PathLike) else catalogue
         self.catalogue = catalogue or Catalogue.standard()
         self.networks = self._open(model, "detector"), self._open(gauge, "gauge")

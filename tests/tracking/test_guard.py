@@ -129,7 +129,7 @@ def test_the_sheet_corrects_a_moved_camera_within_a_second(restarted):
     scenes = viewer.show(*[shoot(camera=moved, sheet=True)] * 5)
     assert len(pickable(scenes[-1])) >= len(PARTS) - 2
     assert max(mm for scene in scenes for mm in misses_mm(scene)) < 0.6
-    assert viewer.pipeline.mounting is None  # its landmarks would not fit the calibration's file
+    assert not len(viewer.pipeline.mounting.landmarks)  # they would not fit the calibration's file
 
 
 @pytest.mark.parametrize("restarted", [False, True])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from tray_pictures import PARTS, Viewer, pickable, shoot, warped
+from tray_pictures import PARTS, TAUGHT, Viewer, pickable, run, shoot, warped
 
 from boltseye.diagnostics.recording import Recording
 from boltseye.diagnostics.replay import replay
@@ -15,27 +15,16 @@ from boltseye.link.session import Session
 from boltseye.live.frames import Frame
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop
-from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
-from boltseye.simulation.optics import CAMERA, SHEET_CAMERA
+from boltseye.simulation.optics import SHEET_CAMERA
 from boltseye.simulation.scenery import true_calibration
-
-TAUGHT = Calibration(CAMERA).with_machine_frame(np.eye(2, 3))
 
 
 @pytest.fixture(scope="module")
 def tray():
     return shoot()
-
-
-def run(folder, images, calibration=TAUGHT, frame_s=0.2):
-    """One life of the program."""
-    pipeline = Pipeline(calibration, settings=Settings(threads=1))
-    loop = Loop(pipeline, landmarks_file=folder / "landmarks.json")
-    frames = [Frame(image, frame_s * number) for number, image in enumerate(images)]
-    return [sight.scene for sight in loop.run(frames)]
 
 
 @pytest.mark.parametrize("frames_after_bump", [0, 6], ids=["while off", "while on"])

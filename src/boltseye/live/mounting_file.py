@@ -1,4 +1,4 @@
-"""Keeps the camera's landmarks from one run to the next, so that a restart hides no bump and no hand."""
+"""Keeps the camera's landmarks between runs, so that a restart hides no bump, hand or obstacle."""
 
 import json
 import logging
@@ -13,7 +13,7 @@ from boltseye.files import check_version, write_atomically
 from boltseye.pipeline import Pipeline
 from boltseye.text_files import read_json
 from boltseye.tracking.mounting import Mounting
-from boltseye.tracking.occlusion import Outlook
+from boltseye.tracking.outlook import Outlook
 from boltseye.tracking.scenery import LEAST_SCENERY
 
 VERSION = 1
@@ -22,6 +22,7 @@ CHECK_EVERY_S = 0.5
 SAVE_EVERY_S = 60.0  # for a mere change of landmarks, to spare the camera's card
 CHANGE = 30  # grey levels in a cell
 CHANGED_SHARE = 0.02  # of the cells
+SAME_PLACE_PX = 20
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class MountingFile:
 
     def keep(self, pipeline: Pipeline, time_s: float) -> None:
         """Call it after each frame."""
-        calibration = pipeline.calibration
+        calibration = pipeline.stored_calibration
         if not calibration or not calibration.taught or time_s - self._checked_s < CHECK_EVERY_S:
             return
         self._checked_s = time_s
@@ -76,6 +77,9 @@ class MountingFile:
             return True
         if _milestones(mounting) != _milestones(saved):
             return True
+        # A belt's obstacles will be elsewhere by the next start.
+        if not mounting.has_belt and _have_obstacles_changed(saved.outlook, mounting.outlook):
+            return True
         points = set(mounting.landmarks.points)
         has_changed = bool(points) and points != set(saved.landmarks.points)
         has_changed |= _share_changed(saved.outlook, mounting.outlook) > CHANGED_SHARE
@@ -92,5 +96,15 @@ def _share_changed(old: Outlook | None, new: Outlook | None) -> float:
 def _milestones(mounting: Mounting) -> tuple[bool, ...]:
     """A change in any of these is saved at once."""
     has_scenery = mounting.landmarks.scenery.sum() >= LEAST_SCENERY
-    knows_bridge = bool(mounting.outlook and any(mounting.outlook.bridge_frames))
+    outlook = mounting.outlook
+    knows_bridge = bool(outlook and any(outlook.bridge_frames))
     return mounting.moved, mounting.jumped, mounting.has_belt, bool(has_scenery), knows_bridge
+
+
+def _have_obstacles_changed(old: Outlook | None, new: Outlook | None) -> bool:
+    old_px, new_px = (
+        [one.outline[:2] for one in outlook.obstacles] if outlook else [] for outlook in (old, new)
+    )
+    if len(old_px) != len(new_px):
+        return True
+    return any(math.dist(*pair) > SAME_PLACE_PX for pair in zip(old_px, new_px, strict=True))

@@ -35,6 +35,7 @@ BELT_DELAY_S = 2.0  # before the first part is fed: the machine homes meanwhile
 CUT_S = (0.1, 2.0)
 REBOOT_S = 1.5
 PATIENCE_S = 8.0  # and twelve frames: with nothing happening for so long, the machine has done what it can
+REFUSED_S = 5.0  # without homing, after which the operator looks for the reason
 TYPICAL_PICK_S = 1.3
 WATCHFUL_S = 2.5  # and three frames: a camera that was started or calibrated then knows its landmarks
 MOVES = (Disturbance.BUMP, Disturbance.RAISE)
@@ -77,6 +78,7 @@ class Rig:
         self._mishaps = self._plan_mishaps()
         self._grip: tuple[Piece, float] | None = None  # a part under the tip, and when it is lifted
         self._next_feed_s = BELT_DELAY_S
+        self._homed_s = 0.0  # when the head last knew its place, or stood beside the tray
         self._active_s = 0.0  # when the run last got anywhere
 
     def run(self, on_frame: Callable[[Moment], None] | None = None) -> Summary:
@@ -95,7 +97,7 @@ class Rig:
         self.time_s = min(self.time_s + LONGEST_STEP_S, self.station.next_event_s, lift_s, mishap_s)
         self._move()
         self._end_disturbances()
-        self._clear_for_homing()
+        self._push_head_aside_if_refused()
         while self._mishaps and self._mishaps[-1][0] <= self.time_s:
             self._mishaps.pop()[1]()
             self._active_s = self.time_s
@@ -113,8 +115,7 @@ class Rig:
         before = self.station
         camera = SHEET_CAMERA if self.options.sheet else before.camera
         self.station = self._boot_camera(self.time_s + REBOOT_S, camera)
-        if not self.options.sheet:
-            self.station.pipeline.mounting = before.saved_mounting
+        self.station.pipeline.mounting = before.saved_mounting
 
     def restart_controller(self) -> None:
         self.referee.counts["restarts"] += 1
@@ -161,14 +162,16 @@ class Rig:
             self._active_s = self.time_s
         self.station.may_start = Disturbance.HAND not in self.conditions
 
-    def _clear_for_homing(self) -> None:
-        """A head that has lost its place over the tray cannot go round anything. The operator knows that."""
-        _, bottom, _, top = self.world.machine.tray_mm
-        if (
-            self.controller.state in (State.UNHOMED, State.HOMING)
-            and bottom - BRIDGE_MM < self.controller.head.y_mm < top + BRIDGE_MM
-        ):
-            self.world.traps = [trap for trap in self.world.traps if trap.kind == TrapKind.STRAY]
+    def _push_head_aside_if_refused(self) -> None:
+        """As the operator is told to, when the machine will not home under a gantry that hides an obstacle."""
+        machine = self.world.machine
+        _, bottom, _, top = machine.tray_mm
+        is_over_tray = bottom - BRIDGE_MM < self.controller.head.y_mm < top + BRIDGE_MM
+        if self.controller.state != State.UNHOMED or not is_over_tray:
+            self._homed_s = self.time_s
+        elif self.time_s - self._homed_s > REFUSED_S:
+            self.controller.push_head((*machine.bins_mm[0], machine.axes[2].high))
+            self._active_s = self.time_s
 
     def _set_belt_speed(self, mm_per_s: float) -> None:
         if mm_per_s != self.world.belt_mm_per_s:

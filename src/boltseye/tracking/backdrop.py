@@ -3,14 +3,11 @@
 A cell is foreign if it is neither the surface nor what was there at the start, in any light.
 """
 
-from typing import Self
-
 import cv2
 import numpy as np
 
-from boltseye.metrology.camera import Camera
 from boltseye.tracking.bridge import BRIDGE_SHARE
-from boltseye.tracking.surface import CELLS, DIMMEST, Surface, is_alike
+from boltseye.tracking.surface import DIMMEST, Surface, is_alike
 
 SAME_GAIN = 0.1  # a share of the light's gain
 STILL_LIT_SHARE = 0.2  # of the cells: if so many keep the old gain, the light has not changed
@@ -19,17 +16,6 @@ LEFT_SHARE = 0.4  # a line that is covered less has lost its bridge
 GONE_SHARE = 0.6
 BARE_SHARE = 0.15
 RIM_SHARE = 0.15  # of the picture's height and width. Rims and rails lie there, and a hand reaches further in
-
-
-def seen_from(new: Camera, old: Camera, cells: np.ndarray, border: int = cv2.BORDER_REPLICATE) -> np.ndarray:
-    """The cells of the old camera, as the new one sees them. OpenCV's `border` fills in the rest."""
-    cell_px = max(new.image_size) / CELLS
-    rows, columns = np.indices(cells.shape[:2])
-    middles_px = (np.column_stack([columns.ravel(), rows.ravel()]) + 0.5) * cell_px
-    plane_mm = new.to_plane(middles_px)
-    old_px = old.project(np.column_stack([plane_mm, np.zeros(len(plane_mm))]))
-    old_cells = (old_px / cell_px - 0.5).astype(np.float32).reshape(*rows.shape, 2)
-    return cv2.remap(cells, old_cells, None, cv2.INTER_NEAREST, borderMode=border)
 
 
 class Backdrop:
@@ -68,21 +54,6 @@ class Backdrop:
             self._forget_gantry()
         in_place = self.fixtures & as_at_first & ~self._have_left(as_at_first)
         return (self.not_surface & ~in_place).astype(np.uint8)
-
-    def moved(self, old: Camera, new: Camera, surface: Surface) -> Self:
-        """As the camera sees it from its new place, and in the light of this picture."""
-        remembered = seen_from(new, old, self._first, cv2.BORDER_CONSTANT)
-        reached = remembered.all(axis=2)
-        cells = surface.cells.copy()  # it stays where the earlier view did not reach
-        if reached.any():
-            gain = self._light_gain((cells[reached] + 1.0) / remembered[reached])
-            cells[reached] = np.clip(gain * remembered[reached] - 1, 0, 255)
-        return type(self)(cells, surface.texture, self._patch, self._bridge)
-
-    @property
-    def cells(self) -> np.ndarray:
-        """As it was learnt, in 8 bits."""
-        return (self._first - 1).astype(np.uint8)
 
     def _have_left(self, as_at_first: np.ndarray) -> np.ndarray:
         """Inner fixtures that once went, and are not exactly back, as a hand in the first picture."""

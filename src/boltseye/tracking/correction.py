@@ -51,7 +51,7 @@ class SheetCorrection:
     def __init__(self, stored: Calibration) -> None:
         self.calibration = stored  # as it holds now
         self.failing = False  # the markers have moved, and could not be used to correct it
-        self._stored = stored
+        self.stored = stored
         self._sheet_slid = False
         self._seen_elsewhere = False  # too few markers for a correction, and too far off for the quick look
         self._searched_s = -math.inf
@@ -59,7 +59,7 @@ class SheetCorrection:
 
     @property
     def is_in_force(self) -> bool:
-        return self.calibration is not self._stored
+        return self.calibration is not self.stored
 
     def is_due(self, image: np.ndarray, time_s: float, urgent: bool) -> bool:
         """The quick look, in every frame. `urgent` says that the picture has moved, by other signs."""
@@ -84,14 +84,14 @@ class SheetCorrection:
         self._searched_s = time_s
         self._wait_s = min(max(2 * self._wait_s, SHORTEST_WAIT_S), LONGEST_WAIT_S)
         try:
-            candidate = corrected(self._stored, find_markers(image))
+            candidate = corrected(self.stored, find_markers(image))
         except UserError as refusal:
             markers = refusal.markers if isinstance(refusal, SheetUnusable) else None
             if markers and _are_elsewhere(markers, self.calibration):
                 self.failing = self._seen_elsewhere = True
             return
         self.failing = self._seen_elsewhere = False
-        probes_px = _ACROSS_PICTURE * self._stored.camera.image_size
+        probes_px = _ACROSS_PICTURE * self.stored.camera.image_size
         if np.count_nonzero(self._differences_mm(candidate, unmoved_px) > CONTRADICTION_MM) >= WITNESSES:
             self._sheet_slid = (
                 True  # the camera has not moved, and the markers no longer tell the machine's frame

@@ -83,7 +83,7 @@ def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation:
     places = footprints.middles - travels
     for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
         _weigh(tracks, row, Look(part, place, observation.time_s), observation.projection)
-    _copy_verdicts(tracks, rows, observation.belt.running)
+    copy_verdicts(tracks, rows, observation.belt.running)
 
 
 def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
@@ -115,7 +115,7 @@ def _weigh(tracks: Tracks, row: int, look: Look, projection: Projection) -> None
     states.take_first_look(tracks, row)
 
 
-def _copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
+def copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
     """From the tracks' evidence into the arrays, where every frame reads it."""
     evidences: list[Evidence] = tracks.evidence[rows].tolist()
     parts = [evidence.part for evidence in evidences]

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from boltseye.metrology.camera import Camera
 from boltseye.tracking.landmarks import MOST, Landmarks, Thumbnail
 from boltseye.tracking.observation import Observation
-from boltseye.tracking.occlusion import OcclusionWatch, Outlook
+from boltseye.tracking.occlusion import OcclusionWatch
+from boltseye.tracking.outlook import Outlook
 from boltseye.tracking.projection import as_pairs
 from boltseye.tracking.scenery import SceneryWatch
 
@@ -58,21 +60,21 @@ class Mounting:
     has_belt: bool = False  # the surface has been seen to run
     outlook: Outlook | None = None
 
+    def seen_from(self, new: Camera, old: Camera) -> Self:
+        """Once the camera's move is accounted for. The landmarks are learnt again."""
+        outlook = self.outlook.seen_from(new, old) if self.outlook else None
+        return type(self)(Landmarks.none(), has_belt=self.has_belt, outlook=outlook)
+
     def to_fields(self) -> dict[str, Any]:
         fields: dict[str, Any] = {"moved": self.moved, "jumped": self.jumped, "has_belt": self.has_belt}
         if self.outlook:
-            fields |= {"cells": self.outlook.cells.tolist(), "bridge_frames": self.outlook.bridge_frames}
+            fields |= self.outlook.to_fields()
         return fields | {"landmarks": self.landmarks.to_records()}
 
     @classmethod
     def from_fields(cls, fields: dict[str, Any]) -> Self:
         landmarks = Landmarks.from_records(fields["landmarks"])
-        outlook = None
-        if "cells" in fields:
-            along_rows, along_columns = map(int, fields["bridge_frames"])
-            outlook = Outlook(np.clip(fields["cells"], 0, 255).astype(np.uint8), (along_rows, along_columns))
-            if outlook.cells.shape[2:] != (3,):
-                raise ValueError("the cells are no picture")
+        outlook = Outlook.from_fields(fields) if "cells" in fields else None
         flags = bool(fields["moved"]), bool(fields["jumped"]), bool(fields.get("has_belt"))
         return cls(landmarks, *flags, outlook)
 

@@ -4,16 +4,16 @@ Cells that are foreign to the backdrop count only where they form a patch wider 
 """
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy.ndimage import binary_fill_holes
 
 from boltseye.detection.outlines import corners_of
-from boltseye.tracking.backdrop import Backdrop, seen_from
+from boltseye.tracking.backdrop import Backdrop
 from boltseye.tracking.bridge import BRIDGE_SHARE, WIDEST_BRIDGE_MM, BridgeWatch
 from boltseye.tracking.camouflage import CamouflageWatch
+from boltseye.tracking.outlook import Outlook
 from boltseye.tracking.projection import Projection
 from boltseye.tracking.stillness import Stillness
 from boltseye.tracking.surface import CELLS, Surface, points_round
@@ -26,15 +26,8 @@ BESIDE_CELLS = 1  # a patch this near to an outline may lie over an end of the p
 LARGEST_PART_MM = (80, 42)  # in length and width: a larger detection is no excuse for a patch
 PARTS_SHARE = 0.4  # of a patch: if detections cover more, it is one wide part or a heap of them
 # A remembered backdrop gives way to the present picture after either of these.
-SETTLING_S = 2.0  # with no hand in view: by then the exposure has settled
+SETTLING_S = 2.0  # with no hand in view, once no gantry is either: by then the exposure has settled
 STILLEST_S = 15.0  # of something large that does not stir
-
-
-class Outlook(NamedTuple):
-    """What one watch hands on to the next. By it, a hand in the first picture is no fixture and no bridge."""
-
-    cells: np.ndarray  # with nothing large in view
-    bridge_frames: tuple[int, ...]
 
 
 class OcclusionWatch:
@@ -63,19 +56,6 @@ class OcclusionWatch:
     def outlook(self) -> Outlook | None:
         return None if self._quiet is None else Outlook(self._quiet, tuple(self._bridge.frames))
 
-    def inherit(self, earlier: "OcclusionWatch", surface: Surface) -> None:
-        """From before the camera moved, so that a hand which moved it does not become a fixture."""
-        self._bridge = earlier._bridge
-        old = earlier._projection.calibration
-        new = self._projection.calibration
-        if not old or not new:
-            return
-        if earlier._remembered is not None:
-            self._remembered = self._quiet = seen_from(new.camera, old.camera, earlier._remembered)
-        elif earlier._backdrop:
-            self._backdrop = earlier._backdrop.moved(old.camera, new.camera, surface)
-            self._quiet = self._backdrop.cells
-
     def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
         """Find the patches. Those that the parts at `part_outlines` account for do not count."""
         self._patches = None
@@ -99,7 +79,8 @@ class OcclusionWatch:
             return
         self._clear_since_s = math.inf if obstructed else min(self._clear_since_s, time_s)
         still_s = self._stillness.lasted_s(self._patches, time_s)
-        if time_s - self._clear_since_s >= SETTLING_S or still_s >= STILLEST_S:
+        is_clear = time_s - self._clear_since_s >= SETTLING_S and not self.sees_anything
+        if is_clear or still_s >= STILLEST_S:
             self._remembered = None
             self._learn(surface.cells, surface.texture)
 

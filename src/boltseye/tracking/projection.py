@@ -53,3 +53,9 @@ class Projection:
             return as_pairs(points)
         plane = (as_pairs(points) - self.calibration.machine_from_plane[:, 2]) @ self._plane_from_machine.T
         return self.calibration.camera.project(np.column_stack([plane, heights])) + 0.5
+
+    def from_pixels(self, pixels: np.ndarray) -> np.ndarray:
+        """The points on the plane that (N, 2) pixels show."""
+        if not self.calibration:
+            return as_points(pixels)
+        return as_points(self.calibration.to_machine(self.calibration.camera.to_plane(pixels - 0.5)))

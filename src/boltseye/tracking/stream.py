@@ -11,7 +11,6 @@ from boltseye.detection.detections import Detections
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.scene import Pause, Scene
-from boltseye.tracking.backdrop import seen_from
 from boltseye.tracking.correction import SheetCorrection
 from boltseye.tracking.landmarks import Landmarks
 from boltseye.tracking.mounting import Mounting, MountingWatch
@@ -51,10 +50,16 @@ class Stream:
 
     @property
     def mounting(self) -> Mounting | None:
-        """None while the sheet corrects the calibration: a later stream begins with the uncorrected one."""
-        if self._correction and self._correction.is_in_force:
-            return None
-        return self.tracker.mounting if self.tracker is not None else self._earlier
+        """As it is under the stored calibration, with which a later stream begins."""
+        mounting = self._present_mounting
+        correction = self._correction
+        if mounting and correction and correction.is_in_force:
+            return mounting.seen_from(correction.stored.camera, correction.calibration.camera)
+        return mounting
+
+    @property
+    def _present_mounting(self) -> Mounting | None:
+        return self._earlier if self.tracker is None else self.tracker.mounting
 
     def unchanged(self, image: np.ndarray, time_s: float, settings: TrackingSettings) -> Scene | None:
         """The last scene again, if all was at rest in it and the picture has not changed since."""
@@ -88,7 +93,7 @@ class Stream:
             witness = self.tracker if self.tracker is not None else MountingWatch(self._earlier)
             correction.correct(image, time_s, witness.unmoved_px(image))
             if correction.calibration is not self._measurer.calibration:
-                self._follow_correction(correction.calibration, image, time_s)
+                self._follow_correction(correction.calibration, time_s)
         return self._measurer.calibration
 
     def track(self, image: np.ndarray, time_s: float, found: Detections, settings: TrackingSettings) -> Scene:
@@ -96,8 +101,7 @@ class Stream:
         tracker = self.tracker
         if tracker is None or tracker.projection.size_px != size_px or time_s < tracker.time_s:
             # A clock that is set back does not put a moved camera back.
-            earlier = self._earlier if tracker is None else tracker.mounting
-            tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids, earlier)
+            tracker = Tracker(self._measurer, self._size_tables, size_px, self.ids, self._present_mounting)
             self.tracker = tracker
             self._earlier = None
         markers_moved = bool(self._correction and self._correction.failing)
@@ -120,26 +124,22 @@ class Stream:
         self.inherited = earlier.to_fields() if earlier else None
 
     def succeed(self, earlier: "Stream") -> None:
-        """Under a new calibration. The hand that made it may still be in view, so the backdrop goes on."""
+        """Under a new calibration. The hand that made it may still be in view, so the outlook goes on."""
         self.ids = earlier.ids
-        mounting = earlier._earlier if earlier.tracker is None else earlier.tracker.mounting
+        mounting = earlier._present_mounting
         if mounting:
             self.reset(Mounting(Landmarks.none(), outlook=mounting.outlook))
 
-    def _follow_correction(self, calibration: Calibration, image: np.ndarray, time_s: float) -> None:
+    def _follow_correction(self, calibration: Calibration, time_s: float) -> None:
         """The landmarks start afresh, and so do the tracks of all but obstacles."""
         old = self._measurer.calibration
+        assert old
+        mounting = self._present_mounting
+        self._earlier = mounting.seen_from(calibration.camera, old.camera) if mounting else None
         self._measurer = self._measurer.under(calibration)
-        earlier = self.tracker
-        outlook = self._earlier.outlook if self._earlier else None
-        self._earlier = None
-        if old and outlook:
-            cells = seen_from(calibration.camera, old.camera, outlook.cells)
-            self._earlier = Mounting(Landmarks.none(), outlook=outlook._replace(cells=cells))
-        if earlier is not None:
+        if self.tracker is not None:
             self._corrected_s = time_s
-            self.tracker = Tracker(self._measurer, self._size_tables, earlier.projection.size_px, self.ids)
-            self.tracker.inherit(earlier, image)
+        self.tracker = None
 
     def _is_finding_parts_again(self, scene: Scene) -> bool:
         """After a correction. Without a pause, a machine would blame its target for vanishing."""

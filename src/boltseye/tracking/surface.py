@@ -57,6 +57,11 @@ class Surface:
         """(N, 3) the usual colour just outside each outline."""
         return np.sort(self.colours_at(points_round(outlines, 1.4)), axis=1)[:, len(_COMPASS) // 2]
 
+    def light_on(self, colours: np.ndarray) -> np.ndarray:
+        """The brightness of (N, 3) colours, over that of the picture's lighter parts."""
+        lighter = np.percentile(grey(self._middle_colours), 75)  # a gantry or a hand may darken half of it
+        return (grey(colours) + 1) / (lighter + 1)
+
     def shows_at(self, outlines: np.ndarray) -> np.ndarray:
         """Whether only the surface lies within each outline."""
         inside = self.colours_at(points_round(outlines, 0.55))

@@ -25,7 +25,9 @@ from boltseye.tracking.looking import ROUND_S, SLOW_FRAME_S, due_rows, most_look
 from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.neighbours import mark_neighbours, survey
 from boltseye.tracking.observation import Observation, TrackingSettings
+from boltseye.tracking.obstacles import mark_covered, obstacles_among, tracks_of
 from boltseye.tracking.occlusion import OcclusionWatch
+from boltseye.tracking.outlook import Obstacle
 from boltseye.tracking.projection import Projection, as_points
 from boltseye.tracking.reporting import Reporter, Situation
 from boltseye.tracking.scale import SizeTable
@@ -66,7 +68,9 @@ class Tracker:
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
         self._follower = Follower()
-        self._occlusion = OcclusionWatch(self.projection, earlier.outlook if earlier else None)
+        outlook = earlier.outlook if earlier and measurer.calibration else None
+        self._occlusion = OcclusionWatch(self.projection, outlook)
+        self._inherited = outlook.obstacles if outlook else ()  # they become tracks in the next frame
         self._lost_parts = LostParts()
         self._guard = Guard(self.projection, size_tables, earlier) if measurer.calibration else None
         self._reporter = Reporter()
@@ -97,6 +101,9 @@ class Tracker:
             Surface(image), time_s, elapsed_s, found, points, settings, self.projection, self._belt, unchanged
         )
 
+        if self._inherited:
+            self._tracks = tracks_of(self._inherited, self.projection, time_s)
+            self._inherited = ()
         self._belt.advance(elapsed_s)
         associate(self._tracks, observation)
         self._mark_occluded(observation)
@@ -135,28 +142,30 @@ class Tracker:
     def obstructed(self) -> bool:
         return bool(self._guard and self._guard.obstructed)
 
-    def inherit(self, earlier: "Tracker", image: np.ndarray) -> None:
-        """The backdrop, and obstacles that a gantry may now hide, from before the camera moved."""
-        self._tracks = earlier._tracks.only(earlier._tracks.sure_obstacle)
-        self._tracks.place += earlier._belt.travel
-        self._tracks.rough_place += earlier._belt.travel
-        self._occlusion.inherit(earlier._occlusion, Surface(image))
-
     @property
     def mounting(self) -> Mounting | None:
-        return self._guard.mounting.memory(self._occlusion.outlook) if self._guard else None
+        if not self._guard:
+            return None
+        outlook = self._occlusion.outlook
+        return self._guard.mounting.memory(outlook and outlook._replace(obstacles=self._obstacles()))
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         """(N, 2) landmarks of the earlier frames that are still in their places in this one."""
         return self._guard.mounting.unmoved_px(image) if self._guard else np.empty((0, 2))
 
     def drop_tracks(self) -> None:
-        """What is known of the camera's mounting and focus stays."""
+        """What is known of the camera's mounting and focus stays, and so do the obstacles."""
+        self._inherited = self._obstacles()
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
         self._lost_parts = LostParts()
         self._looked_s = -math.inf
         self.at_rest = False
+
+    def _obstacles(self) -> tuple[Obstacle, ...]:
+        if not self._tracks.sure_obstacle.any():
+            return self._inherited
+        return obstacles_among(self._tracks, self._expected_outlines())
 
     def _has_nothing_to_do(self, observation: Observation) -> bool:
         """Whether the same picture again could bring no news."""
@@ -191,9 +200,10 @@ class Tracker:
         if saw_anything and not self._occlusion.sees_anything:
             states.disturb(tracks, false_alarms)  # the gantry may have spoilt a look at a true part
         tracks.occluded[:] = False
-        if self._occlusion.sees_anything:
+        if self._occlusion.sees_anything or tracks.obstacle.any():
             outlines = np.where(tracks.measured[:, None], self._expected_outlines(), tracks.outline)
             tracks.occluded = self._occlusion.is_over(outlines)
+            mark_covered(tracks, outlines, observation)
 
     def _vanished(self, observation: Observation) -> np.ndarray:
         """The outlines of parts that lay in the open a moment ago, and have left no trace."""

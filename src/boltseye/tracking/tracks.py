@@ -10,6 +10,7 @@ import numpy as np
 from boltseye.tracking.clearance import Footprints
 
 MEMORY_S = 5.0  # how long a hidden part is kept
+SURE_LOOKS = 2  # in a row, that make an obstacle: one alone may be of a gantry's corner
 UNSEEN = -1  # in place of a detection's row
 
 
@@ -39,6 +40,7 @@ class Tracks:
     occluded: np.ndarray = _column(False)  # something large is over it, or right beside it
     bare_around: np.ndarray = _column(False)  # only the surface shows within the gripper's radius
     surveyed_s: np.ndarray = _column(-np.inf)  # when that was last checked
+    light_round: np.ndarray = _column(np.nan)  # the usual brightness round an obstacle
     edge_px: np.ndarray = _column(np.nan)  # the usual width of its sharpest edge
 
     # The detection at the last second look, to notice a change by.
@@ -59,7 +61,7 @@ class Tracks:
     settled: np.ndarray = _column(False)  # the looks have reached a verdict
     height_known: np.ndarray = _column(False)
     obstacle: np.ndarray = _column(False)  # its height is not known, and no better view will come
-    obstacle_looks: np.ndarray = _column(0)  # in a row; one alone may be of a gantry's corner
+    obstacle_looks: np.ndarray = _column(0)  # in a row
     standing: np.ndarray = _column(False)  # a fastener that is an obstacle: it seems faster than its belt
     scale_checked: np.ndarray = _column(False)  # its dimensions have had their say on the scale
 
@@ -92,7 +94,7 @@ class Tracks:
 
     @property
     def sure_obstacle(self) -> np.ndarray:
-        return self.on_surface & (self.obstacle_looks > 1)
+        return self.on_surface & (self.obstacle_looks >= SURE_LOOKS)
 
     def footprints(self, rows: np.ndarray, travel: complex) -> Footprints:
         """Where these parts are, once the belt has gone so far."""
