@@ -64,17 +64,27 @@ void homing_begin(homing *self, gantry *head) {
     gantry_brake(head);
 }
 
+/* Whether the axis has reached its switch. It then moves by no more than the switch's own travel. */
+static bool is_at_end(const homing *self, int number) {
+    return self->stages[number] > HOMING_SEEK && self->was_open[number];
+}
+
+static void continue_axis(homing *self, gantry *head, int number) {
+    self->was_open[number] |= !gantry_senses(head, IN_HOME + number);
+    self->stages[number] = next_stage(self->stages[number], head, number);
+}
+
 void homing_continue(homing *self, gantry *head) {
-    homing_stage *stages = self->stages;
+    const homing_stage *stages = self->stages;
     if (elapsed_ms(head->now_ms, self->began_ms) < DRIVER_WAKE_MS) {
         return;
     }
-    stages[AXIS_Z] = next_stage(stages[AXIS_Z], head, AXIS_Z);
-    if (stages[AXIS_Z] == HOMING_DONE) {
-        stages[AXIS_X] = next_stage(stages[AXIS_X], head, AXIS_X);
+    continue_axis(self, head, AXIS_Z);
+    if (is_at_end(self, AXIS_Z)) {
+        continue_axis(self, head, AXIS_X);
     }
-    if (stages[AXIS_X] == HOMING_DONE) { /* after X, so that a head at the bins goes round the tray */
-        stages[AXIS_Y] = next_stage(stages[AXIS_Y], head, AXIS_Y);
+    if (is_at_end(self, AXIS_X)) { /* after X, so that a head at the bins goes round the tray */
+        continue_axis(self, head, AXIS_Y);
     }
-    head->homed = stages[AXIS_X] == HOMING_DONE && stages[AXIS_Y] == HOMING_DONE;
+    head->homed = stages[AXIS_X] == HOMING_DONE && stages[AXIS_Y] == HOMING_DONE && stages[AXIS_Z] == HOMING_DONE;
 }

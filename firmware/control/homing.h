@@ -1,4 +1,4 @@
-/* Finds the home switches: Z first, so that the head is clear, then X and Y together.
+/* Finds the home switches: Z first, so that the head is clear, then X, then Y.
  * The turning axis has none, as it only ever turns a part by a difference. */
 #ifndef HOMING_H
 #define HOMING_H
@@ -18,6 +18,7 @@ typedef enum {
 
 typedef struct {
     homing_stage stages[AXIS_TURN];
+    bool was_open[AXIS_TURN]; /* its switch: one with a broken wire reads as pressed all the time */
     uint32_t began_ms;
 } homing;
 

@@ -74,6 +74,16 @@ def test_homing_on_a_broken_switch_fails(switch, how):
     assert not world.claims and not world.sorter.motors_on
 
 
+@pytest.mark.parametrize(("switch", "waiting"), [(Switch.Z_HOME, slice(0, 2)), (Switch.X_HOME, slice(1, 2))])
+def test_a_switch_with_a_broken_wire_lets_no_later_axis_move(switch, waiting):
+    head_mm = (120, 60, 3)
+    world, path = World(sorter=Controller(head_mm)), []
+    world.sorter.hold(pressed=switch)
+    world.command(Home())
+    world.run_until(lambda: path.append(world.sorter.head) or world.camera.status.fault)
+    assert all(head[waiting] == pytest.approx(head_mm[waiting]) for head in path)
+
+
 def test_the_pulses_keep_within_the_set_speed_and_acceleration():
     world, path = homed(scatter(4, seed=1)).start(), []
     world.run_until(lambda: path.append(world.sorter.head) or all(thing.bin for thing in world.things))
@@ -147,7 +157,7 @@ def test_stop_ends_homing_and_jogging(command, state):
     world = homed()
     world.sorter.push_head((50, 50, 30))
     world.command(command)
-    world.run(1)
+    world.run(0.7)
     world.command(Stop())
     world.run(0.05)
     assert_still(world)
