@@ -217,6 +217,15 @@ def test_a_lone_part_shows_a_lost_focus_too(part):
     assert viewer.show(cv2.GaussianBlur(sharp, (0, 0), 4))[0].pause == Pause.OUT_OF_FOCUS
 
 
+def test_a_shadow_where_the_last_part_lay_is_no_lost_focus():
+    viewer, nut = Viewer(), PARTS[1]
+    viewer.show(*[shoot([nut])] * 8)
+    x_px = int(CAMERA.project([(nut.x_mm, nut.y_mm, 0)])[0, 0])
+    light = np.interp(np.arange(1280), (x_px + 70, x_px + 82), (1, 0.6))
+    shaded = (shoot([]) * light[:, None]).astype(np.uint8)
+    assert not any(scene.pause for scene in viewer.show(*[shaded] * 4))
+
+
 def test_landmarks_that_a_parked_gantry_hides_are_not_forgotten(viewer, tray):
     def hidden_points():
         return {point for point in viewer.pipeline.mounting.landmarks.points if point.imag < 20}

@@ -208,6 +208,40 @@ def test_a_swapped_part_is_never_pickable_as_the_old_one(old, new):
     stream.assert_found([swapped, WASHER])
 
 
+def test_a_like_part_that_is_laid_near_a_hidden_one_does_not_get_its_id():
+    """Or the machine, which took the first, would report it as missed."""
+    stream, other = Stream(), Placement(find("hex_bolt", "M5", 25), 56, 56, 70)
+    stream.show([SCREW, WASHER], 12)
+    taken_id = stream.at(SCREW).track_id
+    stream.show([WASHER], 3, head=HeadPose(SCREW.x_mm, SCREW.y_mm, 30, 0))
+    stream.show([other, WASHER], 8)
+    stream.assert_found([other, WASHER])
+    assert stream.at(other).track_id != taken_id
+
+
+def test_a_false_alarm_that_once_passes_for_a_part_is_no_obstacle():
+    stream, smudge = Stream(), replace(SCREW, x_mm=150, y_mm=15, upended=True)
+    measure, scores, reported = stream.measurer.measure, iter([0.45, 0.57]), []
+
+    def judge(image, detections):
+        parts = measure(image, detections)
+        return [part if part.height_mm else replace(part, score=next(scores, 0.45)) for part in parts]
+
+    stream.measurer.measure = judge
+    stream.show([smudge, WASHER], 6)
+    for _ in range(150):
+        reported += stream.show([smudge, WASHER], head=HeadPose(20, 45, 30, 0))  # or the tray would rest
+    assert next(scores, None) is None
+    assert not any(part.obstacle for part in reported)
+
+
+def test_a_standing_screw_that_the_pictures_edge_cuts_is_soon_an_obstacle():
+    edge_mm = CAMERA.to_plane(np.array([(4.0, 360.0)]), SCREW.spec.axis_mm / 2)[0]
+    stream, cut = Stream(), replace(SCREW, x_mm=edge_mm[0], y_mm=edge_mm[1], upended=True)
+    (part,) = [part for part in stream.show([cut, WASHER], 8) if not part.whole]
+    assert part.obstacle
+
+
 def test_a_part_that_moves_by_itself_has_its_own_velocity_and_is_left_alone():
     stream, seen = Stream(), set()
     stream.show(TRAY, 10)

@@ -163,7 +163,7 @@ class Rig:
         self.station.may_start = Disturbance.HAND not in self.conditions
 
     def _push_head_aside_if_refused(self) -> None:
-        """As the operator is told to, when the machine will not home under a gantry that hides an obstacle."""
+        """As the operator is told to, when the gantry hides an obstacle and homing is refused."""
         machine = self.world.machine
         _, bottom, _, top = machine.tray_mm
         is_over_tray = bottom - BRIDGE_MM < self.controller.head.y_mm < top + BRIDGE_MM

@@ -13,8 +13,8 @@ from boltseye.tracking.tracks import Tracks
 
 PARTS = 6  # that are looked at in one frame
 LINES = 3  # through each
-LONE_PARTS = 2
-LONE_LINES = 12  # so few cannot outvote one whose lines all meet a soft shadow
+CLOSER_LINES = 12  # through one that seems soft: a few may all meet a soft shadow
+LONE_PARTS = 2  # so few cannot outvote a shadow, and always get the closer lines
 SAMPLES = 96  # along each line through a part
 STEP_PX = 2
 WINDOW = 6  # samples: an edge's whole contrast lies within so many
@@ -40,9 +40,10 @@ class FocusWatch:
     def update(self, tracks: Tracks, surface: Surface) -> None:
         """Without any edge in view, the last answer stands."""
         present = states.was_confirmed(tracks) | (tracks.seen & tracks.measured)
+        present &= tracks.bare_frames == 0  # where one was just taken, only a shadow may be left
         rows = np.flatnonzero(present & tracks.whole & ~tracks.occluded)
         rows = rows[:: len(rows) // PARTS + 1]
-        widths_px = edge_widths_px(surface, as_points(tracks.outline[rows]), self._zoom)
+        widths_px = self._widths_px(surface, as_points(tracks.outline[rows]))
         rows = rows[np.isfinite(widths_px)]
         widths_px = widths_px[np.isfinite(widths_px)]
         if not len(rows):
@@ -62,12 +63,20 @@ class FocusWatch:
             learnt_px = usual_px + LEARNING_RATE * (widths_px - usual_px)
             tracks.edge_px[rows] = np.where(np.isnan(usual_px), widths_px, learnt_px)
 
+    def _widths_px(self, surface: Surface, middles_px: np.ndarray) -> np.ndarray:
+        if len(middles_px) <= LONE_PARTS:
+            return edge_widths_px(surface, middles_px, self._zoom, CLOSER_LINES)
+        widths_px = edge_widths_px(surface, middles_px, self._zoom, LINES)
+        seems_soft = widths_px > SOFT_PX
+        if 3 * np.count_nonzero(seems_soft) > len(widths_px):
+            widths_px[seems_soft] = edge_widths_px(surface, middles_px[seems_soft], self._zoom, CLOSER_LINES)
+        return widths_px
 
-def edge_widths_px(surface: Surface, middles_px: np.ndarray, zoom: float) -> np.ndarray:
-    """The sharpest edge on a few lines through each point, as a belt smears some. Infinite for none."""
+
+def edge_widths_px(surface: Surface, middles_px: np.ndarray, zoom: float, count: int) -> np.ndarray:
+    """The sharpest edge on so many lines through each point, as a belt smears some. Infinite for none."""
     if not len(middles_px):
         return np.empty(0)
-    count = LINES if len(middles_px) > LONE_PARTS else LONE_LINES
     directions = np.exp(1j * np.pi * np.arange(count) / count)
     lines_px = middles_px[:, None, None] + directions[:, None] * _ALONG_LINE * STEP_PX * zoom
     profiles = grey(surface.colours_at(lines_px)).reshape(-1, SAMPLES)

@@ -11,7 +11,7 @@ from boltseye.tracking.evidence import Evidence, Look
 from boltseye.tracking.heights import with_checked_height
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
-from boltseye.tracking.tracks import Tracks
+from boltseye.tracking.tracks import SURE_LOOKS, Tracks
 
 ROUND_S = 0.18  # at most so long between two rounds of looks: they are far cheaper together than one by one
 PAUSE_S = 0.09  # at the least, between two looks at one part
@@ -41,6 +41,7 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     due = in_sight & states.is_disturbed(tracks)
     real = observation.is_real(tracks)
     due |= whole & real & ~tracks.settled
+    due |= in_sight & real & tracks.obstacle & (tracks.obstacle_looks < SURE_LOOKS)
     # One spoilt look must not hide a part that was already reported until the next refresh.
     due |= whole & ~real & (tracks.id != 0) & (observation.time_s - tracks.looked_s >= RETRY_S)
 
@@ -84,6 +85,7 @@ def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation:
     for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
         _weigh(tracks, row, Look(part, place, observation.time_s), observation.projection)
     copy_verdicts(tracks, rows, observation.belt.running)
+    _count_obstacle_looks(tracks, rows, observation)
 
 
 def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
@@ -96,6 +98,12 @@ def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observat
     tracks.looked_probability[rows] = probabilities.max(axis=1)
 
 
+def _count_obstacle_looks(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
+    """A look that finds a false alarm speaks against an obstacle, and one that finds a height settles it."""
+    votes = np.where(observation.is_real(tracks)[rows], 1, -1)
+    tracks.obstacle_looks[rows] = np.maximum(tracks.obstacle_looks[rows] + votes, 0) * tracks.obstacle[rows]
+
+
 def _weigh(tracks: Tracks, row: int, look: Look, projection: Projection) -> None:
     """Add the look to the track's evidence, or start over from it if the part was moved or swapped."""
     evidence: Evidence = tracks.evidence[row]
@@ -105,12 +113,14 @@ def _weigh(tracks: Tracks, row: int, look: Look, projection: Projection) -> None
         calm = state in (states.MEASURING, states.CONFIRMED)
         same_shape = evidence.has_shape_of(look.part, slack=CALM_SLACK if calm else 1)
         swapped = state == states.DISTURBED and not evidence.has_names_of(look.part)
-        if same_shape and not swapped and evidence.has_pose_of(look, SHIFTED_GRAINS * projection.grain):
+        same_pose = evidence.has_pose_of(look, SHIFTED_GRAINS * projection.grain)
+        if same_shape and same_pose and not swapped:
             evidence.add(look)
             states.take_agreeing_look(tracks, row)
             return
-        if not same_shape and state in (states.CONFIRMED, states.DISTURBED):
-            tracks.id[row] = 0  # another part, so another id
+        is_other_part = not same_shape or (swapped and not same_pose)
+        if is_other_part and state in (states.CONFIRMED, states.DISTURBED):
+            tracks.id[row] = 0
     tracks.evidence[row] = Evidence(look, CoordinateFrame.of(projection.calibration))
     states.take_first_look(tracks, row)
 
@@ -130,7 +140,6 @@ def copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
     )
     still_arriving = np.array([on_belt and not part.whole for part in parts])
     tracks.obstacle[rows] = may_be_tall & ~still_arriving
-    tracks.obstacle_looks[rows] = (tracks.obstacle_looks[rows] + 1) * tracks.obstacle[rows]
     tracks.standing[rows] = tracks.obstacle[rows] & [part.kind.family is not None for part in parts]
     tracks.sides[rows] = footprints.sides
     tracks.heading_deg[rows] = footprints.headings_deg

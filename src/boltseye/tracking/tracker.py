@@ -13,6 +13,7 @@ from typing import Protocol, Self
 import numpy as np
 
 from boltseye.detection.detections import Detections
+from boltseye.measuring.classify import SURE_SCORE
 from boltseye.metrology.calibration import Calibration
 from boltseye.scene import CoordinateFrame, Part, Pause, Scene
 from boltseye.tracking import states
@@ -235,7 +236,8 @@ class Tracker:
         self._looked_s = observation.time_s
         take_looks(tracks, rows, parts, observation)
         if observation.elapsed_s >= SLOW_FRAME_S and not self._occlusion.sees_anything:
-            tracks.obstacle_looks[rows] += tracks.obstacle[rows]  # one will do, with no gantry in view
+            is_real_obstacle = tracks.obstacle & observation.is_real(tracks)
+            tracks.obstacle_looks[rows] += is_real_obstacle[rows]  # one will do, with no gantry in view
 
     def _gone(self, observation: Observation, outlines: np.ndarray) -> np.ndarray:
         """A confirmed part that is not seen is hidden, unless the bare surface shows in its place."""
@@ -255,8 +257,9 @@ class Tracker:
 
         tentative = observation.is_real(tracks) & ~confirmed
         passing = ~tracks.measured | (tentative & tracks.moving)  # such as a bit of the gantry
+        doubtful = tentative | (tracks.sure_obstacle & (tracks.score < SURE_SCORE))
         expired = observation.time_s - tracks.seen_s > np.where(
-            tentative & ~tracks.hidden, FLICKER_S, MEMORY_S
+            doubtful & ~tracks.hidden, FLICKER_S, MEMORY_S
         )
         # A machine must know of an obstacle for as long as it hides it, and one miss proves nothing.
         tracks.missed_frames = (tracks.missed_frames + 1) * (unseen & ~tracks.occluded)
