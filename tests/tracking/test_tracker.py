@@ -235,6 +235,20 @@ def test_a_false_alarm_that_once_passes_for_a_part_is_no_obstacle():
     assert not any(part.obstacle for part in reported)
 
 
+@pytest.mark.parametrize(("side_px", "is_obstacle"), [(25, False), (40, True)])
+def test_a_doubtful_mark_is_an_obstacle_only_if_a_screws_head_fits_in_it(side_px, is_obstacle):
+    stream = Stream()
+    measure = stream.measurer.measure
+
+    def judge(image, detections):
+        parts = measure(image, detections)
+        return [replace(part, score=0.7, outline=(*part.outline[:2], side_px, side_px, 0)) for part in parts]
+
+    stream.measurer.measure = judge
+    (mark,) = stream.show([replace(SCREW, upended=True)], 10)
+    assert mark.obstacle == is_obstacle and not mark.pickable
+
+
 def test_a_standing_screw_that_the_pictures_edge_cuts_is_soon_an_obstacle():
     edge_mm = CAMERA.to_plane(np.array([(4.0, 360.0)]), SCREW.spec.axis_mm / 2)[0]
     stream, cut = Stream(), replace(SCREW, x_mm=edge_mm[0], y_mm=edge_mm[1], upended=True)

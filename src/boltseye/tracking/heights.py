@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 
+from boltseye.measuring.classify import SURE_SCORE
 from boltseye.scene import Part
 from boltseye.tracking.bores import has_filled_bore
 from boltseye.tracking.observation import Observation
@@ -15,6 +16,7 @@ STUBBY = 1.6  # a screw's length over its head's width; a screw on its head look
 SLENDER = 2.2  # likewise; a standing screw that looks longer is seldom given a size
 RADIAL_DEG = 18  # how nearly a standing screw's axis points away from the camera
 TALLEST = 7  # in widths of its head: a longer screw does not stand
+SPECK_MM = 5  # in length and width: less than the head of an M3 screw
 
 
 def with_checked_height(part: Part, observation: Observation) -> Part:
@@ -23,6 +25,8 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
         return part
     if part.kind.family is None:  # a user's own class, whose height no picture tells
         return _at_height(part, observation.settings.own_class_height_mm / 2, observation.projection)
+    if part.score < SURE_SCORE and max(part.outline[2:4]) * observation.projection.pixel < SPECK_MM:
+        return part.changed(height_mm=None, low=True)  # such as a slot in a rail
     upended = part.kind.period_deg is not None and part.heading_deg is None
     if upended or (part.kind.lies_down and _may_stand(part, observation.projection)):
         return part.changed(height_mm=None)
