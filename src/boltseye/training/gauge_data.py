@@ -19,6 +19,7 @@ from boltseye.detection.yolo import YoloDetector
 from boltseye.images import read_image
 from boltseye.measuring.crops import PART_WIDTH_PX, Aims, cut_crops, level, mark_view, views_at
 from boltseye.metrology.camera import Camera
+from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import KINDS
 from boltseye.training.detector_data import allowed_kinds
 from boltseye.training.stream import Batch, Pool, recolour
@@ -125,6 +126,14 @@ def _wanted(part: Drawn) -> float:
     return (1 if part.whole else 0.3) * (1 if part.placement.lying else 0.8)
 
 
+def _long_screws(catalogue: Catalogue) -> Catalogue:
+    """On its head, such a screw shows no thread, and looks like a pin. A user's parts may hold none."""
+    specs = [
+        spec for spec in catalogue.specs if spec.kind.lies_down and 3.5 < spec.axis_mm / spec.width_mm < 7.5
+    ]
+    return Catalogue(tuple(specs)) if specs else catalogue
+
+
 def _taken(scene: RenderedScene) -> np.ndarray:
     return np.array([part.box for part in scene.parts] + [(-9, -9, 1, 1)])
 
@@ -174,6 +183,9 @@ class GaugeData:
         )
         # A machine must not grip these.
         tumbled = replace(rig, disorder=14, stacking=8, most_parts=24)
+        slender = replace(
+            rig, catalogue=_long_screws(rig.catalogue), disorder=18, shank_px=(12, 28), most_tilt_deg=30
+        )
         flat_shares = {kind.name: 0.5 for kind in KINDS if kind.lies_down}
         stacks = replace(plain_rig, size=(352, 352), shank_px=(12, 26), stacking=25, shares=flat_shares)
         rider_shares = {"flat_washer": 4, "hex_nut": 0.5, "lock_nut": 0.3, "wood_screw": 0.3}
@@ -194,9 +206,10 @@ class GaugeData:
         empty = replace(self.scenes, empty_share=1)
         return [
             (rig, 0.05),
-            (plain_rig, 0.08),
-            (sheet, 0.16),
+            (plain_rig, 0.07),
+            (sheet, 0.13),
             (tumbled, 0.04),
+            (slender, 0.04),
             (stacks, 0.07),
             (riders, 0.05),
             (close_up, 0.05),

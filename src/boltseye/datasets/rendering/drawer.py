@@ -134,7 +134,7 @@ def _tumbled(part: Placement, restlessness: float, rng: Generator) -> Placement:
     spec = part.spec
     assert spec
     if spec.kind.lies_down:
-        can_stand = spec.axis_mm < min(TALLEST_STANDING_MM, 6.5 * spec.width_mm)
+        can_stand = spec.axis_mm < min(TALLEST_STANDING_MM, 7.5 * spec.width_mm)
         if can_stand and rng.random() < 0.08 * restlessness:
             return replace(part, upended=True)
         return replace(
