@@ -64,7 +64,8 @@ void homing_begin(homing *self, gantry *head) {
     gantry_brake(head);
 }
 
-/* Whether the axis has reached its switch. It then moves by no more than the switch's own travel. */
+/* Whether the axis has reached its switch. It then moves by no more than the switch's own travel.
+ * A switch that was never open may have a broken wire, and proves nothing. */
 static bool is_at_end(const homing *self, int number) {
     return self->stages[number] > HOMING_SEEK && self->was_open[number];
 }

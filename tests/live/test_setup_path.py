@@ -129,6 +129,7 @@ def test_a_machine_is_taught_on_the_sheets_corner_markers(tmp_path):
 def test_nothing_is_recorded_until_the_head_is_homed_and_at_rest(tmp_path):
     controls = connected_controls(tmp_path, CALIBRATED)
     line = controls.loop.line
+    line.port.sorter.push_head((250, 130, 0))  # so that homing takes long
     for command, cause in [(None, "press Home"), (Home(), "still homing"), (Jog(dx_mm=200), "still moving")]:
         if isinstance(command, Jog):
             assert line.serve_until(lambda: line.session.status.state == State.READY, 60)

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 import pytest
-from tray_pictures import PARTS, Viewer, find, pickable, shoot, warped
+from tray_pictures import PARTS, Viewer, find, pickable, run, shoot, warped
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
@@ -15,6 +15,7 @@ from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import CAMERA, SHEET_CAMERA, SKIN, Shot
 from boltseye.simulation.scenery import true_calibration
 from boltseye.tracking.camouflage import CamouflageWatch
+from boltseye.tracking.surface import is_alike
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +130,16 @@ def test_the_sheet_corrects_a_moved_camera_within_a_second(restarted):
     scenes = viewer.show(*[shoot(camera=moved, sheet=True)] * 5)
     assert len(pickable(scenes[-1])) >= len(PARTS) - 2
     assert max(mm for scene in scenes for mm in misses_mm(scene)) < 0.6
-    assert not len(viewer.pipeline.mounting.landmarks)  # they would not fit the calibration's file
+
+
+def test_a_bump_that_the_sheet_corrected_is_noticed_after_a_restart_without_the_sheet(tmp_path):
+    calibration = true_calibration(SHEET_CAMERA, sheet=True)
+    moved = Camera.looking_at((1280, 720), 1500, 335, (94, 46), 5, 30, 0.4, CAMERA.distortion)
+    bumped = shoot(camera=moved, sheet=True)
+    run(tmp_path, [shoot(camera=SHEET_CAMERA, sheet=True)] * 15 + [bumped] * 15, calibration)
+    assert pickable(run(tmp_path, [bumped] * 8, calibration)[-1])
+    scenes = run(tmp_path, [shoot(camera=moved)] * 12, calibration)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
 
 
 @pytest.mark.parametrize("restarted", [False, True])
@@ -185,6 +195,12 @@ def test_a_hand_of_the_surfaces_colour_counts_for_as_long_as_it_stirs(stirs):
 def test_parts_that_are_taken_away_pause_nothing(viewer):
     scenes = viewer.show(*[shoot(PARTS[3:], brightness=0.8)] * 4)
     assert {scene.pause for scene in scenes} == {None} and len(pickable(scenes[-1])) == len(PARTS[3:])
+
+
+@pytest.mark.parametrize("light", [1, 0.6, 0.4])
+def test_a_dark_bridge_is_no_shadow_in_dim_light_either(light):
+    surface, bridge, shadow = light * np.array([[150.0] * 3, [60.0] * 3, [80.0] * 3])
+    assert is_alike(np.array([bridge, shadow]), surface, texture=0).tolist() == [False, True]
 
 
 def test_an_arm_that_the_pictures_edge_cuts_is_no_bridge(viewer, tray):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -88,6 +89,30 @@ def test_a_bridge_that_passes_for_a_shadow_hides_it_too(in_the_open):
     viewer.show(*[in_the_open] * 4)
     assert all(map(bars_homing, viewer.show(*[under_bridge] * 10, frame_s=1)))
     assert not viewer.show(*[shoot([])] * 3)[-1].parts
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_it_outlasts_first_frames_that_show_nothing(tmp_path, in_the_open, hidden, level):
+    run(tmp_path, [in_the_open] * 7)
+    assert all(map(bars_homing, run(tmp_path, [np.full_like(hidden, level)] * 4 + [hidden] * 4)))
+
+
+def test_a_nut_in_its_place_shows_that_a_new_shadow_hides_nothing(in_the_open):
+    light = np.interp(np.arange(1280), (600, 800), (0.7, 1))[:, None]
+    nut = Placement(find("hex_nut", "M6"), SCREW.x_mm + 2, SCREW.y_mm)
+    empty, with_nut = ((shoot(placements) * light).astype(np.uint8) for placements in ([], [nut]))
+    viewer = Viewer()
+    viewer.show(*[in_the_open] * 4)
+    assert bars_homing(viewer.show(*[empty] * 4)[-1])
+    assert not any(map(knows_it, viewer.show(*[with_nut] * 5, *[empty] * 5)[3:]))
+
+
+def test_it_is_saved_at_once_though_the_tray_was_slid_before(tmp_path):
+    shifts_mm = [0] * 15 + [4, 8, 12, 16, 20, 24, 28, 24, 20, 16, 12, 8, 4] + [0] * 10
+    slid = {mm: shoot([replace(part, x_mm=part.x_mm + mm) for part in PARTS]) for mm in set(shifts_mm)}
+    run(tmp_path, [slid[mm] for mm in shifts_mm])
+    run(tmp_path, [shoot(PARTS[2:])] * 20 + [shoot([*PARTS[2:], SCREW])] * 8)
+    assert bars_homing(run(tmp_path, [shoot(PARTS[2:], head=OVER_IT)] * 3)[-1])
 
 
 def test_a_gantry_that_works_just_after_a_restart_makes_no_obstacles_of_the_parts_that_it_cuts(tmp_path):

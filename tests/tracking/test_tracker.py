@@ -235,18 +235,19 @@ def test_a_false_alarm_that_once_passes_for_a_part_is_no_obstacle():
     assert not any(part.obstacle for part in reported)
 
 
-@pytest.mark.parametrize(("side_px", "is_obstacle"), [(25, False), (40, True)])
-def test_a_doubtful_mark_is_an_obstacle_only_if_a_screws_head_fits_in_it(side_px, is_obstacle):
+@pytest.mark.parametrize(("side_px", "whole"), [(25, False), (25, True), (40, False)])
+def test_a_doubtful_mark_is_an_obstacle_unless_it_is_a_speck_at_the_pictures_edge(side_px, whole):
     stream = Stream()
     measure = stream.measurer.measure
 
     def judge(image, detections):
         parts = measure(image, detections)
-        return [replace(part, score=0.7, outline=(*part.outline[:2], side_px, side_px, 0)) for part in parts]
+        sides = side_px, side_px, 0
+        return [replace(part, score=0.7, whole=whole, outline=part.outline[:2] + sides) for part in parts]
 
     stream.measurer.measure = judge
     (mark,) = stream.show([replace(SCREW, upended=True)], 10)
-    assert mark.obstacle == is_obstacle and not mark.pickable
+    assert mark.obstacle == (whole or side_px > 25) and not mark.pickable
 
 
 def test_a_standing_screw_that_the_pictures_edge_cuts_is_soon_an_obstacle():

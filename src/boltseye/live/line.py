@@ -24,7 +24,10 @@ PACE_SHARE = 0.8  # of a slow frame's time, between two scenes of a tray at rest
 START_WAITS_S = 20.0  # for the first frame; later than this, nobody expects the machine to move
 BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmware lacks"
 OUT_OF_REACH = "that lies beyond the machine's travel"
-HOMING_BARRED = "the head could hit a standing part on its way home; first move the head clear of the tray"
+HOMING_BARRED = (
+    "the head could hit a standing part on its way home; first move the head clear of the tray. "
+    "If none stands where the picture marks one, lay a nut there"
+)
 STOPPED_MEANWHILE = "the move was stopped before the tip got there"
 AT_REST = (State.UNHOMED, State.READY)
 FAULT_ADVICE = {

@@ -77,8 +77,7 @@ class MountingFile:
             return True
         if _milestones(mounting) != _milestones(saved):
             return True
-        # A belt's obstacles will be elsewhere by the next start.
-        if not mounting.has_belt and _have_obstacles_changed(saved.outlook, mounting.outlook):
+        if _have_obstacles_changed(saved.outlook, mounting.outlook):
             return True
         points = set(mounting.landmarks.points)
         has_changed = bool(points) and points != set(saved.landmarks.points)

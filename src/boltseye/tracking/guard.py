@@ -7,7 +7,7 @@ from boltseye.tracking import states
 from boltseye.tracking.focus import FocusWatch
 from boltseye.tracking.mounting import Mounting, MountingWatch
 from boltseye.tracking.observation import Observation
-from boltseye.tracking.occlusion import DARK, OcclusionWatch
+from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.projection import Projection
 from boltseye.tracking.scale import ScaleWatch, SizeTable
 from boltseye.tracking.tracks import Tracks
@@ -37,7 +37,7 @@ class Guard:
         if occlusion.is_obstructed(width_mm):
             self._obstructed_s = observation.time_s
         self.obstructed = observation.time_s - self._obstructed_s < CALM_S
-        if self.obstructed or observation.surface.cells.max() <= DARK:
+        if self.obstructed or observation.surface.is_dark:
             self.mounting.hold()
 
         belt = observation.belt

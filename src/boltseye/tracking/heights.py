@@ -25,7 +25,8 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
         return part
     if part.kind.family is None:  # a user's own class, whose height no picture tells
         return _at_height(part, observation.settings.own_class_height_mm / 2, observation.projection)
-    if part.score < SURE_SCORE and max(part.outline[2:4]) * observation.projection.pixel < SPECK_MM:
+    is_speck = max(part.outline[2:4]) * observation.projection.pixel < SPECK_MM
+    if is_speck and not part.whole and part.score < SURE_SCORE:
         return part.changed(height_mm=None, low=True)  # such as a slot in a rail
     upended = part.kind.period_deg is not None and part.heading_deg is None
     if upended or (part.kind.lies_down and _may_stand(part, observation.projection)):

@@ -85,7 +85,6 @@ def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation:
     for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
         _weigh(tracks, row, Look(part, place, observation.time_s), observation.projection)
     copy_verdicts(tracks, rows, observation.belt.running)
-    _count_obstacle_looks(tracks, rows, observation)
 
 
 def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
@@ -96,12 +95,6 @@ def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observat
     tracks.looked_heading_deg[rows] = observation.detections.headings_deg[found_rows]
     tracks.looked_kind[rows] = probabilities.argmax(axis=1)
     tracks.looked_probability[rows] = probabilities.max(axis=1)
-
-
-def _count_obstacle_looks(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
-    """A look that finds a false alarm speaks against an obstacle, and one that finds a height settles it."""
-    votes = np.where(observation.is_real(tracks)[rows], 1, -1)
-    tracks.obstacle_looks[rows] = np.maximum(tracks.obstacle_looks[rows] + votes, 0) * tracks.obstacle[rows]
 
 
 def _weigh(tracks: Tracks, row: int, look: Look, projection: Projection) -> None:

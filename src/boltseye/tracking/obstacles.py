@@ -1,4 +1,4 @@
-"""A machine must know of an obstacle until its place is plainly seen to be empty."""
+"""A machine must know of an obstacle for as long as anything may hide it."""
 
 from collections.abc import Sequence
 
@@ -52,6 +52,14 @@ def tracks_of(obstacles: Sequence[Obstacle], projection: Projection, time_s: flo
     return tracks
 
 
+def count_looks(tracks: Tracks, rows: np.ndarray, observation: Observation, is_decisive: bool) -> None:
+    """A look that finds a false alarm speaks against an obstacle, and one that finds a height settles it."""
+    votes_for = SURE_LOOKS if is_decisive else 1
+    votes = np.where(observation.is_real(tracks)[rows], votes_for, -1)
+    totals = np.maximum(tracks.obstacle_looks[rows] + votes, 0)
+    tracks.obstacle_looks[rows] = np.where(tracks.obstacle[rows], totals, 0)
+
+
 def mark_covered(tracks: Tracks, outlines: np.ndarray, observation: Observation) -> None:
     """A bridge may pass for a shadow or a fixture. So an obstacle is occluded if all round it has changed."""
     rows = np.flatnonzero(tracks.sure_obstacle & ~tracks.occluded)
@@ -63,7 +71,8 @@ def mark_covered(tracks: Tracks, outlines: np.ndarray, observation: Observation)
     usual = np.where(np.isnan(tracks.light_round[rows]), lights, tracks.light_round[rows])
     in_other_light = _differ(lights, usual) & _differ(lights, 1.0)
     seen = tracks.seen[rows]
-    tracks.occluded[rows] = ~seen & (in_other_light | ~surface.may_be(colours))
+    shows_nothing = surface.is_dark or surface.is_burnt_out
+    tracks.occluded[rows] = ~seen & (in_other_light | ~surface.may_be(colours) | shows_nothing)
     tracks.light_round[rows[seen]] = (usual + SMOOTHING * (lights - usual))[seen]
 
 

@@ -18,7 +18,6 @@ from boltseye.tracking.projection import Projection
 from boltseye.tracking.stillness import Stillness
 from boltseye.tracking.surface import CELLS, Surface, points_round
 
-DARK = 30  # grey levels: a camera's first frames may be black
 CHANGE = 15  # grey levels in a cell, before a closer look is worth its time
 PATCH_MM = 15  # a finger's width: anything narrower is taken for a part
 PATCH_CELLS = 5  # the same, without a calibration
@@ -59,7 +58,7 @@ class OcclusionWatch:
     def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
         """Find the patches. Those that the parts at `part_outlines` account for do not count."""
         self._patches = None
-        if not self._backdrop and surface.cells.max() > DARK:
+        if not self._backdrop and not surface.is_dark:
             if self._remembered is not None and self._remembered.shape != surface.cells.shape:
                 self._remembered = None
             self._learn(surface.cells if self._remembered is None else self._remembered, surface.texture)
@@ -70,12 +69,12 @@ class OcclusionWatch:
         patches = self._without_parts(patches, part_outlines)
         if patches.any():
             self._patches = self._with_corners(patches, foreign)
-        elif surface.cells.max() > DARK:
+        elif not surface.is_dark:
             self._quiet = surface.cells
 
     def renew_backdrop(self, surface: Surface, time_s: float, obstructed: bool) -> None:
         """After each frame."""
-        if self._remembered is None or surface.cells.max() <= DARK:
+        if self._remembered is None or surface.is_dark:
             return
         self._clear_since_s = math.inf if obstructed else min(self._clear_since_s, time_s)
         still_s = self._stillness.lasted_s(self._patches, time_s)

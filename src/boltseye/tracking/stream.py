@@ -31,6 +31,7 @@ class Stream:
         self.tracker: Tracker | None = None
         self._earlier: Mounting | None = None  # for the next tracker to go on from
         self.inherited: dict[str, Any] | None = None  # what that was at the last reset, for a recording
+        self._uncorrected = Landmarks.none()  # they tell of the bump if a later stream sees no markers
         self._measurer = measurer
         stored = measurer.calibration
         self._correction = SheetCorrection(stored) if stored and stored.sheet else None
@@ -54,7 +55,8 @@ class Stream:
         mounting = self._present_mounting
         correction = self._correction
         if mounting and correction and correction.is_in_force:
-            return mounting.seen_from(correction.stored.camera, correction.calibration.camera)
+            mounting = mounting.seen_from(correction.stored.camera, correction.calibration.camera)
+            return replace(mounting, landmarks=self._uncorrected)
         return mounting
 
     @property
@@ -121,6 +123,7 @@ class Stream:
     def reset(self, earlier: Mounting | None = None) -> None:
         self.tracker = None
         self._earlier = earlier
+        self._uncorrected = Landmarks.none()
         self.inherited = earlier.to_fields() if earlier else None
 
     def succeed(self, earlier: "Stream") -> None:
@@ -133,8 +136,10 @@ class Stream:
     def _follow_correction(self, calibration: Calibration, time_s: float) -> None:
         """The landmarks start afresh, and so do the tracks of all but obstacles."""
         old = self._measurer.calibration
-        assert old
+        assert old and self._correction
         mounting = self._present_mounting
+        if mounting and old is self._correction.stored:
+            self._uncorrected = mounting.landmarks
         self._earlier = mounting.seen_from(calibration.camera, old.camera) if mounting else None
         self._measurer = self._measurer.under(calibration)
         if self.tracker is not None:

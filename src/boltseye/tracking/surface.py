@@ -14,10 +14,15 @@ TEXTURE_SPREAD = 8  # from that percentile to what the texture hardly ever excee
 LEAST_SHARE = 0.22  # of the middle of the picture: a colour that covers less is not the surface's
 
 # A shadow or a change of light keeps a colour's tint, and leaves it within these shares of its brightness.
-DIMMEST = 0.5
+DIMMEST = 0.45
 BRIGHTEST = 1.7
 TINT = 0.15
 NOISE = 8  # grey levels
+FAINT_SHADOW = 28  # grey levels: on a dark mat, so little less may be a shadow at any share
+
+# Grey levels. A camera's first frames may be black or white.
+DARK = 30
+BURNT_OUT = 250
 
 LEAST_CONTRAST = 25  # grey levels between a part and the surface
 LEAST_CONTRAST_SHARE = 0.2  # and the same, as a share of the surface's brightness
@@ -48,6 +53,14 @@ class Surface:
         step_px = max(TEXTURE_STEP * max(self.image.shape), 2)
         beside = self.colours_at(self._middle_px + step_px * (1 + 1j))
         return float(texture_of(grey(beside - self._middle_colours)))
+
+    @property
+    def is_dark(self) -> bool:
+        return bool(self.cells.max() <= DARK)
+
+    @property
+    def is_burnt_out(self) -> bool:
+        return bool(self.cells.min() >= BURNT_OUT)
 
     def may_be(self, colours: np.ndarray) -> np.ndarray:
         """For (N, 3) colours. A surface is large, unlike a gantry's carriage or the blade of a tool."""
@@ -107,7 +120,8 @@ def is_alike(colours: np.ndarray, others: np.ndarray, texture: float) -> np.ndar
     """Whether each colour may be the other one under another light."""
     greys = grey(colours)
     other_greys = grey(others)
-    lit_alike = (greys > DIMMEST * other_greys - NOISE) & (greys < BRIGHTEST * other_greys + NOISE)
+    dimmest = np.minimum(DIMMEST * other_greys, other_greys - FAINT_SHADOW)
+    lit_alike = (greys > dimmest) & (greys < BRIGHTEST * other_greys + NOISE)
     return lit_alike & (tint_between(colours, others) < TINT * other_greys + max(NOISE, texture / 2))
 
 

@@ -26,7 +26,7 @@ from boltseye.tracking.looking import ROUND_S, SLOW_FRAME_S, due_rows, most_look
 from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.neighbours import mark_neighbours, survey
 from boltseye.tracking.observation import Observation, TrackingSettings
-from boltseye.tracking.obstacles import mark_covered, obstacles_among, tracks_of
+from boltseye.tracking.obstacles import count_looks, mark_covered, obstacles_among, tracks_of
 from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.outlook import Obstacle
 from boltseye.tracking.projection import Projection, as_points
@@ -148,7 +148,9 @@ class Tracker:
         if not self._guard:
             return None
         outlook = self._occlusion.outlook
-        return self._guard.mounting.memory(outlook and outlook._replace(obstacles=self._obstacles()))
+        if outlook:
+            outlook = outlook._replace(obstacles=self._obstacles())
+        return self._guard.mounting.memory(outlook)
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
         """(N, 2) landmarks of the earlier frames that are still in their places in this one."""
@@ -235,9 +237,9 @@ class Tracker:
         self.looking_s = time.perf_counter() - start_s
         self._looked_s = observation.time_s
         take_looks(tracks, rows, parts, observation)
-        if observation.elapsed_s >= SLOW_FRAME_S and not self._occlusion.sees_anything:
-            is_real_obstacle = tracks.obstacle & observation.is_real(tracks)
-            tracks.obstacle_looks[rows] += is_real_obstacle[rows]  # one will do, with no gantry in view
+        # Between slow frames one look must do, and will if there is no gantry in view.
+        is_decisive = observation.elapsed_s >= SLOW_FRAME_S and not self._occlusion.sees_anything
+        count_looks(tracks, rows, observation, is_decisive)
 
     def _gone(self, observation: Observation, outlines: np.ndarray) -> np.ndarray:
         """A confirmed part that is not seen is hidden, unless the bare surface shows in its place."""
@@ -257,15 +259,19 @@ class Tracker:
 
         tentative = observation.is_real(tracks) & ~confirmed
         passing = ~tracks.measured | (tentative & tracks.moving)  # such as a bit of the gantry
-        doubtful = tentative | (tracks.sure_obstacle & (tracks.score < SURE_SCORE))
-        expired = observation.time_s - tracks.seen_s > np.where(
-            doubtful & ~tracks.hidden, FLICKER_S, MEMORY_S
-        )
-        # A machine must know of an obstacle for as long as it hides it, and one miss proves nothing.
-        tracks.missed_frames = (tracks.missed_frames + 1) * (unseen & ~tracks.occluded)
-        expired &= ~tracks.sure_obstacle | (tracks.missed_frames >= OBSTACLE_MISSES)
         outside = ((outlines[:, :2] < 0) | (outlines[:, :2] > self.projection.size_px)).any(axis=1)
+        tracks.missed_frames = (tracks.missed_frames + 1) * (unseen & ~tracks.occluded)
+        expired = self._expired(observation.time_s, tentative)
         return taken | (unseen & (passing | expired | outside | tracks.duplicate))
+
+    def _expired(self, time_s: float, tentative: np.ndarray) -> np.ndarray:
+        """Which tracks have gone unseen for too long."""
+        tracks = self._tracks
+        doubtful = tentative | (tracks.sure_obstacle & (tracks.score < SURE_SCORE))
+        patience_s = np.where(doubtful & ~tracks.hidden, FLICKER_S, MEMORY_S)
+        # A machine must know of an obstacle for as long as it hides it, and one miss proves nothing.
+        is_held = tracks.sure_obstacle & (tracks.missed_frames < OBSTACLE_MISSES)
+        return (time_s - tracks.seen_s > patience_s) & ~is_held
 
     def _judge(self, observation: Observation) -> None:
         """Confirm the parts whose looks agree, and see what room they have."""
