@@ -313,3 +313,11 @@ def test_without_a_calibration_tracks_are_in_pixels_and_never_pickable():
     (nut,) = [part for part in parts if part.kind == NUT.spec.kind]
     assert nut.outline[:2] == pytest.approx(nut_px + 0.5, abs=3)
     assert nut.velocity == pytest.approx(50 * (later_px - nut_px), abs=8)
+
+
+def test_a_tray_rests_though_only_the_second_look_finds_a_part_cut():
+    stream = Stream()
+    measure = stream.measurer.measure
+    stream.measurer.measure = lambda *seen: [replace(part, whole=False) for part in measure(*seen)]
+    (screw,) = stream.show([SCREW], 30)
+    assert stream.pipeline.stream.tracker.at_rest and not screw.pickable

@@ -82,8 +82,9 @@ def split(
 ) -> None:
     """Copy a dataset into train, val and test, keeping the pictures of one scene together."""
     require_new(out)
+    dataset = _read(path, classes).whole()
     with busy("Comparing the pictures"):
-        dataset = split_dataset(_read(path, classes).whole(), val, test, seed)
+        dataset = split_dataset(dataset, val, test, seed)
     _write(dataset, out, to)
 
 
@@ -144,7 +145,8 @@ def prelabel(
 
 
 def _read(path: Path, classes: list[str] | None) -> Dataset:
-    dataset = read_dataset(path, parse_classes(classes))
+    with busy("Reading"):
+        dataset = read_dataset(path, parse_classes(classes))
     for line in _listed(dataset.problems):
         print(line, file=sys.stderr)
     return dataset

@@ -56,7 +56,8 @@ def command(
     out = out or next(folder for folder in folders if not folder.exists())
     require_new(out)
     entrants = _entrants(models or [SHIPPED], gauges or [SHIPPED])
-    dataset = read_dataset(path, parse_classes(classes)).whole()
+    with busy("Reading"):
+        dataset = read_dataset(path, parse_classes(classes)).whole()
     samples = choose_split(dataset, split)
     settings = Settings(score, overlap, input_px, threads=network_threads_for([one.path for one in samples]))
     pipelines = [
@@ -90,7 +91,8 @@ def command(
     if as_json:
         print(json.dumps(result.record()))
         return
-    print(f"{len(samples)} pictures (splits: {facts['splits']}), {evaluations[0].outcomes.labelled} labels")
+    pictures = f"{len(samples)} picture{'s' * (len(samples) != 1)}"
+    print(f"{pictures} (splits: {facts['splits']}), {evaluations[0].outcomes.labelled} labels")
     if isinstance(result, Comparison):
         print(result.key)
     print_table(result.summary())

@@ -127,6 +127,7 @@ def copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
     tracks.settled[rows] = [evidence.settled for evidence in evidences]
     tracks.score[rows] = [part.score for part in parts]
     tracks.period_deg[rows] = [part.kind.period_deg or np.nan for part in parts]
+    tracks.measured_whole[rows] = [part.whole for part in parts]
     tracks.height_known[rows] = [part.height_mm is not None for part in parts]
     may_be_tall = np.array(
         [part.height_mm is None and part.x_mm is not None and not part.low for part in parts]

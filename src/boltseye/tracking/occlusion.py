@@ -32,7 +32,6 @@ STILLEST_S = 15.0  # of something large that does not stir
 class OcclusionWatch:
     def __init__(self, projection: Projection, earlier: Outlook | None = None) -> None:
         remembered = earlier.cells if earlier else None
-        self._projection = projection
         self._cell_px = max(projection.size_px) / CELLS
         self._cell_mm = self._cell_px * projection.pixel
         side = self._odd_cells(PATCH_MM) if projection.calibration else PATCH_CELLS

@@ -177,7 +177,8 @@ class Tracker:
         if is_young or self._looks_waiting or not self.is_calm:
             return False
         real = observation.is_real(tracks)
-        is_done = ~states.is_disturbed(tracks) & ((tracks.settled & ~tracks.moving) | ~tracks.whole)
+        is_cut = ~(tracks.whole & tracks.measured_whole)  # it never settles
+        is_done = ~states.is_disturbed(tracks) & ((tracks.settled & ~tracks.moving) | is_cut)
         is_surveyed = (tracks.surveyed_s == observation.time_s) | np.isinf(tracks.surveyed_s)
         is_retried = ~real & (tracks.id != 0) & tracks.seen
         has_all_detections = np.count_nonzero(tracks.seen & tracks.measured) == len(observation.detections)

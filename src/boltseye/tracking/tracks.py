@@ -59,6 +59,7 @@ class Tracks:
     period_deg: np.ndarray = _column(np.nan)
     score: np.ndarray = _column(0.0)
     settled: np.ndarray = _column(False)  # the looks have reached a verdict
+    measured_whole: np.ndarray = _column(True)  # the gauge may find an end that the detector's box lacks
     height_known: np.ndarray = _column(False)
     obstacle: np.ndarray = _column(False)  # its height is not known, and no better view will come
     obstacle_looks: np.ndarray = _column(0)  # in a row
