@@ -39,6 +39,16 @@ def bars_homing(scene):
     return knows_it(scene) and any(part.obstacle and part.occluded for part in scene.parts)
 
 
+@pytest.mark.parametrize("kind", ["socket_cap_screw", "hex_bolt"])
+@pytest.mark.parametrize(("size", "length_mm"), [("M3", 30), ("M4", 40)])
+def test_a_slender_screw_is_an_obstacle_however_far_it_seems_to_lean(kind, size, length_mm):
+    places_mm = [(x_mm, y_mm) for x_mm in (25, 90, 155) for y_mm in (18, 50, 82)]
+    screws = [Placement(find(kind, size, length_mm), *place, upended=True) for place in places_mm]
+    parts = Viewer().show(*[shoot(screws)] * 5)[-1].parts
+    obstacles_mm = [(part.x_mm, part.y_mm) for part in parts if part.obstacle]
+    assert all(any(math.dist(place, found) < 12 for found in obstacles_mm) for place in places_mm)
+
+
 def recalibrate(viewer):
     viewer.pipeline = viewer.pipeline.recalibrated(TAUGHT)
 

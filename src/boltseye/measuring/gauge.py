@@ -38,6 +38,7 @@ SIGMA_PER_SPREAD = 1.25  # a normal distribution's standard deviation over its m
 NEUTRAL_OUTPUTS = {"stacked": (-np.inf,), "squash": (0.0, 0.0), GAUGE_FEATURES: ()}
 
 MIN_IS_PART = 0.2  # anything less likely to be a part is not worth another look
+SURELY_PART = 0.9
 MAX_SIGMA = 0.35  # steps; a part less sure than this is looked at once more
 MAX_MISS = 4.0  # steps; a crop that was aimed worse than this is cut again
 WIDTH_MISS = 25  # steps of miss, for a part twice as wide as the crop was scaled for
@@ -125,13 +126,16 @@ class Gauge:
         if not detections.oriented:
             readings = self._try_diagonals(image, detections.boxes, readings, camera)
 
+        # A standing screw leans far out of a crop that is aimed by its head's width.
+        stands = readings.upended & self._lies_down[readings.log_kinds.argmax(axis=1)]
+        may_aim = whole & ~(stands & (readings.is_part > SURELY_PART))
         for _ in range(2 if detections.oriented else 3):
-            rows = np.flatnonzero(readings.misaimed & whole)
+            rows = np.flatnonzero(readings.misaimed & may_aim)
             if len(rows):
                 again = self._look(image, self.outlines(readings)[rows], camera)
                 readings = readings.with_rows(rows, again)
 
-        unsure = whole & (readings.is_part > MIN_IS_PART) & (readings.middle_sigmas > MAX_SIGMA)
+        unsure = may_aim & (readings.is_part > MIN_IS_PART) & (readings.middle_sigmas > MAX_SIGMA)
         if unsure.any():
             rows = np.flatnonzero(unsure)
             turned = self.outlines(readings)[rows] + (0, 0, 0, 0, 180)  # so that it errs differently

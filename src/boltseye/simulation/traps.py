@@ -9,7 +9,17 @@ from boltseye.datasets.rendering.renderer import Placement
 from boltseye.parts.catalogue import Catalogue
 from boltseye.simulation.optics import STRAY_RADIUS_MM
 
-STANDING_SCREWS = (("M5", 20), ("M6", 25), ("M6", 30), ("M8", 30), ("M8", 35))  # 25 to 43 mm tall
+# From 25 to 44 mm tall.
+STANDING_SCREWS = (
+    ("M3", 30),
+    ("M4", 40),
+    ("M5", 20),
+    ("M5", 35),
+    ("M6", 25),
+    ("M6", 30),
+    ("M8", 30),
+    ("M8", 35),
+)
 STACK_SIZES = ("M5", "M6", "M8")
 
 
