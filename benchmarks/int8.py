@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import mean
 
 from boltseye.deploy.int8 import write_stand_ins
 from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
@@ -12,6 +13,7 @@ from boltseye.images import find_images, read_image
 from boltseye.pipeline import Pipeline
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+PHOTO_SETS = ("mvtec", "amv", "backlit", "table")
 MOST_F1_LOST, MOST_MM_ADDED = 0.01, 0.05
 
 
@@ -27,24 +29,31 @@ def score(label, models, folder, pictures, calibration=None):
     return {name: float(value) for name, value in (figure.split("=") for figure in line.split()[1:])}
 
 
+def photo_scores(label, models):
+    """With their mean. Another draw of the range pictures moves the f1 of one set by 0.01."""
+    f1s = {name: score(label, models, SHARED / "photos" / name, "images")["f1"] for name in PHOTO_SETS}
+    return f1s | {"mean": mean(f1s.values())}
+
+
 def main():
-    rig, mvtec = SHARED / "rig", SHARED / "photos" / "mvtec"
+    rig = SHARED / "rig"
     with tempfile.TemporaryDirectory() as scratch:
         calibration = Path(scratch) / "rig.json"
         calibrate = ["calibrate", rig / "board", "--plane", rig / "plane.jpg", "-o", calibration]
         subprocess.run([sys.executable, "-m", "boltseye", *calibrate], check=True, capture_output=True)
         forms = {"float32": SHIPPED, "NPU": write_stand_ins(Path(scratch)), "CPU": SHIPPED_INT8}
-        photos = [score(*pair, mvtec, "images") for pair in forms.items()]
+        photos = [photo_scores(*pair) for pair in forms.items()]
         scenes = [score(*pair, rig, "scenes", calibration) for pair in forms.items()]
     print("\n| Test set | Figure | float32 | int8, NPU stand-in | int8, CPU |\n|---|---|---|---|---|")
     for caption, figures, name in (
-        ("MVTec Screws: 10 real photos, 162 parts | f1", photos, "f1"),
+        *((f"Real photos: {name} | f1", photos, name) for name in PHOTO_SETS),
+        ("The four together | Mean f1", photos, "mean"),
         ("Test rig: 32 path-traced scenes, 644 parts | Position, 95% (mm)", scenes, "position_p95_mm"),
         ("| Screw heading, 95% (deg)", scenes, "screw_p95_deg"),
         ("| Right size", scenes, "size"),
     ):
         print(f"| {caption} |", *(f"{form[name]:.3f} |" for form in figures))
-    lost = round(photos[0]["f1"] - min(form["f1"] for form in photos), 3)
+    lost = round(photos[0]["mean"] - min(form["mean"] for form in photos), 3)
     added_mm = round(max(form["position_p95_mm"] for form in scenes) - scenes[0]["position_p95_mm"], 3)
     print(
         f"int8 loses {lost:.3f} f1 (at most {MOST_F1_LOST}), adds {added_mm:.3f} mm (at most {MOST_MM_ADDED})"

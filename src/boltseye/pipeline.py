@@ -171,6 +171,8 @@ class Pipeline:
         stages_s = dict.fromkeys(STAGES, 0.0)
         if scene is None:
             scene = self._track(image, time_s, stages_s)
+        else:
+            self.detector.skip_frame()
         parts = tuple(_within_calibration(scene.parts, self.calibration))
         stages_s["track"] = time.perf_counter() - start_s - sum(stages_s.values())
         stage_ms = {stage: 1000 * spent_s for stage, spent_s in stages_s.items()}

@@ -75,6 +75,16 @@ def test_a_nut_from_14_pixels_to_most_of_the_frame(mm_per_px):
         assert part.outline[:2] == pytest.approx((320, 240), abs=1 + 0.5 / mm_per_px)
 
 
+@pytest.mark.parametrize("width_px", [300, 500])
+def test_a_large_part_that_is_laid_before_a_resting_camera_is_reported_within_three_seconds(width_px):
+    camera = Camera.from_scale((1280, 720), 10 / width_px)
+    image = photograph([Placement(find("hex_nut", "M6"), *camera.to_plane((640, 360)), 25)], camera)[0]
+    empty = photograph([], camera)[0]
+    pipeline = pipeline_with()
+    scenes = [pipeline.step(frame, number / 30) for number, frame in enumerate([empty] * 20 + [image] * 90)]
+    assert [part.family for part in scenes[-1].parts] == ["nut"]
+
+
 def test_a_screw_that_fills_the_picture_is_one_part():
     (part,) = pipeline_with().detect(one_part(("socket_cap_screw", "M6", 20), 0.048))
     assert part.kind.name == "socket_cap_screw"

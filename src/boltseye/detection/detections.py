@@ -59,3 +59,6 @@ class Detector(Protocol):
 
     def detect(self, image: np.ndarray, min_score: float, max_overlap: float) -> Detections:
         """The parts in the next frame of a stream."""
+
+    def skip_frame(self) -> None:
+        """In place of `detect`, for a frame in which nothing has changed."""

@@ -157,6 +157,9 @@ class ScaleSearch:
         self._had_parts = bool((found.scores > SURE_SCORE).any())
         return found
 
+    def skip_frame(self) -> None:
+        self._frames_since_search += 1
+
     def _is_search_due(self, levels: Levels) -> bool:
         if self._frames_since_search >= SEARCH_EVERY_FRAMES:
             return True

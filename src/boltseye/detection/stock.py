@@ -96,6 +96,9 @@ class StockDetector:
         """Its own training decided which sizes it finds."""
         return self.detect(image, min_score, max_overlap)
 
+    def skip_frame(self) -> None:
+        """It remembers nothing between frames."""
+
     def _posed(
         self, keypoints: np.ndarray, classes: np.ndarray, upright: np.ndarray, letterbox: Letterbox
     ) -> tuple[np.ndarray, np.ndarray]:

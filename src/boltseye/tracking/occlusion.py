@@ -37,6 +37,8 @@ class OcclusionWatch:
         side = self._odd_cells(PATCH_MM) if projection.calibration else PATCH_CELLS
         self._patch = np.ones((side, side), np.uint8)
         self._largest_part_px = np.divide(LARGEST_PART_MM, PATCH_MM) * side * self._cell_px
+        if not projection.calibration:  # then a part may fill the picture
+            self._largest_part_px[:] = np.inf
         self._camouflage = CamouflageWatch(self._patch)
         self._bridge = BridgeWatch(earlier.bridge_frames) if earlier else BridgeWatch()
         self._backdrop: Backdrop | None = None
