@@ -65,6 +65,9 @@ const be_part *choose_part(const view *seen, const claim_table *claims, const bi
         if (!part->pickable || !view_is_fresh(seen, part->exposed_ms, now_ms, 0) || !is_on_tray(place.position)) {
             continue;
         }
+        if (!view_is_moving(seen) && view_is_left_over(seen, part)) { /* the news that it went may have been lost */
+            continue;
+        }
         vector position = view_predict(seen, place, now_ms);
         int64_t part_rank = rank(seen, position, head);
         if (part_rank < best_rank && claims_allow(claims, seen, part) && can_intercept(seen, place, head, now_ms) &&

@@ -272,3 +272,19 @@ def test_a_head_that_gives_up_over_a_belt_does_not_go_upstream():
     x_mm = world.sorter.head.x_mm
     path = path_of(world, 2)
     assert path[-1].y_mm < 0 and {round(head.x_mm - x_mm) for head in path} == {0}
+
+
+def test_no_pick_begins_on_a_record_whose_news_was_lost():
+    target = Thing(150, 80)
+    others = [Thing(10 + 20 * (at % 8), 10 + 20 * (at // 8), pickable=False) for at in range(23)]
+    world = World([target, *others], fps=5)
+    world.command(Home())
+    world.run(5)
+    target.pickable = False
+    write = world.sorter.write
+    # Only the first of a scene's packets is spoilt.
+    world.sorter.write = lambda data: write(data[:60] + data[61:] if len(data) > 200 else data)
+    world.run(0.6)
+    assert world.command(Start())
+    world.run(1)
+    assert not world.claims

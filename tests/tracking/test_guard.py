@@ -203,8 +203,10 @@ def test_a_dark_bridge_is_no_shadow_in_dim_light_either(light):
     assert is_alike(np.array([bridge, shadow]), surface, texture=0).tolist() == [False, True]
 
 
-def test_an_arm_that_the_pictures_edge_cuts_is_no_bridge(viewer, tray):
-    viewer.show(shoot(head=HeadPose(80, 50, 30, 0)), tray)
+@pytest.mark.parametrize("bridge_was_seen", [False, True])
+def test_an_arm_that_the_pictures_edge_cuts_is_no_bridge(viewer, tray, bridge_was_seen):
+    if bridge_was_seen:
+        viewer.show(shoot(head=HeadPose(80, 50, 30, 0)), tray)
     arm = cv2.rectangle(tray.copy(), (0, 0), (270, 720), SKIN, cv2.FILLED)
     assert viewer.show(arm)[0].pause == Pause.OBSTRUCTED
 

@@ -6,6 +6,7 @@ BRIDGE_SHARE = 0.85  # of a row or column of cells, for a bridge that crosses th
 BESIDE_BRIDGE_SHARE = 0.6  # a bridge has straight edges, so few lines are nearly as full
 SKEW_CELLS = 4  # so many may be
 WIDEST_BRIDGE_MM = 50  # as it appears on the plane; a forearm is wider
+WIDEST_UNKNOWN_MM = 30  # of a strip at the edge, while no bridge has been seen whole
 
 
 class BridgeWatch:
@@ -29,9 +30,12 @@ class BridgeWatch:
         if not (covered[bridge, 0].any() and covered[bridge, -1].any()):  # an arm ends in a hand
             return np.zeros_like(bridge)
         beside = np.count_nonzero((shares > BESIDE_BRIDGE_SHARE) & ~bridge)
-        if not 0 < np.count_nonzero(bridge) * cell_mm <= WIDEST_BRIDGE_MM or beside > SKEW_CELLS:
+        width_mm = np.count_nonzero(bridge) * cell_mm
+        if not 0 < width_mm <= WIDEST_BRIDGE_MM or beside > SKEW_CELLS:
             return np.zeros_like(bridge)
         if not bridge[0] and not bridge[-1]:
             self.frames[way] += 1
-        # An arm may have a bridge's width. But a bridge always lies the same way.
+        # An arm at the picture's edge may have a bridge's width. But a bridge always lies the same way.
+        if not any(self.frames) and width_mm > WIDEST_UNKNOWN_MM:
+            return np.zeros_like(bridge)
         return bridge & (self.frames[way] == max(self.frames))
