@@ -194,9 +194,6 @@ class GaugeData:
         overhead = replace(anything, size=(416, 416), shank_px=(6, 30), most_tilt_deg=15, oblique_share=0)
         heads = replace(overhead, shank_px=(10, 30), shares={"pan_head_screw": 5, "countersunk_screw": 2})
         backlit = replace(overhead, light_box_share=1, disorder=6)
-        tiny = replace(
-            overhead, size=(256, 256), shank_px=(4.5, 9), variety=0.3, most_tilt_deg=6, shares=flat_shares
-        )
         far = replace(anything, shank_px=(4, 13))
         tabletop = replace(
             far,
@@ -219,10 +216,9 @@ class GaugeData:
             (overhead, 0.07),
             (heads, 0.09),
             (backlit, 0.05),
-            (tiny, 0.03),
             (far, 0.05),
-            (tabletop, 0.09),
-            (empty, 0.12),
+            (tabletop, 0.1),
+            (empty, 0.14),
         ]
 
     def _tracing_makers(self) -> list[tuple[SceneMaker, float]]:
