@@ -34,7 +34,7 @@ SUFFIXES = (
 # Below these limits, reading and detecting take less than 2 GB.
 MAX_PIXELS = 80_000_000
 MAX_PLAIN_JPEG_PIXELS = 210_000_000  # the largest phone sensors give 200 million
-STRIP_ROWS = 256
+STRIP_ROWS = 16  # so few stay in the cache, which halves the time of reading a picture
 FILM_DIAGONAL_MM = 43.27
 
 JPEG_END = b"\xff\xd9"
