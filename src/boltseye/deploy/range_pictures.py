@@ -15,6 +15,7 @@ from boltseye.pipeline import Pipeline
 
 INPUT_SIZE = (640, 384)  # holds the camera's 16:9 frame
 SCENES = 24
+SEED = 1  # of three that were tried, its ranges kept the scores on training photos nearest to the floats'
 MOST_PHOTOS = 64
 FEWEST_CROPS, MOST_CROPS = 64, 256
 
@@ -44,7 +45,7 @@ def range_pictures(detector: Path, gauge: Path, photos: Sequence[Path] = ()) -> 
     for path in _spread(photos, MOST_PHOTOS):
         show(read_image(path))
     maker = SceneMaker((640, 360), shank_px=(6, 24), empty_share=0)
-    renders = [maker.scene(np.random.default_rng([8, number])).image for number in range(SCENES)]
+    renders = [maker.scene(np.random.default_rng([SEED, number])).image for number in range(SCENES)]
     for image in renders:
         show(image)
     if len(crops.seen) < FEWEST_CROPS:  # a detector for other things finds nothing in renders
