@@ -5,7 +5,6 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from statistics import mean
 
 from boltseye.deploy.int8 import write_stand_ins
 from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
@@ -29,10 +28,8 @@ def score(label, models, folder, pictures, calibration=None):
     return {name: float(value) for name, value in (figure.split("=") for figure in line.split()[1:])}
 
 
-def photo_scores(label, models):
-    """With their mean. Another draw of the range pictures moves the f1 of one set by 0.01."""
-    f1s = {name: score(label, models, SHARED / "photos" / name, "images")["f1"] for name in PHOTO_SETS}
-    return f1s | {"mean": mean(f1s.values())}
+def f1_by_set(label, models):
+    return {name: score(label, models, SHARED / "photos" / name, "images")["f1"] for name in PHOTO_SETS}
 
 
 def main():
@@ -42,18 +39,17 @@ def main():
         calibrate = ["calibrate", rig / "board", "--plane", rig / "plane.jpg", "-o", calibration]
         subprocess.run([sys.executable, "-m", "boltseye", *calibrate], check=True, capture_output=True)
         forms = {"float32": SHIPPED, "NPU": write_stand_ins(Path(scratch)), "CPU": SHIPPED_INT8}
-        photos = [photo_scores(*pair) for pair in forms.items()]
+        photos = [f1_by_set(*pair) for pair in forms.items()]
         scenes = [score(*pair, rig, "scenes", calibration) for pair in forms.items()]
     print("\n| Test set | Figure | float32 | int8, NPU stand-in | int8, CPU |\n|---|---|---|---|---|")
     for caption, figures, name in (
         *((f"Real photos: {name} | f1", photos, name) for name in PHOTO_SETS),
-        ("The four together | Mean f1", photos, "mean"),
         ("Test rig: 32 path-traced scenes, 644 parts | Position, 95% (mm)", scenes, "position_p95_mm"),
         ("| Screw heading, 95% (deg)", scenes, "screw_p95_deg"),
         ("| Right size", scenes, "size"),
     ):
         print(f"| {caption} |", *(f"{form[name]:.3f} |" for form in figures))
-    lost = round(photos[0]["mean"] - min(form["mean"] for form in photos), 3)
+    lost = round(max(photos[0][name] - form[name] for form in photos for name in PHOTO_SETS), 3)
     added_mm = round(max(form["position_p95_mm"] for form in scenes) - scenes[0]["position_p95_mm"], 3)
     print(
         f"int8 loses {lost:.3f} f1 (at most {MOST_F1_LOST}), adds {added_mm:.3f} mm (at most {MOST_MM_ADDED})"
