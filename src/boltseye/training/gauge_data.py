@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from boltseye.datasets.rendering.drawer import SLENDEREST_STANDING
 from boltseye.datasets.rendering.renderer import Drawn
 from boltseye.datasets.rendering.scenes import RenderedScene, SceneMaker, image_heading_deg
 from boltseye.datasets.samples import Sample
@@ -128,9 +129,8 @@ def _wanted(part: Drawn) -> float:
 
 def _long_screws(catalogue: Catalogue) -> Catalogue:
     """On its head, such a screw shows no thread, and looks like a pin. A user's parts may hold none."""
-    specs = [
-        spec for spec in catalogue.specs if spec.kind.lies_down and 3.5 < spec.axis_mm / spec.width_mm < 7.5
-    ]
+    screws = [spec for spec in catalogue.specs if spec.kind.lies_down]
+    specs = [spec for spec in screws if 3.5 < spec.axis_mm / spec.width_mm < SLENDEREST_STANDING]
     return Catalogue(tuple(specs)) if specs else catalogue
 
 

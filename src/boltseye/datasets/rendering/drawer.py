@@ -31,6 +31,7 @@ SHARES = {
 }
 TRIES = 6  # to find room for a part
 TALLEST_STANDING_MM = 50
+SLENDEREST_STANDING = 7.5  # a screw's length over its head's width
 
 
 class Shelf:
@@ -134,7 +135,7 @@ def _tumbled(part: Placement, restlessness: float, rng: Generator) -> Placement:
     spec = part.spec
     assert spec
     if spec.kind.lies_down:
-        can_stand = spec.axis_mm < min(TALLEST_STANDING_MM, 7.5 * spec.width_mm)
+        can_stand = spec.axis_mm < min(TALLEST_STANDING_MM, SLENDEREST_STANDING * spec.width_mm)
         if can_stand and rng.random() < 0.08 * restlessness:
             return replace(part, upended=True)
         return replace(
