@@ -1,0 +1,38 @@
+"""A lost focus pauses picking, and a shadow does not."""
+
+import cv2
+import numpy as np
+import pytest
+from tray_pictures import PARTS, Viewer, pickable, shoot
+
+from boltseye.scene import Pause
+from boltseye.simulation.optics import CAMERA
+
+
+@pytest.mark.parametrize("sigma_px", [2.5, 6])
+def test_a_lens_that_loses_its_focus_pauses_picking_at_once(viewer, tray, sigma_px):
+    scenes = viewer.show(*[cv2.GaussianBlur(tray, (0, 0), sigma_px)] * 3)
+    assert {scene.pause for scene in scenes} == {Pause.OUT_OF_FOCUS} and not any(map(pickable, scenes))
+    assert len(pickable(viewer.show(*[tray] * 8)[-1])) == len(PARTS)
+
+
+def test_a_lens_that_never_was_in_focus_is_noticed_too(tray):
+    scenes = Viewer().show(*[cv2.GaussianBlur(tray, (0, 0), 4)] * 7)
+    assert scenes[-1].pause == Pause.OUT_OF_FOCUS and not any(map(pickable, scenes))
+
+
+@pytest.mark.parametrize("part", PARTS[:3], ids=["screw", "nut", "washer"])
+def test_a_lone_part_shows_a_lost_focus_too(part):
+    viewer = Viewer()
+    sharp = shoot([part])
+    viewer.show(*[sharp] * 5)
+    assert viewer.show(cv2.GaussianBlur(sharp, (0, 0), 4))[0].pause == Pause.OUT_OF_FOCUS
+
+
+def test_a_shadow_where_the_last_part_lay_is_no_lost_focus():
+    viewer, nut = Viewer(), PARTS[1]
+    viewer.show(*[shoot([nut])] * 8)
+    x_px = int(CAMERA.project([(nut.x_mm, nut.y_mm, 0)])[0, 0])
+    light = np.interp(np.arange(1280), (x_px + 70, x_px + 82), (1, 0.6))
+    shaded = (shoot([]) * light[:, None]).astype(np.uint8)
+    assert not any(scene.pause for scene in viewer.show(*[shaded] * 4))

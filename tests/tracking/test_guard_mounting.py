@@ -1,0 +1,156 @@
+"""A camera that has moved pauses picking, and a belt or a nudged tray does not."""
+
+import cv2
+import numpy as np
+import pytest
+from tray_pictures import PARTS, Viewer, pickable, shoot, warped
+
+from boltseye.datasets.rendering.renderer import Placement
+from boltseye.images import read_image
+from boltseye.metrology.camera import Camera
+from boltseye.scene import Pause
+from boltseye.simulation.controller import HeadPose
+from boltseye.simulation.optics import CAMERA, SKIN
+
+
+@pytest.mark.parametrize(
+    "motion",
+    [
+        {"right_px": 26},
+        {"down_px": -6},
+        {"right_px": 90, "down_px": 60},
+        {"zoom": 0.98},
+        {"turn_deg": 1},
+        {"turn_deg": 22},
+    ],
+)
+def test_a_moved_camera_pauses_picking_until_it_is_put_back(viewer, tray, motion):
+    scenes = viewer.show(*[warped(tray, **motion)] * 4)
+    assert not any(map(pickable, scenes)) and scenes[-1].pause == Pause.CAMERA_MOVED
+    assert len(pickable(viewer.show(*[tray] * 6)[-1])) == len(PARTS)
+
+
+def test_a_moved_camera_is_remembered_when_tracks_are_dropped_and_forgotten_at_a_reset(viewer, tray):
+    bumped = warped(tray, right_px=26)
+    viewer.show(*[bumped] * 3)
+    viewer.pipeline.drop_tracks()
+    assert viewer.show(bumped)[0].pause == Pause.CAMERA_MOVED
+    viewer.pipeline.reset()
+    assert pickable(viewer.show(*[bumped] * 5)[-1])
+
+
+def test_a_camera_that_was_raised_while_it_was_off_is_told_by_the_sizes():
+    raised = Camera.looking_at((1280, 720), 1500, 265, (90, 50), 4, 30, 0.4, CAMERA.distortion)
+    scenes = Viewer().show(*[shoot(camera=raised)] * 8)
+    assert scenes[-1].pause == Pause.WRONG_SCALE and not pickable(scenes[-1])
+
+
+def test_a_belt_that_fills_the_picture_may_start_and_stop(viewer, tray):
+    scenes = viewer.show(*(warped(tray, right_px=20 * min(frame, 4)) for frame in range(1, 12)))
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in scenes} and pickable(scenes[-1])
+
+
+def test_a_tray_that_is_nudged_between_fixed_things_is_no_moved_camera(viewer):
+    nudged = shoot([Placement(one.spec, one.x_mm + 4, one.y_mm, one.heading_deg) for one in PARTS])
+    scenes = viewer.show(*[nudged] * 7)
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in scenes}
+    assert len(pickable(scenes[-1])) == len(PARTS)
+
+
+@pytest.mark.parametrize("name", ["03", "19"])
+def test_a_bump_over_wood_is_noticed_though_its_grain_seems_to_stay(shared, name):
+    wood = read_image(shared / "rig" / "scenes" / f"{name}.jpg")
+    viewer = Viewer()
+    viewer.show(*[wood] * 12)
+    assert viewer.show(*[warped(wood, right_px=19)] * 4)[-1].pause == Pause.CAMERA_MOVED
+
+
+def test_landmarks_that_a_parked_gantry_hides_are_not_forgotten(viewer, tray):
+    def hidden_points():
+        return {point for point in viewer.pipeline.mounting.landmarks.points if point.imag < 20}
+
+    before = hidden_points()
+    parked = tray.copy()
+    parked[:150] = (160, 60, 20)
+    assert not any(scene.pause for scene in viewer.show(*[parked] * 20))
+    assert len(before) >= 4 and hidden_points() >= before
+
+
+def test_a_bump_is_noticed_though_a_hand_hides_it_for_long(viewer, tray):
+    bumped = warped(tray, right_px=26)
+    covered = bumped.copy()
+    covered[:, 300:] = SKIN
+    viewer.show(*[covered] * 60)
+    scenes = viewer.show(*[bumped] * 10)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
+
+
+def test_a_bump_is_remembered_when_the_clock_is_set_back(viewer, tray):
+    """As when the sensor's delay is raised on the dashboard."""
+    bumped = warped(tray, right_px=26)
+    viewer.show(*[bumped] * 4)
+    viewer.time_s -= 0.3
+    scenes = viewer.show(*[bumped] * 6)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
+    assert len(pickable(viewer.show(*[tray] * 8)[-1])) == len(PARTS)
+
+
+def test_a_bump_is_not_lost_when_the_gantry_then_hides_most_landmarks():
+    empty = shoot([])
+    viewer = Viewer()
+    viewer.show(*[empty] * 4)
+    with_gantry = warped(shoot([], head=HeadPose(90, 94, 30, 0)), down_px=26)
+    scenes = viewer.show(warped(empty, down_px=26), *[with_gantry] * 3)
+    assert all(scene.pause for scene in scenes) and scenes[-1].pause == Pause.CAMERA_MOVED
+
+
+@pytest.mark.parametrize("motion", [{"turn_deg": 40}, {"turn_deg": 90}, {"zoom": 1.6}])
+def test_a_camera_whose_scenery_is_found_nowhere_never_picks_until_it_is_put_back(viewer, tray, motion):
+    scenes = viewer.show(*[warped(tray, **motion)] * 70, frame_s=0.5)
+    assert not any(map(pickable, scenes))
+    assert all(scene.pause for scene in scenes) and scenes[-1].pause == Pause.CAMERA_MOVED
+    assert viewer.show(*[tray] * 3)[-1].pause != Pause.CAMERA_MOVED
+
+
+def without_rails(image):
+    return cv2.copyMakeBorder(image[70:-70], 70, 70, 0, 0, cv2.BORDER_REPLICATE)
+
+
+def test_other_parts_on_a_surface_without_scenery_are_no_moved_camera(tray):
+    others = [Placement(one.spec, 185 - one.x_mm, 20 + 0.6 * one.y_mm, one.heading_deg + 50) for one in PARTS]
+    viewer = Viewer()
+    viewer.show(*[without_rails(tray)] * 8)
+    scenes = viewer.show(*[without_rails(shoot(others))] * 15)
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in scenes} and pickable(scenes[-1])
+
+
+def test_a_bump_counts_though_a_gantry_hides_all_the_scenery():
+    def with_bridges(image):
+        image = image.copy()
+        image[:100] = image[-100:] = (150, 60, 30)
+        return image
+
+    viewer = Viewer()
+    middle = shoot([Placement(one.spec, one.x_mm, 25 + 0.5 * one.y_mm, one.heading_deg) for one in PARTS])
+    viewer.show(*[shoot([])] * 4, *[middle] * 4)
+    assert pickable(viewer.show(*[with_bridges(middle)] * 5)[-1])
+    assert not any(map(pickable, viewer.show(*[with_bridges(warped(middle, right_px=26))] * 10)))
+
+
+def test_a_textured_belt_that_advances_between_two_frames_is_no_moved_camera(tray):
+    def belt(seed):
+        grain = np.random.default_rng(seed).normal(size=(720, 1280)).astype(np.float32)
+        grain = 130 * cv2.GaussianBlur(grain, (0, 0), 4)
+        return (without_rails(tray)[:, :: -1 if seed else 1] + grain[..., None]).clip(0, 255).astype(np.uint8)
+
+    viewer = Viewer()
+    viewer.show(*[belt(0)] * 12)
+    assert len(viewer.pipeline.mounting.landmarks) > 20
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in viewer.show(*[belt(1)] * 15)}
+
+
+def test_a_knock_and_a_second_one_are_no_belt(viewer, tray):
+    scenes = viewer.show(
+        warped(tray, right_px=26), warped(tray, right_px=27), *[warped(tray, right_px=50)] * 12
+    )
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
