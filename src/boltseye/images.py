@@ -179,14 +179,17 @@ def _decode(file: Image.Image) -> np.ndarray:
     image = np.empty((file.height, file.width, 3), np.uint8)
     for top in range(0, file.height, STRIP_ROWS):  # the whole at once would take three more copies
         strip = file.crop((0, top, file.width, min(top + STRIP_ROWS, file.height)))
-        if strip.has_transparency_data:
-            pixels = as_bgr(cv2.cvtColor(np.asarray(strip.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
-        else:
-            pixels = np.frombuffer(strip.convert("RGB").tobytes("raw", "BGR"), np.uint8).reshape(
-                -1, file.width, 3
-            )
-        image[top : top + STRIP_ROWS] = pixels
+        image[top : top + STRIP_ROWS] = _bgr_of(strip)
     return image
+
+
+def _bgr_of(strip: Image.Image) -> np.ndarray:
+    if strip.has_transparency_data:
+        return as_bgr(cv2.cvtColor(np.asarray(strip.convert("RGBA")), cv2.COLOR_RGBA2BGRA))
+    if strip.mode != "RGB":
+        strip = strip.convert("RGB")
+    padded = np.frombuffer(strip.tobytes("raw", "RGBX"), np.uint8)  # as Pillow keeps it, so merely copied
+    return cv2.cvtColor(padded.reshape(strip.height, strip.width, 4), cv2.COLOR_RGBA2BGR)
 
 
 def _decode_jpeg(file: ImageFile.ImageFile) -> np.ndarray:
