@@ -10,6 +10,7 @@ from boltseye.datasets.rendering.renderer import Placement
 from boltseye.detection.letterbox import GREY
 from boltseye.detection.model_format import SHIPPED
 from boltseye.detection.network import OnnxNetwork
+from boltseye.detection.scales import LARGE_PX, TOO_LARGE_PX
 from boltseye.detection.tiles import tiles_of
 from boltseye.measuring.crops import Aims, cut_crops
 from boltseye.metrology.camera import Camera
@@ -124,6 +125,22 @@ def test_a_stream_pays_for_the_search_once_and_follows_a_change_of_scale():
 
     close_up = cv2.resize(one_part(("hex_nut", "M6"), 0.035)[60:420], tray.shape[1::-1])
     assert pipeline.detector.detect(close_up, 0.5, 0.4).outlines[:, 3].max() > 400
+
+
+def test_a_stream_drops_a_coarse_level_that_finds_nothing_of_its_own():
+    class LessSureWhenCoarse(CountingNetwork):
+        def run(self, images):
+            outputs = super().run(images)
+            return outputs | {"score": np.minimum(outputs["score"], 1 if images.shape[2] < 640 else 99)}
+
+    network = LessSureWhenCoarse()
+    detector = pipeline_with(network).detector
+    nut = one_part(("hex_nut", "M6"), 0.17)
+    (width_px,) = detector.detect(nut, 0.5, 0.4).outlines[:, 3]
+    assert LARGE_PX < width_px < TOO_LARGE_PX
+    network.passes.clear()
+    assert len(detector.detect(nut, 0.5, 0.4)) == 1
+    assert len(network.passes) == 1
 
 
 def test_a_crowded_tray(shared):

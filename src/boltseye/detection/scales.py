@@ -107,6 +107,16 @@ class Levels:
             return found
         return found[self.widths_px(level) * 2 ** (finer_level - level) > LARGE_PX]
 
+    def is_worth_adding(self, level: int, finer_level: int) -> bool:
+        """Not if the finer level finds the same parts more surely, since a level costs a pass on the NPU."""
+        added = self.added_by(level, finer_level)
+        added = added[added.scores > SURE_SCORE]
+        if not len(added) or self.has_too_large_parts(finer_level):
+            return len(added) > 0
+        both = added.joined([self.at(finer_level)])
+        kept = suppress(both.outlines, both.scores, self._max_overlap, fragments=True)
+        return bool((kept < len(added)).any())
+
     def merged(self, levels: list[int]) -> Detections:
         """`levels` go from fine to coarse."""
         found = self.at(levels[0])
@@ -185,7 +195,7 @@ class ScaleSearch:
 
         chosen = [finest]
         for level in coarser:
-            if (levels.added_by(level, chosen[-1]).scores > SURE_SCORE).any():
+            if levels.is_worth_adding(level, chosen[-1]):
                 chosen.append(level)
         return chosen
 
