@@ -69,3 +69,9 @@ def connected_controls(folder, calibration=TAUGHT):
     return Controls(
         Loop(Pipeline(calibration, settings=Settings(input_px=64, threads=1)), line), Store(folder)
     )
+
+
+def with_picture(controls):
+    """One that never grows old."""
+    controls.loop.publish(blank_frame(still=True), None)
+    return controls

@@ -219,8 +219,14 @@ static void descend_if_sure(pick *self) {
         pick_withdraw(self);
         return;
     }
+    self->spent_ms = self->seen->arrived_ms;
     axis_go(&self->head->axes[AXIS_Z], self->grip_height);
     enter(self, PICK_DESCEND);
+}
+
+/* One scene allows one descent. Between slow frames, the next may bring news of a hand. */
+static bool has_news(const pick *self, uint32_t now_ms) {
+    return view_is_current(self->seen, now_ms) && self->seen->arrived_ms != self->spent_ms;
 }
 
 static void approach(pick *self) {
@@ -229,7 +235,7 @@ static void approach(pick *self) {
     if (!view_is_fresh(self->seen, self->mentioned_ms, now_ms, GRACE_MS) ||
         !can_grip(self->seen, self->target->place, now_ms)) {
         pick_withdraw(self);
-    } else if (!self->y_waits && gantry_arrived(self->head) && view_is_current(self->seen, now_ms)) {
+    } else if (!self->y_waits && gantry_arrived(self->head) && has_news(self, now_ms)) {
         descend_if_sure(self);
     }
 }

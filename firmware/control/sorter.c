@@ -124,14 +124,15 @@ static bool obey(sorter *self, const be_command *command) {
     return false;
 }
 
-/* Clearing a fault moves nothing: starting takes a second press. */
+/* Clearing a fault moves nothing: starting takes a second press. Without scenes, homing could hit an obstacle. */
 static void obey_button(sorter *self) {
+    bool at_rest = self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY;
     if (self->state == BE_STATE_FAULT) {
         reset(self);
-    } else if (self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY) {
-        start(self);
-    } else {
+    } else if (!at_rest) {
         stop(self);
+    } else if (view_is_open(&self->seen, self->head.now_ms)) {
+        start(self);
     }
 }
 

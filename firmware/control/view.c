@@ -81,6 +81,10 @@ bool view_is_moving(const view *self) {
     return self->belt.x != 0 || self->belt.y != 0;
 }
 
+bool view_is_open(const view *self, uint32_t now_ms) {
+    return self->table->has_scene && now_ms - self->arrived_ms < BE_STALE_ON_TRAY_MS;
+}
+
 bool view_is_current(const view *self, uint32_t now_ms) {
     uint32_t silence_ms = (uint32_t)larger(SHORTEST_SILENCE_MS, 5 * self->interval_ms / 2);
     return self->live && self->table->pause == BE_PAUSE_NONE && now_ms - self->arrived_ms < silence_ms;

@@ -29,6 +29,9 @@ void view_expire(view *self, uint32_t now_ms);
 
 bool view_is_moving(const view *self);
 
+/* Whether any scene has come lately, in whatever frame. Until then, no obstacle can be known. */
+bool view_is_open(const view *self, uint32_t now_ms);
+
 /* Whether scenes are coming at their usual rate, and the newest gives no reason to pause. Otherwise the
  * machine would not hear of a hand, and the head neither sets out nor goes down. */
 bool view_is_current(const view *self, uint32_t now_ms);

@@ -6,7 +6,7 @@ from dataclasses import fields
 import cv2
 import pytest
 from camera_app import fetch
-from live_parts import blank_frame, connected_controls
+from live_parts import blank_frame, connected_controls, with_picture
 from PIL import Image
 from spoken import said_by_python, said_by_the_page
 
@@ -39,6 +39,7 @@ def dashboard(controls):
 
 
 def test_nothing_is_served_or_started_without_the_token(dashboard, controls):
+    with_picture(controls)
     root, sorter = f"http://127.0.0.1:{dashboard.port}", controls.loop.line.port.sorter
     for prefix in ("", "/wrong", f"/{dashboard.token[:-1]}", f"/{dashboard.token}x", "/%E8%9E%BA"):
         for path in ("/", "/state", "/static/main.js", "/boltseye-data.zip"):

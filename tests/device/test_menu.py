@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sheet_photos
 from camera_app import SLOTS
-from live_parts import blank_frame, connected_controls
+from live_parts import blank_frame, connected_controls, with_picture
 from metrology.board_photos import exact_view, exact_views, mounted
 
 from boltseye.device import screen
@@ -98,7 +98,7 @@ def test_one_tap_on_the_sheet_gives_millimetres_and_a_second_starts_nothing(tmp_
 
 
 def test_a_fault_is_cleared_from_the_screen_after_a_question(tmp_path):
-    controls = connected_controls(tmp_path)
+    controls = with_picture(connected_controls(tmp_path))
     line = controls.loop.line
     line.port.sorter.hold(Switch.EMERGENCY_STOP)
     assert line.serve_until(lambda: line.session.status.fault, 30)

@@ -258,14 +258,37 @@ def test_the_c_is_clean_under_the_sanitizers_with_warnings_as_errors(tmp_path):
 
 
 @pytest.mark.parametrize("heard_before", [True, False])
-def test_a_new_program_never_finds_a_run_that_the_button_began(heard_before):
+def test_the_button_moves_nothing_while_no_scenes_come(heard_before):
     world = World()
     world.down_cut = not heard_before
+    world.run(0.3)
+    world.down_cut = True
+    world.run(3)
+    pulses = world.sorter.pulses
+    world.press()
+    world.down_cut = False
+    world.run(2)
+    assert world.sorter.pulses == pulses and world.sorter.state == State.UNHOMED
+    world.press()
+    assert world.sorter.state == State.HOMING
+
+
+@pytest.mark.parametrize("cut_s", [4, 5, 6, 7])
+def test_one_scene_allows_one_descent(cut_s):
+    world = World([Thing(x_mm, 5, "socket_cap_screw") for x_mm in range(5, 75, 7)], fps=1).start()
+    world.run(cut_s)
+    world.down_cut = True
+    last_scene_s = world.exposures[world.things[-1].track_id][-1][1]
+    world.run(4)
+    assert sum(grip.time_s > last_scene_s + 0.3 for grip in world.grips) <= 1
+
+
+def test_a_new_program_never_finds_a_run_that_the_button_began():
+    world = World()
     world.run(0.3)
     world.press()
     world.run_until(lambda: world.sorter.state == State.SORTING)
     world.things.append(Thing(50, 50))
-    world.down_cut = False
     world.restart_camera()
     world.run(3)
     assert not world.claims and world.sorter.state == State.READY

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from live_parts import blank_frame, connected_controls
+from live_parts import blank_frame, connected_controls, with_picture
 
 from boltseye.diagnostics import reference
 from boltseye.errors import UserError
@@ -21,7 +21,7 @@ IMAGE = np.zeros((8, 8, 3), np.uint8)
 
 
 def test_calibrating_stops_the_machine_starves_it_and_refuses_to_start_it(tmp_path):
-    controls = connected_controls(tmp_path)
+    controls = with_picture(connected_controls(tmp_path))
     loop, sorter = controls.loop, controls.loop.line.port.sorter
     controls.command(Start())
     assert sorter.state == State.HOMING
@@ -36,7 +36,7 @@ def test_calibrating_stops_the_machine_starves_it_and_refuses_to_start_it(tmp_pa
 
 @pytest.mark.parametrize(("number", "state"), [(12, State.HOMING), (13, State.UNHOMED)])
 def test_a_machine_that_lacks_a_bin_of_the_table_is_not_started(tmp_path, number, state):
-    controls = connected_controls(tmp_path)
+    controls = with_picture(connected_controls(tmp_path))
     line = controls.loop.line
     line.set_bins(Bins((Rule(number),)))
     assert line.serve_until(lambda: not line.session.commands_waiting, 30)
@@ -49,11 +49,19 @@ def test_a_machine_that_lacks_a_bin_of_the_table_is_not_started(tmp_path, number
     ("calibration", "cause"), [(None, "never moves on pixels"), (Calibration(reference.CAMERA), "teach")]
 )
 def test_the_machine_is_started_only_in_its_own_frame(tmp_path, calibration, cause):
-    controls = connected_controls(tmp_path, calibration)
+    controls = with_picture(connected_controls(tmp_path, calibration))
     with pytest.raises(UserError, match=cause):
         controls.command(Start())
     assert controls.loop.line.port.sorter.state == State.UNHOMED
     controls.command(Home())  # teaching needs it
+
+
+@pytest.mark.parametrize("command", [Start(), Home()])
+def test_the_machine_does_not_home_before_the_camera_has_shown_the_tray(tmp_path, command):
+    controls = connected_controls(tmp_path)
+    with pytest.raises(UserError, match="no picture"):
+        controls.command(command)
+    assert controls.loop.line.port.sorter.pulses == 0
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import sheet_photos
-from live_parts import NUT, blank_frame, connected_controls, press_button
+from live_parts import NUT, blank_frame, connected_controls, press_button, with_picture
 from metrology.board_photos import exact_view, exact_views, held, mounted, photo
 from workbench import (
     MACHINE_FROM_PLANE,
@@ -127,7 +127,7 @@ def test_a_machine_is_taught_on_the_sheets_corner_markers(tmp_path):
 
 
 def test_nothing_is_recorded_until_the_head_is_homed_and_at_rest(tmp_path):
-    controls = connected_controls(tmp_path, CALIBRATED)
+    controls = with_picture(connected_controls(tmp_path, CALIBRATED))
     line = controls.loop.line
     line.port.sorter.push_head((250, 130, 0))  # so that homing takes long
     for command, cause in [(None, "press Home"), (Home(), "still homing"), (Jog(dx_mm=200), "still moving")]:
@@ -274,6 +274,7 @@ def test_the_check_does_not_move_the_tip_past_a_standing_screw(tmp_path):
 def test_cancelling_a_calibration_does_not_let_a_machine_loose_that_its_button_has_started(tmp_path):
     controls = connected_controls(tmp_path, TAUGHT)
     line = controls.loop.line
+    line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
     controls.setup.begin(Board(), 0)
     press_button(line.port.sorter)
     assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 30)

@@ -6,7 +6,7 @@ import time
 from types import SimpleNamespace
 
 import pytest
-from live_parts import SorterPort, blank_frame, connected_controls, press_button, seeing_one_nut
+from live_parts import SorterPort, blank_frame, connected_controls, press_button, seeing_one_nut, with_picture
 
 from boltseye.errors import UserError
 from boltseye.link.messages import Home, Start, Stop
@@ -78,6 +78,7 @@ def test_a_machine_that_hears_but_never_answers_is_stopped_each_time_and_that_is
     line, sorter = Line(port, Session()), port.sorter
     line.serve_until(lambda: line.session.counters.turns > 1, 30)
     for _ in range(2):
+        line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
         press_button(sorter)
         assert sorter.state in (State.HOMING, State.SORTING)
         line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
@@ -110,7 +111,7 @@ def test_a_listener_that_blocks_holds_up_no_stop():
 
 
 def test_nothing_moves_the_machine_once_the_program_is_ending(tmp_path):
-    controls = connected_controls(tmp_path)
+    controls = with_picture(connected_controls(tmp_path))
     assert controls.loop.line.shut()
     for command in (Start(), Home()):
         with pytest.raises(UserError, match="ending"):

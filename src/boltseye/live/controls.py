@@ -116,9 +116,13 @@ class Controls:
             self._apply(knob, value)
 
     def command(self, command: Command) -> None:
+        line = self._require_line()
+        if isinstance(command, Start):
+            line.require_startable()  # its reasons say more than the next one
         if isinstance(command, Start | Home):
+            self.loop.current()  # without a picture, homing could hit an obstacle
             self.setup.target = None  # the tip leaves it, and how far it goes is no error
-        self._require_line().order(command)
+        line.order(command)
 
     def stop(self) -> StopOutcome:
         """Returns within a second. An unanswered Stop is repeated until the machine answers."""
