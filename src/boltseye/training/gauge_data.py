@@ -1,7 +1,7 @@
 """The gauge's examples: crops aimed as carelessly as a detector aims them, and the truth about each."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +20,7 @@ from boltseye.detection.yolo import YoloDetector
 from boltseye.images import read_image
 from boltseye.measuring.crops import PART_WIDTH_PX, Aims, cut_crops, level, mark_view, views_at
 from boltseye.metrology.camera import Camera
-from boltseye.parts.catalogue import Catalogue
+from boltseye.parts.catalogue import Catalogue, Spec
 from boltseye.parts.kinds import KINDS
 from boltseye.training.detector_data import allowed_kinds
 from boltseye.training.stream import Batch, Pool, recolour
@@ -29,6 +29,8 @@ MIN_VISIBLE = 0.45  # of a part that is aimed at
 MIN_VISIBLE_TO_MEASURE = 0.7
 FINEST_SPLIT_PX = 0.9  # in the picture and in the crop
 NARROWEST_INSERT_NUT_PX = 15
+LONGEST_STUBBY = 1.7  # a screw's length over its thread
+ROUND_OUTLINE = 1.35  # length over width, up to which a detector may take a screw for a nut
 
 
 @dataclass(frozen=True)
@@ -82,11 +84,13 @@ def _details(part: Drawn) -> list[float]:
 
 
 def _outline(part: Drawn, heading_deg: float | None, camera: Camera, rng: np.random.Generator) -> Outline:
-    """As a detector would give it. It may take a standing screw, seen from the side, for a lying one."""
+    """As a detector would give it. It may take a stubby screw for a nut, and a standing one for a lying."""
     kind = part.placement.spec and part.placement.spec.kind
     if kind and kind.lies_down and heading_deg is not None:
-        return outline_of(part.hull_px, heading_deg)
-    if kind and kind.lies_down and rng.random() < 0.5:
+        outline = outline_of(part.hull_px, heading_deg)
+        if outline[2] > ROUND_OUTLINE * outline[3] or rng.random() < 0.6:
+            return outline
+    elif kind and kind.lies_down and rng.random() < 0.5:
         leaning = outline_of(part.hull_px, float(angle_of(np.diff(camera.project(part.ends_mm), axis=0))[0]))
         if leaning[2] > 1.15 * leaning[3]:
             return leaning
@@ -127,11 +131,20 @@ def _wanted(part: Drawn) -> float:
     return (1 if part.whole else 0.3) * (1 if part.placement.lying else 0.8)
 
 
-def _long_screws(catalogue: Catalogue) -> Catalogue:
-    """On its head, such a screw shows no thread, and looks like a pin. A user's parts may hold none."""
-    screws = [spec for spec in catalogue.specs if spec.kind.lies_down]
-    specs = [spec for spec in screws if 3.5 < spec.axis_mm / spec.width_mm < SLENDEREST_STANDING]
-    return Catalogue(tuple(specs)) if specs else catalogue
+def _only(catalogue: Catalogue, is_wanted: Callable[[Spec], bool]) -> Catalogue:
+    """Or the whole of it, since a user's parts may hold none of those."""
+    specs = tuple(filter(is_wanted, catalogue.specs))
+    return Catalogue(specs) if specs else catalogue
+
+
+def _is_long_screw(spec: Spec) -> bool:
+    """On its head, such a screw shows no thread, and looks like a pin."""
+    return spec.kind.lies_down and 3.5 < spec.axis_mm / spec.width_mm < SLENDEREST_STANDING
+
+
+def _is_stubby_screw(spec: Spec) -> bool:
+    """It rests on its head's rim, and looks like a nut on its side."""
+    return spec.length_mm is not None and spec.length_mm < LONGEST_STUBBY * spec.thread_mm
 
 
 def _taken(scene: RenderedScene) -> np.ndarray:
@@ -183,16 +196,23 @@ class GaugeData:
         )
         # A machine must not grip these.
         tumbled = replace(rig, disorder=14, stacking=8, most_parts=24)
-        slender = replace(
-            rig, catalogue=_long_screws(rig.catalogue), disorder=18, shank_px=(12, 28), most_tilt_deg=30
-        )
+        long_screws = _only(rig.catalogue, _is_long_screw)
+        slender = replace(rig, catalogue=long_screws, disorder=18, shank_px=(12, 28), most_tilt_deg=30)
+        stubby_screws = _only(rig.catalogue, _is_stubby_screw)
+        stubby = replace(rig, catalogue=stubby_screws, shank_px=(8, 26), most_tilt_deg=44)
         flat_shares = {kind.name: 0.5 for kind in KINDS if kind.lies_down}
         stacks = replace(plain_rig, size=(352, 352), shank_px=(12, 26), stacking=25, shares=flat_shares)
+        # In one finish, only a thin line shows where one part ends and the next begins.
+        alike_shares = {kind.name: 0.05 for kind in KINDS if kind.lies_down} | {"square_nut": 1.4}
+        alike_shares |= {"hex_nut": 1.8, "lock_nut": 1.2, "flat_washer": 1.2, "spring_washer": 0.9}
+        alike = replace(stacks, most_finishes=1, stacking=22, most_tilt_deg=28, shares=alike_shares)
         rider_shares = {"flat_washer": 4, "hex_nut": 0.5, "lock_nut": 0.3, "wood_screw": 0.3}
         riders = replace(stacks, shank_px=(9, 18), mixed_share=2, stacking=40, shares=rider_shares)
         close_up = replace(anything, size=(416, 416), shank_px=(11, 30))
         overhead = replace(anything, size=(416, 416), shank_px=(6, 30), most_tilt_deg=15, oblique_share=0)
         heads = replace(overhead, shank_px=(10, 30), shares={"pan_head_screw": 5, "countersunk_screw": 2})
+        screw_shares = {kind.name: 0.05 for kind in KINDS if not kind.lies_down} | {"pan_head_screw": 2.2}
+        screws = replace(overhead, size=(512, 512), shank_px=(8, 26), surfaces=(), shares=screw_shares)
         backlit = replace(overhead, light_box_share=1, disorder=6)
         far = replace(anything, shank_px=(4, 13))
         tabletop = replace(
@@ -205,20 +225,23 @@ class GaugeData:
         )
         empty = replace(self.scenes, empty_share=1)
         return [
-            (rig, 0.05),
-            (plain_rig, 0.07),
-            (sheet, 0.13),
-            (tumbled, 0.04),
+            (rig, 0.04),
+            (plain_rig, 0.05),
+            (sheet, 0.1),
+            (tumbled, 0.03),
             (slender, 0.04),
-            (stacks, 0.07),
-            (riders, 0.05),
-            (close_up, 0.05),
-            (overhead, 0.07),
-            (heads, 0.09),
-            (backlit, 0.05),
-            (far, 0.05),
-            (tabletop, 0.1),
-            (empty, 0.14),
+            (stubby, 0.05),
+            (stacks, 0.03),
+            (alike, 0.13),
+            (riders, 0.04),
+            (close_up, 0.04),
+            (overhead, 0.05),
+            (heads, 0.05),
+            (screws, 0.07),
+            (backlit, 0.04),
+            (far, 0.04),
+            (tabletop, 0.08),
+            (empty, 0.12),
         ]
 
     def _tracing_makers(self) -> list[tuple[SceneMaker, float]]:
@@ -240,11 +263,12 @@ class GaugeData:
         flat_shares = {kind.name: 0.5 for kind in KINDS if kind.lies_down}
         tumbled = replace(rig, disorder=10, stacking=20, shares=flat_shares)
         return [
-            (rig, 0.2),
-            (replace(rig, surfaces=()), 0.2),
+            (rig, 0.15),
+            (replace(rig, surfaces=()), 0.15),
             (replace(rig, on_paper=True), 0.3),
             (worn, 0.15),
-            (tumbled, 0.15),
+            (tumbled, 0.1),
+            (replace(tumbled, disorder=1, most_finishes=1), 0.15),
         ]
 
     def _rendered(

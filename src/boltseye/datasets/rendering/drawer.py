@@ -61,6 +61,7 @@ class Drawer:
         disorder: float,
         stacking: float,
         mixed_share: float,
+        most_finishes: int,
     ) -> None:
         kinds: dict[Kind, list[Spec]] = {}
         for spec in catalogue.specs:
@@ -69,6 +70,7 @@ class Drawer:
         self._shares = np.array([(SHARES | shares).get(kind.name, 1.0) for kind in kinds])
         self._shares /= self._shares.sum()
         self._variety = variety
+        self._most_finishes = most_finishes
         self._disorder = disorder * math.sqrt(variety)
         self._stacked_share = 0.04 * stacking * math.sqrt(variety)
         self._mixed_share = mixed_share * math.sqrt(variety)
@@ -97,7 +99,9 @@ class Drawer:
 
     def _handful(self, count: int, thread_mm: float, rng: Generator) -> list[Placement]:
         """All different, or many alike."""
-        finishes = [Finish.random(rng, self._variety) for _ in range(rng.integers(1, 6))]
+        finishes = [
+            Finish.random(rng, self._variety) for _ in range(rng.integers(1, self._most_finishes + 1))
+        ]
         sorts = min(count, int(rng.integers(1, 4)) if rng.random() < 0.25 else 16)
         is_mixed = rng.random() < self._mixed_share
         models = []

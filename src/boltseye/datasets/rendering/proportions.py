@@ -16,7 +16,7 @@ Range = tuple[float, float]
 PROPORTIONS: dict[str, list[tuple[Range, Range]]] = {
     "socket_cap_screw": [((1.35, 1.9), (0.62, 1.08))],
     "hex_bolt": [((1.35, 1.85), (0.55, 0.8)), ((2.0, 2.5), (0.8, 1.2))],
-    "pan_head_screw": [((1.62, 2.1), (0.48, 0.85)), ((2.0, 2.6), (0.45, 0.8))],
+    "pan_head_screw": [((1.62, 2.1), (0.48, 0.85)), ((2.0, 2.6), (0.42, 0.8))],
     "countersunk_screw": [((1.68, 2.25), (0.48, 0.68))],
     "wood_screw": [((1.6, 2.3), (0.45, 0.8)), ((2.1, 2.8), (0.55, 1.0))],
     "hex_nut": [((1.3, 1.95), (0.5, 1.0)), ((2.1, 2.6), (0.9, 1.25))],
@@ -26,6 +26,7 @@ PROPORTIONS: dict[str, list[tuple[Range, Range]]] = {
     "spring_washer": [((1.42, 2.1), (0.18, 0.32))],
 }
 SECOND_ROW_SHARE = {"screw": 0.3, "nut": 0.08, "washer": 0.22}
+SLENDER_SHARE = 0.2  # of machine screws, or every slender screw would be taken for a wood screw
 
 
 def varied(spec: Spec, rng: np.random.Generator, variety: float) -> Spec:
@@ -61,4 +62,7 @@ def _of_any_series(spec: Spec, rng: np.random.Generator) -> Spec:
     if spec.kind.pointed:
         slenderness = math.exp(np.clip(rng.normal(math.log(8.5), 0.45), math.log(3), math.log(22)))
         return replace(spec, length_mm=spec.thread_mm * slenderness)
+    if spec.kind.lies_down and rng.random() < SLENDER_SHARE:
+        pitch_mm = spec.thread_mm * rng.uniform(0.15, 0.24)  # the small inch threads are this coarse
+        return replace(spec, length_mm=spec.thread_mm * rng.uniform(7, 17), pitch_mm=pitch_mm)
     return spec

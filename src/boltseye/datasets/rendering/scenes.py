@@ -46,6 +46,7 @@ class SceneMaker:
     shank_px: tuple[float, float] = (4.5, 26.0)  # the range of a scene's typical thread diameter
     variety: float = 1.0  # 0: standard parts, apart from each other, on a clean surface; 1: anything
     most_parts: int = 20
+    most_finishes: int = 5
     empty_share: float = 0.08
     heaped_share: float = 0.2
     mixed_share: float = 0.3  # of scenes, in which large parts lie among small ones
@@ -108,7 +109,13 @@ class SceneMaker:
     @cached_property
     def _drawer(self) -> Drawer:
         return Drawer(
-            self.catalogue, self.variety, self.shares, self.disorder, self.stacking, self.mixed_share
+            self.catalogue,
+            self.variety,
+            self.shares,
+            self.disorder,
+            self.stacking,
+            self.mixed_share,
+            self.most_finishes,
         )
 
     def _count(self, area_threads: float, rng: np.random.Generator) -> int:

@@ -62,14 +62,7 @@ def _head(
     radius_mm = width_mm / 2
     shank_mm = spec.diameter_mm
     if head == "hex":
-        corner_mm = radius_mm * rng.uniform(1.12, 1.16)
-        chamfer_mm = radius_mm * rng.uniform(0.01, 0.13)
-        return [
-            Ring(0, radius_mm * rng.uniform(0.92, 1.1), 6, radius_mm),
-            Ring(chamfer_mm, corner_mm, 6, radius_mm),
-            Ring(height_mm, corner_mm, 6, radius_mm),
-            Ring(height_mm, shank_mm / 2),
-        ]
+        return _hex_head(radius_mm, height_mm, shank_mm, rng, variety)
     is_low = height_mm < 0.62 * radius_mm  # a button or a truss head, which is nearly all dome
     dome = rng.uniform(0.65, 0.95) if is_low else rng.uniform(0.3, 0.9)
     rings = [Ring(*point) for point in head_profile(head, width_mm, height_mm, shank_mm, dome)]
@@ -88,6 +81,29 @@ def _head(
             Ring(min(1.5 * height_mm, 0.4 * spec.axis_mm), shank_mm / 2),
         ]
     return rings
+
+
+def _hex_head(
+    radius_mm: float, height_mm: float, shank_mm: float, rng: Generator, variety: float
+) -> list[Ring]:
+    corner_mm = radius_mm * rng.uniform(1.12, 1.16)
+    chamfer_mm = radius_mm * rng.uniform(0.01, 0.13)
+    top_mm = radius_mm * rng.uniform(0.92, 1.1)
+    under = [Ring(height_mm, corner_mm, 6, radius_mm)]
+    if variety and rng.random() < 0.45 * variety:  # forged, and so round that it looks like a pan head
+        corner_mm = radius_mm * rng.uniform(1.08, 1.15)
+        chamfer_mm = height_mm * rng.uniform(0.12, 0.36)
+        top_mm = radius_mm * rng.uniform(0.8, 0.98)
+        under = [
+            Ring(height_mm * rng.uniform(0.75, 0.97), corner_mm, 6, radius_mm),
+            Ring(height_mm, radius_mm * rng.uniform(0.9, 1), 6, radius_mm),
+        ]
+    return [
+        Ring(0, top_mm, 6, radius_mm),
+        Ring(chamfer_mm, corner_mm, 6, radius_mm),
+        *under,
+        Ring(height_mm, shank_mm / 2),
+    ]
 
 
 def _with_sharp_rim(rings: list[Ring], rng: Generator) -> list[Ring]:
