@@ -1,4 +1,4 @@
-"""Rendered frames of the rig. Each part is rendered by itself, and again only when it has moved."""
+"""Rendered frames of the rig. Each part or stack is rendered by itself, and again only when it has moved."""
 
 import math
 from dataclasses import replace
@@ -21,6 +21,8 @@ EXPOSURE_S = 0.004
 SHADOW_MM = 4  # how far around a part its patch reaches
 _JITTER_PX = 32
 
+Pile = tuple[Placement, ...]  # one part, or those of a stack
+
 
 class Patch(NamedTuple):
     window: tuple[slice, slice]
@@ -32,15 +34,15 @@ class Film:
         self._camera = camera
         self._rng = rng
         self._noise = _noise(camera.image_size)
-        self._patches: dict[Placement, Patch | None] = {}
+        self._patches: dict[Pile, Patch | None] = {}
 
     def expose(self, shot: Shot) -> np.ndarray:
         if shot.camera is not self._camera:
             self._camera = shot.camera
             self._patches = {}
         self._patches = {
-            one: self._patches[one] if one in self._patches else self._render(one, shot)
-            for one in shot.as_exposed()
+            pile: self._patches[pile] if pile in self._patches else self._render(pile, shot)
+            for pile in _piles(shot)
         }
         image = empty_picture(shot.camera, shot.sheet).copy()
         for window, change in filter(None, self._patches.values()):
@@ -50,7 +52,8 @@ class Film:
         noise = self._noise[top : top + image.shape[0], left : left + image.shape[1]]
         return cv2.add(image, noise, dtype=cv2.CV_8U)
 
-    def _render(self, placement: Placement, shot: Shot) -> Patch | None:
+    def _render(self, pile: Pile, shot: Shot) -> Patch | None:
+        placement = pile[0]  # the lowest, which is the widest
         assert placement.spec
         camera = shot.camera
         reach_mm = 1.25 * math.hypot(*footprint_mm(placement.spec)) / 2 + SHADOW_MM
@@ -68,7 +71,7 @@ class Film:
         matrix = camera.matrix - np.array([(0, 0, left), (0, 0, top), (0, 0, 0)])
         ground = np.ascontiguousarray(empty_picture(camera, shot.sheet)[window])
         cropped = replace(camera, image_size=ground.shape[1::-1], matrix=matrix)
-        light, _ = render(cropped, [placement], ground, Lighting.soft())
+        light, _ = render(cropped, pile, ground, Lighting.soft())
 
         sensor = Sensor(smear_px=tuple(step_px * shot.belt_mm_per_s * EXPOSURE_S), noise=0)
         with_part, without = (develop(one, sensor, self._rng) for one in (light, LINEAR_FROM_BYTE[ground]))
@@ -84,6 +87,15 @@ class Film:
             moved = np.eye(2, 3) + np.outer(shear, (0, 1, top - middle_px[1]))
             change = cv2.warpAffine(change, moved, ground.shape[1::-1])
         return Patch(window, change)
+
+
+def _piles(shot: Shot) -> list[Pile]:
+    """Patches add up, so a stack is one patch, or its lower part would show through the upper."""
+    piles: dict[tuple[float, float], Pile] = {}
+    for resting, exposed in zip(shot.placements, shot.as_exposed(), strict=True):
+        spot_mm = resting.x_mm, resting.y_mm
+        piles[spot_mm] = (*piles.get(spot_mm, ()), exposed)
+    return list(piles.values())
 
 
 @cache
