@@ -219,14 +219,14 @@ static void descend_if_sure(pick *self) {
         pick_withdraw(self);
         return;
     }
-    self->spent_ms = self->seen->arrived_ms;
+    self->spent_ms = self->seen->exposed_ms;
     axis_go(&self->head->axes[AXIS_Z], self->grip_height);
     enter(self, PICK_DESCEND);
 }
 
 /* One scene allows one descent. Between slow frames, the next may bring news of a hand. */
 static bool has_news(const pick *self, uint32_t now_ms) {
-    return view_is_current(self->seen, now_ms) && self->seen->arrived_ms != self->spent_ms;
+    return view_is_current(self->seen, now_ms) && view_is_after(self->seen, self->spent_ms);
 }
 
 static void approach(pick *self) {

@@ -32,7 +32,7 @@ typedef struct {
     uint32_t mentioned_ms; /* the newest frame that had the target's track, seen or hidden */
     bool blocked;          /* that frame showed it in full, and not pickable */
     int32_t grip_height, turn, load;
-    uint32_t spent_ms; /* when the scene arrived on which the head last went down */
+    uint32_t spent_ms; /* when the scene was exposed on which the head last went down */
 
     route way;        /* of the approach */
     bool y_waits;     /* so that the bridge hides the target as late as it can */

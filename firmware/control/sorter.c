@@ -4,7 +4,7 @@
 
 #define JOG_SPEED FINE_SPEED(40)
 #define BLINK_MS 125u
-#define LONGEST_SPOILT_MS 10000u
+#define LONGEST_WAIT_MS 10000u /* for the camera; after that, nobody expects the machine to set out */
 
 void sorter_init(sorter *self) {
     gantry_init(&self->head);
@@ -15,7 +15,7 @@ void sorter_init(sorter *self) {
     self->seen = (view){.table = &self->link.receiver};
     self->picking = (pick){.head = &self->head, .seen = &self->seen, .bins = &self->bins};
     self->state = BE_STATE_UNHOMED;
-    self->started = self->look_again = self->out_of_view = false;
+    self->started = self->start_waits = self->look_again = self->out_of_view = false;
     self->stream_id = 0;
 }
 
@@ -44,18 +44,25 @@ static bool may_home(const sorter *self) {
     return at_rest && route_allows_blind_homing(&self->seen);
 }
 
+static void begin_homing(sorter *self) {
+    homing_begin(&self->home, &self->head);
+    self->picking.knows_way_back = false;
+    self->start_waits = false;
+    self->state = BE_STATE_HOMING;
+}
+
 static bool home(sorter *self) {
     if (may_home(self)) {
-        homing_begin(&self->home, &self->head);
-        self->picking.knows_way_back = false;
-        self->state = BE_STATE_HOMING;
+        begin_homing(self);
     }
     return self->state == BE_STATE_HOMING;
 }
 
 static bool start(sorter *self) {
-    if (self->state == BE_STATE_UNHOMED) {
-        home(self);
+    if (self->state == BE_STATE_UNHOMED && may_home(self)) {
+        self->start_waits = true;
+        self->start_ms = self->head.now_ms;
+        self->state = BE_STATE_HOMING;
     }
     self->started = self->state != BE_STATE_FAULT && self->state != BE_STATE_UNHOMED;
     return self->started;
@@ -124,15 +131,14 @@ static bool obey(sorter *self, const be_command *command) {
     return false;
 }
 
-/* Clearing a fault moves nothing: starting takes a second press. Without scenes, homing could hit an obstacle. */
+/* Clearing a fault moves nothing: starting takes a second press. */
 static void obey_button(sorter *self) {
-    bool at_rest = self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY;
     if (self->state == BE_STATE_FAULT) {
         reset(self);
-    } else if (!at_rest) {
-        stop(self);
-    } else if (view_is_open(&self->seen, self->head.now_ms)) {
+    } else if (self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY) {
         start(self);
+    } else {
+        stop(self);
     }
 }
 
@@ -152,7 +158,7 @@ static void stop_if_long_spoilt(sorter *self) {
     uint8_t pause = self->link.receiver.pause;
     if (pause != BE_PAUSE_CAMERA_MOVED && pause != BE_PAUSE_OUT_OF_FOCUS && pause != BE_PAUSE_WRONG_SCALE) {
         self->unspoilt_ms = self->head.now_ms;
-    } else if (self->head.now_ms - self->unspoilt_ms > LONGEST_SPOILT_MS) {
+    } else if (self->head.now_ms - self->unspoilt_ms > LONGEST_WAIT_MS) {
         stop(self);
     }
 }
@@ -221,11 +227,25 @@ static void sort(sorter *self) {
     }
 }
 
+/* Whoever starts the machine relies on the camera, so its homing waits for a scene that would show a danger. */
+static void await_scene(sorter *self) {
+    bool is_open = view_is_open(&self->seen, self->head.now_ms);
+    if (is_open && route_allows_blind_homing(&self->seen)) {
+        begin_homing(self);
+    } else if (is_open || self->head.now_ms - self->start_ms > LONGEST_WAIT_MS) {
+        stop(self);
+    }
+}
+
 static void carry_on(sorter *self) {
     switch (self->state) {
     case BE_STATE_HOMING:
-        homing_continue(&self->home, &self->head);
-        self->state = self->head.homed ? BE_STATE_READY : BE_STATE_HOMING;
+        if (self->start_waits) {
+            await_scene(self);
+        } else {
+            homing_continue(&self->home, &self->head);
+            self->state = self->head.homed ? BE_STATE_READY : BE_STATE_HOMING;
+        }
         break;
     case BE_STATE_JOGGING:
         self->state = gantry_arrived(&self->head) ? BE_STATE_READY : BE_STATE_JOGGING;

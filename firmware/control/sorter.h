@@ -24,6 +24,8 @@ typedef struct {
 
     uint8_t state;    /* BE_STATE_... */
     bool started;     /* told to sort, and not since told to stop */
+    bool start_waits; /* since start_ms, for a scene to home on */
+    uint32_t start_ms;
     bool look_again;  /* something has changed since no part could be chosen */
     bool out_of_view; /* the head is at a bin, or on its way to one */
     bool jog_goal_stands;

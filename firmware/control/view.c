@@ -81,17 +81,25 @@ bool view_is_moving(const view *self) {
     return self->belt.x != 0 || self->belt.y != 0;
 }
 
-bool view_is_open(const view *self, uint32_t now_ms) {
-    return self->table->has_scene && now_ms - self->arrived_ms < BE_STALE_ON_TRAY_MS;
+static bool is_heard(const view *self, uint32_t now_ms) {
+    uint32_t silence_ms = (uint32_t)larger(SHORTEST_SILENCE_MS, 5 * self->interval_ms / 2);
+    return self->table->pause == BE_PAUSE_NONE && now_ms - self->arrived_ms < silence_ms;
 }
 
 bool view_is_current(const view *self, uint32_t now_ms) {
-    uint32_t silence_ms = (uint32_t)larger(SHORTEST_SILENCE_MS, 5 * self->interval_ms / 2);
-    return self->live && self->table->pause == BE_PAUSE_NONE && now_ms - self->arrived_ms < silence_ms;
+    return self->live && is_heard(self, now_ms);
 }
 
 bool view_is_whole(const view *self) {
     return self->finished && (self->table->count >= self->table->in_view || self->table->count == BE_MAX_PARTS);
+}
+
+bool view_is_open(const view *self, uint32_t now_ms) {
+    return self->table->has_scene && is_heard(self, now_ms) && view_is_whole(self);
+}
+
+bool view_is_after(const view *self, uint32_t exposed_ms) {
+    return magnitude(elapsed_ms(self->exposed_ms, exposed_ms)) > CLOCK_JITTER_MS; /* the clock may have wrapped */
 }
 
 bool view_is_left_over(const view *self, const be_part *part) {

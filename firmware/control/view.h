@@ -29,15 +29,18 @@ void view_expire(view *self, uint32_t now_ms);
 
 bool view_is_moving(const view *self);
 
-/* Whether any scene has come lately, in whatever frame. Until then, no obstacle can be known. */
-bool view_is_open(const view *self, uint32_t now_ms);
-
 /* Whether scenes are coming at their usual rate, and the newest gives no reason to pause. Otherwise the
  * machine would not hear of a hand, and the head neither sets out nor goes down. */
 bool view_is_current(const view *self, uint32_t now_ms);
 
 /* Whether the table holds every part that is in view. On a tray, the one that is lacking may be an obstacle. */
 bool view_is_whole(const view *self);
+
+/* As both of those, but in any frame: a hand or a hidden obstacle would be known. */
+bool view_is_open(const view *self, uint32_t now_ms);
+
+/* Whether the newest packet is of a later scene than the one that was exposed then. */
+bool view_is_after(const view *self, uint32_t exposed_ms);
 
 /* Whether this record is from an earlier scene than the newest finished one. */
 bool view_is_left_over(const view *self, const be_part *part);

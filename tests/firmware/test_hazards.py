@@ -203,9 +203,10 @@ def test_a_part_is_not_carried_through_an_obstacle_that_shows_only_during_the_gr
 @pytest.mark.parametrize("pause", [Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE])
 @pytest.mark.parametrize(("seconds", "goes_on"), [(5, True), (12, False)])
 def test_a_camera_that_was_spoilt_for_long_needs_a_new_start(pause, seconds, goes_on):
-    world = World([Thing(100, 70)])
+    world = World([Thing(100, 70)]).start()
+    world.run_until(lambda: world.sorter.pulses)
     world.pause = pause
-    world.start().run_until(lambda: world.sorter.state == State.SORTING)
+    world.run_until(lambda: world.sorter.state == State.SORTING)
     world.run(seconds)
     world.pause = None
     world.run(2)

@@ -84,7 +84,8 @@ def test_an_overrun_is_counted_and_cleared(image):
 def test_the_watchdog_resets_a_hung_loop_and_says_so(image):
     board = BluePill(image, (100, 50, 0))
     world = World(sorter=board).start()
-    world.run(0.2)
+    world.run_until(lambda: board.last_pulse_s)
+    world.run(0.05)
     board.hang()
     hung_s = board.time_s
     world.run(0.5)

@@ -1,14 +1,16 @@
 """When the machine must not move, and how it moves when it may."""
 
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
 import sorter_fuzz
-from sorter_world import Thing, World, home_bin, scatter
+from sorter_world import STEP_S, Thing, World, home_bin, scatter
 
 from boltseye.link.messages import Home, Jog, Start, Stop
 from boltseye.link.wire import Fault, Outcome, State
+from boltseye.scene import Pause
 from boltseye.simulation.controller import Controller, Switch
 
 HOME_MM = (-25, -45, 30)
@@ -257,30 +259,48 @@ def test_the_c_is_clean_under_the_sanitizers_with_warnings_as_errors(tmp_path):
     assert done.returncode == 0 and "Done 300 runs" in done.stderr, done.stderr[-3000:]
 
 
-@pytest.mark.parametrize("heard_before", [True, False])
-def test_the_button_moves_nothing_while_no_scenes_come(heard_before):
-    world = World()
-    world.down_cut = not heard_before
+def start_by_command(world):
+    assert world.command(Start())
+
+
+@pytest.mark.parametrize("start", [World.press, start_by_command])
+@pytest.mark.parametrize("pause", [Pause.OBSTRUCTED, Pause.RECORDED])
+@pytest.mark.parametrize(("seconds", "state"), [(3, State.HOMING), (11, State.UNHOMED)])
+def test_a_start_waits_a_while_for_a_scene_without_a_pause(start, pause, seconds, state):
+    world = World(sorter=Controller((90, 50, 30)))
+    world.pause = pause
     world.run(0.3)
-    world.down_cut = True
-    world.run(3)
-    pulses = world.sorter.pulses
-    world.press()
-    world.down_cut = False
-    world.run(2)
-    assert world.sorter.pulses == pulses and world.sorter.state == State.UNHOMED
-    world.press()
+    start(world)
+    assert_still(world, seconds)
+    world.pause = None
+    world.run(0.6)
+    assert world.sorter.state == state
+    assert (world.sorter.pulses > 0) == (state == State.HOMING)
+
+
+@pytest.mark.parametrize("start", [World.press, start_by_command])
+def test_a_start_before_the_first_scene_does_not_home_through_a_hidden_obstacle(start):
+    screw = Thing(40, 50, pickable=False, obstacle=True, occluded=True)
+    world = World([screw], sorter=Controller((90, 50, 30)), fps=1, latency_s=1)
+    world.run_until(lambda: world.camera.connected)
+    start(world)
     assert world.sorter.state == State.HOMING
-
-
-@pytest.mark.parametrize("cut_s", [4, 5, 6, 7])
-def test_one_scene_allows_one_descent(cut_s):
-    world = World([Thing(x_mm, 5, "socket_cap_screw") for x_mm in range(5, 75, 7)], fps=1).start()
-    world.run(cut_s)
-    world.down_cut = True
-    last_scene_s = world.exposures[world.things[-1].track_id][-1][1]
     world.run(4)
-    assert sum(grip.time_s > last_scene_s + 0.3 for grip in world.grips) <= 1
+    assert (world.sorter.state, world.sorter.pulses) == (State.UNHOMED, 0)
+
+
+@pytest.mark.parametrize(("fps", "more_parts"), [(0.5, 0), (0.5, 20), (0.7, 20), (0.8, 20)])
+def test_one_scene_allows_one_descent_however_many_packets_it_takes(fps, more_parts):
+    near_the_bin = [Thing(x_mm, 5, "socket_cap_screw") for x_mm in range(5, 54, 7)]
+    others = [Thing(100 + 4 * number, 60, pickable=False) for number in range(more_parts)]
+    world = World(near_the_bin + others, fps=fps).start()
+    world.run_until(lambda: world.sorter.state == State.SORTING)
+    descents = Counter()
+    for _ in range(round(20 / STEP_S)):
+        was_up = world.sorter.head.z_mm > 29.9
+        world.step()
+        descents[world.camera.counters.scenes_sent] += was_up and world.sorter.head.z_mm <= 29.9
+    assert descents.total() >= 5 and max(descents.values()) == 1
 
 
 def test_a_new_program_never_finds_a_run_that_the_button_began():

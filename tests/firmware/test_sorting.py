@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from sorter_world import Thing, World, feed, home_bin, scatter
 
-from boltseye.link.messages import Bins, Rule, Start, Stop
+from boltseye.link.messages import Bins, Home, Rule, Start, Stop
 from boltseye.link.modes import Mode
 from boltseye.link.wire import Outcome, State
 from boltseye.parts.kinds import KIND_BY_NAME, heading_difference_deg
@@ -130,8 +130,9 @@ def test_a_long_chase_ends_when_the_line_is_cut():
 
 def test_a_new_track_at_a_claimed_spot_is_not_a_new_part():
     thing = Thing(30, 20)
-    world = World([thing], fps=5, latency_s=2.2).start()
-    world.run(0.9)
+    world = World([thing], fps=5, latency_s=2.2)
+    assert world.command(Home())
+    world.start().run(0.9)
     thing.track_id = None  # the sorter will hear of the new id when it already holds the part
     world.run(8)
     assert len(world.exposures) == 2

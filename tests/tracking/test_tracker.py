@@ -315,20 +315,6 @@ def test_without_a_calibration_tracks_are_in_pixels_and_never_pickable():
     assert nut.velocity == pytest.approx(50 * (later_px - nut_px), abs=8)
 
 
-def test_a_part_that_only_the_second_look_finds_cut_is_not_measured_in_every_round():
-    stream = Stream()
-    measure = stream.measurer.measure
-    looks = []
-
-    def measure_as_cut(*seen):
-        looks.append(seen)
-        return [replace(part, whole=False) for part in measure(*seen)]
-
-    stream.measurer.measure = measure_as_cut
-    stream.show([SCREW], 30)
-    assert 1 <= len(looks) <= 2
-
-
 def test_a_tray_rests_though_only_the_second_look_finds_a_part_cut():
     stream = Stream()
     measure = stream.measurer.measure

@@ -38,7 +38,7 @@ class SerialPort:
 
     def __init__(self, name: str, baud: int = BAUD) -> None:
         if not 0 < baud <= MAX_BAUD:
-            raise UserError(f"the baud rate is at most {MAX_BAUD}, not {baud}")
+            raise UserError(f"the baud rate is from 1 to {MAX_BAUD}, not {baud}")
         self.name = name
         self.baud = baud
         self.lost_writes = 0

@@ -10,7 +10,7 @@ from boltseye.link.messages import Command, Home, Start, Stop
 from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live.line import HALT_S, Line
-from boltseye.live.loop import Loop, require_taught
+from boltseye.live.loop import FROM_A_FILE, Loop, require_taught
 from boltseye.live.names import Names
 from boltseye.live.setup_path import SetupPath
 from boltseye.live.store import Store
@@ -120,7 +120,8 @@ class Controls:
         if isinstance(command, Start):
             line.require_startable()  # its reasons say more than the next one
         if isinstance(command, Start | Home):
-            self.loop.current()  # without a picture, homing could hit an obstacle
+            if self.loop.current().frame.recorded:  # without a live picture, homing could hit an obstacle
+                raise UserError(FROM_A_FILE)
             self.setup.target = None  # the tip leaves it, and how far it goes is no error
         line.order(command)
 

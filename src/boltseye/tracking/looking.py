@@ -40,8 +40,7 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     whole = in_sight & tracks.whole
     due = in_sight & states.is_disturbed(tracks)
     real = observation.is_real(tracks)
-    may_settle = tracks.measured_whole | observation.belt.running  # on a tray, what is cut stays cut
-    due |= whole & real & ~tracks.settled & may_settle
+    due |= whole & real & ~tracks.settled
     due |= in_sight & real & tracks.obstacle & (tracks.obstacle_looks < SURE_LOOKS)
     # One spoilt look must not hide a part that was already reported until the next refresh.
     due |= whole & ~real & (tracks.id != 0) & (observation.time_s - tracks.looked_s >= RETRY_S)
