@@ -103,6 +103,7 @@ def test_labels_are_trained_as_classes_and_a_run_of_version_1_goes_on_without_th
 
     replace(recipe, datasets=[]).run(tmp_path / "old")
     record = tmp_path / "old/recipe.json"
-    record.write_text(json.dumps(json.loads(record.read_text(encoding="utf-8")) | {"version": 1}))
+    as_version_1 = {"version": 1, "datasets": [str(tmp_path / "set")]}
+    record.write_text(json.dumps(json.loads(record.read_text(encoding="utf-8")) | as_version_1))
     model = replace(recipe, steps=2).run(tmp_path / "old")
     assert Pipeline(model=model).labels == ()

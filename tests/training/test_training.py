@@ -1,4 +1,5 @@
 import csv
+import json
 import os
 import pickle
 import zipfile
@@ -98,6 +99,26 @@ def test_the_gauge_trains_from_the_command_line(boltseye, tmp_path):
         load_onnx(path, "gauge").mix[0].weight for path in (SHIPPED["gauge"], tmp_path / "gauge.onnx")
     )
     assert 0 < (after - before).abs().max() < 0.1
+    again = boltseye("train", "--network", "gauge", "--steps", 1, "-o", tmp_path)
+    assert "nothing more was learnt" in again.stdout and "wrote" not in again.stdout
+    assert json.loads((tmp_path / "recipe.json").read_text())["steps"] == 2
+
+
+def test_a_run_goes_on_only_with_what_it_began_with(tmp_path):
+    parts, run = tmp_path / "nuts.toml", tmp_path / "run"
+    parts.write_text('version = 1\nstock = ["hex_nut"]')
+    recipe = Recipe(parts=parts, start=SHIPPED["detector"], steps=1, batch=2)
+    recipe.run(run)
+    for changes, cause in [
+        ({"parts": None}, "other --parts"),
+        ({"from_scratch": True}, "other first weights"),
+        ({"aimed_by": tmp_path / "lost.onnx"}, "no such file"),
+    ]:
+        with pytest.raises(UserError, match=cause):
+            replace(recipe, steps=2, **changes).run(run)
+    replace(recipe, steps=2, start=None).run(run)
+    record = json.loads((run / "recipe.json").read_text())
+    assert (record["steps"], record["start"]) == (2, str(SHIPPED["detector"]))
 
 
 def held_out_loss(net, batch):

@@ -43,12 +43,17 @@ def command(
     if not find_spec("lightning"):
         raise UserError('training needs PyTorch and Lightning: in the checkout, run  pip install ".[train]"')
     from boltseye.training.recipe import Recipe
+    from boltseye.training.run import steps_done
 
     recipe = Recipe(
         network, datasets or (), parse_classes(classes), photo_share, parts, calibration, surfaces or (),
         start, from_scratch, aimed_by, steps, rate, seed, rooms, batch, traced_share,
     )  # fmt: skip
+    done = steps_done(out)
     model = recipe.run(out, devices)
+    if done >= steps:
+        print(f"nothing more was learnt, as {model} has had its {done} steps; give more --steps")
+        return
     print(
         f"wrote {model} and {out / 'curves.png'}; use it with --{'gauge' if network == 'gauge' else 'model'}"
     )

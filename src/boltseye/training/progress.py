@@ -26,6 +26,8 @@ class StepBar(lightning.Callback):
     def on_train_end(self, *_: Any) -> None:
         self._bar.stop()
 
-    def on_exception(self, *_: Any) -> None:
+    def on_exception(self, trainer: lightning.Trainer, _: Any, exception: BaseException) -> None:
         if hasattr(self, "_bar"):  # or the terminal is left without its cursor
             self._bar.stop()
+        if isinstance(exception, KeyboardInterrupt) and trainer.is_global_zero:
+            print("interrupted; the same command goes on, and repeats at most the last minute")

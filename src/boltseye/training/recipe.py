@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from importlib.util import find_spec
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import torch
 
@@ -22,11 +23,20 @@ from boltseye.parts.kinds import KINDS, Kind
 from boltseye.parts.names import fold
 from boltseye.training.detector_data import DetectorData, teaches_heading
 from boltseye.training.gauge_data import GaugeData
-from boltseye.training.run import CHECKPOINT, train
+from boltseye.training.run import CHECKPOINT, steps_done, train
 from boltseye.training.stream import Batches
 from boltseye.training.weights import NETS, load_onnx
 
 FORMAT_VERSION = 2  # a run of version 1 has no labelled fasteners: it took a "good nut" for any nut
+# The fields that name what a run learns from, with their options.
+SOURCES = {
+    "datasets": "datasets",
+    "parts": "--parts",
+    "calibration": "--calibration",
+    "surfaces": "--surfaces",
+    "rooms": "--rooms",
+    "aimed_by": "--aimed-by",
+}
 
 
 def own_classes(labels: Sequence[Label]) -> tuple[Kind, ...]:
@@ -83,13 +93,15 @@ class Recipe:
             net = NETS[self.network]["plain"](KINDS + new_kinds)
         else:
             net = load_onnx(self.start or SHIPPED[self.network], self.network, KINDS + new_kinds)
+        aimed_by = self.aimed_by or SHIPPED["detector"]
+        if not aimed_by.is_file():
+            raise UserError(f"{aimed_by}: no such file")
         self._claim(folder, net.kinds)
         if (folder / CHECKPOINT).exists():  # the run keeps its own design, whatever is shipped today
             net = load_onnx(folder / f"{self.network}.onnx", self.network)
         if self.network == "detector":
             data: Batches = DetectorData(net.kinds, scenes, photos, share, self.batch or 16)
         else:
-            aimed_by = self.aimed_by or SHIPPED["detector"]
             data = GaugeData(scenes, aimed_by, photos, share, self.batch or 128, self.traced_share)
         return train(net, data, folder, self.steps, self.rate, self.seed, devices)
 
@@ -117,6 +129,7 @@ class Recipe:
         record = folder / "recipe.json"
         names = [kind.class_name for kind in kinds]
         version = FORMAT_VERSION
+        fields = asdict(self)
         if (folder / CHECKPOINT).exists() and record.exists():
             try:
                 before = json.loads(record.read_text(encoding="utf-8-sig"))
@@ -126,15 +139,43 @@ class Recipe:
                         kind.class_name for kind in kinds if not kind.label or kind.label in before["kinds"]
                     ]
                 same = before["network"] == self.network and before["kinds"] == names
+                changed = self._changed_since(before)
             except (ValueError, KeyError, TypeError):
                 raise UserError(f"{record}: damaged; start a new run with another --out") from None
             if not same:
                 raise UserError(f"{folder}: holds a run of another network or classes; choose another --out")
+            if changed:
+                raise UserError(
+                    f"{folder}: holds a run with other {changed[0]}; repeat its command to go on, "
+                    f"or give another --out and --from {folder / self.network}.onnx"
+                )
+            fields |= {name: before.get(name) for name in ("start", "from_scratch")}
+            fields["steps"] = max(self.steps, steps_done(folder))
         elif not record.exists() or not is_replaceable(record, f'"network": "{self.network}"'.encode()):
             for name in (f"{self.network}.onnx", record.name, CHECKPOINT, "curves.csv", "curves.png"):
                 if (folder / name).exists():
                     raise UserError(
                         f"{folder}: holds {name}, which training would replace; choose another --out"
                     )
-        content = {"version": version, "kinds": names} | asdict(self)
+        content = {"version": version, "kinds": names} | fields
         write_atomically(record, json.dumps(content, default=str, indent=1, ensure_ascii=False).encode())
+
+    def _changed_since(self, before: dict[str, Any]) -> list[str]:
+        """The options that differ from a run's record. Its first weights need not be named again."""
+        changed = [
+            option
+            for name, option in SOURCES.items()
+            if _file_names(getattr(self, name)) != _file_names(before.get(name))
+        ]
+        if self.start and _file_names(self.start) != _file_names(before.get("start")):
+            changed.append("first weights")
+        if self.from_scratch and not before.get("from_scratch"):
+            changed.append("first weights")
+        return changed
+
+
+def _file_names(paths: Sequence[Path | str] | Path | str | None) -> list[str]:
+    """Without their folders, since a run may go on at another computer."""
+    if isinstance(paths, Path | str):
+        paths = [paths]
+    return sorted(PureWindowsPath(path).name for path in paths or ())  # it takes both sorts of slash

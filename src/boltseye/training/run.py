@@ -151,17 +151,19 @@ def train(
         use_distributed_sampler=False,
     )
     learner = Learner(net, batches, steps, rate, seed, model_path)
-    if checkpoint.exists():
-        _require_plain_data(checkpoint)
-    trainer.fit(learner, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
+    trainer.fit(learner, ckpt_path=checkpoint if steps_done(folder) else None, weights_only=True)
     trainer.save_checkpoint(checkpoint)
     return model_path
 
 
-def _require_plain_data(checkpoint: Path) -> None:
+def steps_done(folder: Path) -> int:
+    """By the run in this folder, if there is one."""
+    checkpoint = folder / CHECKPOINT
+    if not checkpoint.exists():
+        return 0
     try:
-        torch.load(checkpoint, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError):
+        return int(torch.load(checkpoint, map_location="cpu", weights_only=True)["global_step"])
+    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, TypeError):
         raise UserError(
             f"{checkpoint}: damaged, or holds more than numbers; start again with another --out"
         ) from None
