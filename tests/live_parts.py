@@ -8,6 +8,7 @@ import numpy as np
 
 from boltseye.diagnostics import reference
 from boltseye.link.session import Session
+from boltseye.link.wire import State
 from boltseye.live.controls import Controls
 from boltseye.live.frames import Frame
 from boltseye.live.line import Line
@@ -57,6 +58,13 @@ def press_button(sorter):
     for pressed in (None, Switch.BUTTON, None):
         sorter.hold(pressed)
         sorter.run_until(sorter.time_s + 0.1)
+
+
+def start_sorting(line):
+    """By the button, which no check on the camera's side can refuse. It homes once it has seen the tray."""
+    press_button(line.port.sorter)
+    line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
+    assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 60)
 
 
 def blank_frame(**fields):

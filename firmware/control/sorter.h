@@ -24,13 +24,13 @@ typedef struct {
 
     uint8_t state;    /* BE_STATE_... */
     bool started;     /* told to sort, and not since told to stop */
-    bool start_waits; /* since start_ms, for a scene to home on */
-    uint32_t start_ms;
+    bool start_waits; /* for a scene to home on */
     bool look_again;  /* something has changed since no part could be chosen */
     bool out_of_view; /* the head is at a bin, or on its way to one */
     bool jog_goal_stands;
     int32_t jog_goal[AXIS_TURN];
     uint32_t stream_id;
+    uint32_t start_ms;    /* when it was last started while unhomed */
     uint32_t unspoilt_ms; /* when the camera was last in its place and in focus, or sorting began */
 } sorter;
 

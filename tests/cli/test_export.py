@@ -62,7 +62,8 @@ def kit(written, tmp_path):
 
 def pictures_in(kit, role):
     with tarfile.open(kit / "pulsar2" / f"{role}_pictures.tar") as archive:
-        return [np.asarray(Image.open(archive.extractfile(entry)))[..., ::-1] for entry in archive]
+        files = [io.BytesIO(archive.extractfile(entry).read()) for entry in archive]
+    return [np.asarray(Image.open(file))[..., ::-1] for file in files]
 
 
 def assert_finds_what_is_shipped(pipeline, within_px=0.05):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts, seeing_one_nut
+from live_parts import NUT, TAUGHT, blank_frame, connected_controls, nuts, seeing_one_nut, start_sorting
 from qemu_board import QemuBoard, receiver_elf
 
 from boltseye.diagnostics import reference
@@ -44,8 +44,7 @@ def test_each_still_arrives_whole_and_unmixed_however_many_parts(tmp_path):
 @pytest.mark.parametrize("calibration", [Calibration(reference.CAMERA), TAUGHT])
 def test_a_running_sorter_goes_for_parts_only_in_a_taught_frame(tmp_path, calibration):
     line = connected_controls(tmp_path).loop.line
-    line.order(Start())  # as its own button would, which no check on this side can refuse
-    assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 60)
+    start_sorting(line)
     parts = (replace(NUT, track_id=7, pickable=True),)
     pipeline = SimpleNamespace(
         calibration=calibration, step=lambda _, time_s: Scene(time_s, parts, CoordinateFrame.of(calibration))
@@ -59,8 +58,7 @@ def test_a_running_sorter_goes_for_parts_only_in_a_taught_frame(tmp_path, calibr
 
 def test_no_machine_picks_on_a_video_even_when_its_button_has_started_it(tmp_path):
     line = connected_controls(tmp_path).loop.line
-    line.order(Start())
-    assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 60)
+    start_sorting(line)
     loop, targets = Loop(seeing_one_nut(), line), set()
     for _ in loop.run(blank_frame(recorded=True) for _ in range(10)):
         loop.wait(0.03)

@@ -271,15 +271,24 @@ def test_the_check_does_not_move_the_tip_past_a_standing_screw(tmp_path):
     head.hover(40, 95, [(100, 60)])
 
 
-def test_cancelling_a_calibration_does_not_let_a_machine_loose_that_its_button_has_started(tmp_path):
+@pytest.mark.parametrize(
+    ("at_rest", "started"), [(State.READY, State.SORTING), (State.UNHOMED, State.HOMING)]
+)
+def test_cancelling_a_calibration_does_not_let_a_machine_loose_that_its_button_has_started(
+    tmp_path, at_rest, started
+):
     controls = connected_controls(tmp_path, TAUGHT)
-    line = controls.loop.line
-    line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
+    line, sorter = controls.loop.line, controls.loop.line.port.sorter
+    if at_rest == State.READY:
+        line.order(Home())
+        assert line.serve_until(lambda: sorter.state == State.READY, 60)
     controls.setup.begin(Board(), 0)
-    press_button(line.port.sorter)
-    assert line.serve_until(lambda: line.port.sorter.state == State.SORTING, 30)
+    press_button(sorter)
+    assert sorter.state == started
     controls.setup.cancel()
-    assert line.serve_until(lambda: line.port.sorter.state == State.READY, 5)
+    line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), 30)
+    sorter.run_until(sorter.time_s + 1)
+    assert sorter.state == at_rest
 
 
 def test_a_refused_homing_says_what_is_in_the_way(tmp_path):
