@@ -297,3 +297,17 @@ def test_a_refused_homing_says_what_is_in_the_way(tmp_path):
     line.offer(Scene(time.perf_counter(), (hidden,), CoordinateFrame.MACHINE), patience_s=5)
     with pytest.raises(UserError, match="standing part"):
         line.order(Home())
+
+
+def test_a_homing_that_is_barred_during_set_up_names_a_way_out(tmp_path):
+    controls = with_picture(connected_controls(tmp_path, TAUGHT))
+    line = controls.loop.line
+    hidden = replace(NUT, track_id=3, obstacle=True, occluded=True)
+    line.offer(Scene(time.perf_counter(), (hidden,), CoordinateFrame.MACHINE), patience_s=5)
+    controls.setup.begin(Board(), 0)
+    with pytest.raises(UserError, match="cancel Set-up"):
+        controls.command(Home())
+    controls.setup.cancel()
+    line.offer(Scene(time.perf_counter(), (), CoordinateFrame.MACHINE), patience_s=5)
+    controls.command(Home())
+    assert line.port.sorter.state == State.HOMING

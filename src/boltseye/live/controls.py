@@ -9,7 +9,7 @@ from boltseye.errors import UserError
 from boltseye.link.messages import Command, Home, Start, Stop
 from boltseye.link.session import Session
 from boltseye.link.wire import State
-from boltseye.live.line import HALT_S, Line
+from boltseye.live.line import HALT_S, HOMING_BARRED, Line
 from boltseye.live.loop import FROM_A_FILE, Loop, require_taught
 from boltseye.live.names import Names
 from boltseye.live.setup_path import SetupPath
@@ -18,6 +18,10 @@ from boltseye.live.words import hindrances, sentence
 from boltseye.metrology.sheet import RULER_MM
 
 UNFINISHED = "An unfinished calibration was kept. Go on with it, or cancel it, under Set-up."
+BARRED_IN_SET_UP = (
+    "the machine last saw a standing part, and sees nothing new during Set-up; "
+    "cancel Set-up, press Home, and then begin it again"
+)
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,12 @@ class Controls:
             if self.loop.current().frame.recorded:  # without a live picture, homing could hit an obstacle
                 raise UserError(FROM_A_FILE)
             self.setup.target = None  # the tip leaves it, and how far it goes is no error
-        line.order(command)
+        try:
+            line.order(command)
+        except UserError as error:
+            if self.setup.under_way and str(error) == HOMING_BARRED:  # its advice needs new scenes
+                raise UserError(BARRED_IN_SET_UP) from None
+            raise
 
     def stop(self) -> StopOutcome:
         """Returns within a second. An unanswered Stop is repeated until the machine answers."""
