@@ -1,6 +1,7 @@
 """A hand pauses picking. A gantry only hides parts, and light does neither."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 from tray_pictures import PARTS, Viewer, find, pickable, shoot
 
 from boltseye.datasets.rendering.renderer import Placement
+from boltseye.images import read_image
+from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import SKIN, Shot
@@ -49,6 +52,27 @@ def test_a_hand_of_the_surfaces_own_colour_pauses_picking_while_it_hides_parts(v
     covered = cv2.ellipse(tray.copy(), (330, 400), (230, 340), 0, 0, 360, colour, cv2.FILLED)
     assert {scene.pause for scene in viewer.show(*[covered] * 15)} == {Pause.OBSTRUCTED}
     assert len(pickable(viewer.show(*[tray] * 9)[-1])) == len(PARTS)
+
+
+def assert_stream_follows(before, after):
+    pipeline = Pipeline(settings=Settings(threads=1))
+    for frame, image in enumerate([before] * 10 + [after] * 40):
+        scene = pipeline.step(image, frame * 0.2)
+    in_still = [part.outline[:2] for part in pipeline.detect(after)]
+    in_stream = [part.outline[:2] for part in scene.parts if not part.occluded]
+    assert len(in_still) == len(in_stream) == len(scene.parts) >= len(PARTS)
+    assert all(min(math.dist(one, other) for other in in_stream) < 10 for one in in_still)
+
+
+def test_without_a_calibration_the_parts_on_a_new_mat_are_found(tray):
+    on_mat = shoot([replace(part, x_mm=85 - part.x_mm) for part in PARTS[:3]] + PARTS[3:])
+    on_mat[:, :520] = (on_mat[:, :520] * (0.5, 0.8, 1.3)).clip(0, 255)
+    assert_stream_follows(tray, on_mat)
+
+
+def test_without_a_calibration_a_cut_to_another_real_board_is_followed(shared):
+    folder = shared / "photos" / "mvtec" / "images"
+    assert_stream_follows(read_image(folder / "screws_014.png"), read_image(folder / "screws_015.png"))
 
 
 @pytest.mark.parametrize(("side_cells", "is_hand"), [(9, False), (14, True)])

@@ -27,6 +27,8 @@ PARTS_SHARE = 0.4  # of a patch: if detections cover more, it is one wide part o
 # A remembered backdrop gives way to the present picture after either of these.
 SETTLING_S = 2.0  # with no hand in view, once no gantry is either: by then the exposure has settled
 STILLEST_S = 15.0  # of something large that does not stir
+# Without a calibration there is no machine to guard, and no pause would say why new parts are ignored.
+STILLEST_UNGUARDED_S = 2.0
 
 
 class OcclusionWatch:
@@ -39,6 +41,7 @@ class OcclusionWatch:
         self._largest_part_px = np.divide(LARGEST_PART_MM, PATCH_MM) * side * self._cell_px
         if not projection.calibration:  # then a part may fill the picture
             self._largest_part_px[:] = np.inf
+        self._guards_machine = projection.calibration is not None
         self._camouflage = CamouflageWatch(self._patch)
         self._bridge = BridgeWatch(earlier.bridge_frames) if earlier else BridgeWatch()
         self._backdrop: Backdrop | None = None
@@ -75,8 +78,20 @@ class OcclusionWatch:
 
     def renew_backdrop(self, surface: Surface, time_s: float, obstructed: bool) -> None:
         """After each frame."""
-        if self._remembered is None or surface.is_dark:
+        if surface.is_dark:
             return
+        if not self._guards_machine:
+            self._accept_what_stays(surface, time_s)
+        elif self._remembered is not None:
+            self._replace_remembered(surface, time_s, obstructed)
+
+    def _accept_what_stays(self, surface: Surface, time_s: float) -> None:
+        """Such as another tray, a sheet of paper, or the next shot of a video."""
+        if self._stillness.lasted_s(self._patches, time_s) >= STILLEST_UNGUARDED_S:
+            self._camouflage = CamouflageWatch(self._patch)
+            self._learn(surface.cells, surface.texture)
+
+    def _replace_remembered(self, surface: Surface, time_s: float, obstructed: bool) -> None:
         self._clear_since_s = math.inf if obstructed else min(self._clear_since_s, time_s)
         still_s = self._stillness.lasted_s(self._patches, time_s)
         is_clear = time_s - self._clear_since_s >= SETTLING_S and not self.sees_anything
