@@ -172,7 +172,7 @@ def test_no_spanner_or_other_tool_is_pickable(shared):
 
 
 @pytest.mark.parametrize(
-    ("stacked", "picked", "obstacle"), [(0.1, True, False), (0.7, False, False), (0.9, False, True)]
+    ("stacked", "picked", "obstacle"), [(0.1, True, False), (0.87, False, False), (0.97, False, True)]
 )
 def test_only_a_sure_stack_of_nuts_bars_the_way(monkeypatch, stacked, picked, obstacle):
     read = Gauge.read

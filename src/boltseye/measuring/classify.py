@@ -30,8 +30,8 @@ MIN_RIVAL_CHANCE = 0.1  # a kind this likely has a say in the size and the headi
 MIN_LABEL_CHANCE = 0.6
 MAX_STACKED = 0.3  # low, because gripping a stack costs more than leaving a part
 MAX_STACKED_WITHOUT_SIZE = 0.1  # two parts together seldom have the dimensions of one
-MAX_STACKED_NUT = 0.65  # with a kind and a size: a tall nut looks much like a thin one on another
-MAX_STACKED_IF_LOW = 0.85  # a nut that fits a size and is less surely a stack has at most one part under it
+MAX_STACKED_NUT = 0.82  # with a kind and a size: a tall nut looks much like a thin one on another
+MAX_STACKED_IF_LOW = 0.93  # a nut that fits a size and is less surely a stack has at most one part under it
 SURE_SCORE = 0.8  # with less it may be a piece of a tool, and its height is not known
 TALLEST_LOW_MM = 10  # two such nuts stay well under a head's travel height
 
