@@ -14,7 +14,7 @@ PHOTOS = {
     "mvtec": "f1>=0.96 kind>=0.93 wrong_kind<=0.02 flipped<=0.02 heading_p50_deg<=0.8",
     "amv": "f1>=0.97 kind>=0.96 wrong_kind<=0.02",
     "backlit": "f1>=0.98 kind>=0.97 wrong_kind<=0.02",
-    "table": "f1>=0.87 kind>=0.74 wrong_kind<=0.03",
+    "table": "f1>=0.87 kind>=0.75 wrong_kind<=0.03",
     "empty": "false_per_photo<=0.1",
     "tools": "false_per_photo<=0.7",
 }
