@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from boltseye.datasets.rendering.renderer import Placement
+from boltseye.detection.outlines import corners_of
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import KIND_BY_NAME, heading_difference_deg
@@ -139,7 +140,8 @@ def test_parts_that_stream_past_get_one_id_each_and_leave_nothing_behind():
         parts = stream.show(queue, belt=100)
         pickable |= ids(part for part in parts if part.pickable)
         most = max(most, len(stream.pipeline.stream.tracker))
-        assert all(0 < part.box[0] < 1280 - part.box[2] for part in parts if part.pickable)
+        outlines = np.reshape([part.outline for part in parts if part.pickable], (-1, 5))  # boxes are noisy
+        assert all(0 < x_px < 1280 for x_px in corners_of(outlines)[..., 0].ravel())
     assert len(pickable) == 16 and most <= 10 and len(stream.pipeline.stream.tracker) == 0
 
 
@@ -321,3 +323,16 @@ def test_a_tray_rests_though_only_the_second_look_finds_a_part_cut():
     stream.measurer.measure = lambda *seen: [replace(part, whole=False) for part in measure(*seen)]
     (screw,) = stream.show([SCREW], 30)
     assert stream.pipeline.stream.tracker.at_rest and not screw.pickable
+
+
+def test_a_lone_part_on_a_belt_keeps_its_place_though_its_detection_creeps():
+    stream = Stream()
+    rough_positions = stream.measurer.rough_positions
+
+    def creeping(detections):  # as the detector's box of a wood screw may, by 1 mm/s
+        return rough_positions(detections) - (stream.time_s, 0)
+
+    stream.measurer.rough_positions = creeping
+    stream.show([SCREW], 10, belt=50)
+    misses_mm = [stream.miss_mm(*stream.show([SCREW], belt=50), SCREW) for _ in range(25)]
+    assert max(misses_mm) < 0.7

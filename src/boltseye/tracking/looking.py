@@ -18,6 +18,8 @@ PAUSE_S = 0.09  # at the least, between two looks at one part
 # Between looks at a part to which nothing seems to happen. On a belt, its place drifts.
 REFRESH_ON_TRAY_S = 4.0
 REFRESH_ON_BELT_S = 1.5
+# The travel comes from the detector, whose errors average out only over many parts. So few get looks sooner.
+REFRESH_PER_RIDER_S = 0.15
 RETRY_S = 0.3
 REFRESH_PATIENCE = 1.3  # a refresh waits so much longer, if no other look is due
 FEWEST_REFRESHES = 2  # in one round
@@ -45,7 +47,10 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     # One spoilt look must not hide a part that was already reported until the next refresh.
     due |= whole & ~real & (tracks.id != 0) & (observation.time_s - tracks.looked_s >= RETRY_S)
 
-    refresh_s = REFRESH_ON_BELT_S if observation.belt.velocity else REFRESH_ON_TRAY_S
+    refresh_s = REFRESH_ON_TRAY_S
+    if observation.belt.velocity:
+        riders = max(np.count_nonzero(whole & real), 1)
+        refresh_s = min(riders * REFRESH_PER_RIDER_S, REFRESH_ON_BELT_S)
     ages_s = np.where(whole & ~due, observation.time_s - tracks.looked_s, 0)
     if ages_s.max(initial=0) > refresh_s * (1 if due.any() else REFRESH_PATIENCE):
         share = max(observation.elapsed_s, ROUND_S) / refresh_s
