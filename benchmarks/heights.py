@@ -5,6 +5,7 @@ python benchmarks/heights.py [GAUGE]
 
 import sys
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ NEAR_MM = 8
 SPECS = [spec for spec in Catalogue.standard().specs if spec.size in ("M4", "M5", "M6") and spec.rarity < 1]
 FLAT = [spec for spec in SPECS if not spec.kind.lies_down and spec.width_mm < 13]
 LONG_SCREWS = [spec for spec in SPECS if spec.kind.lies_down and 20 <= spec.axis_mm <= 45]
+SHORT_SCREWS = [spec for spec in SPECS if spec.kind.lies_down and spec.axis_mm < 20]
 
 
 def lone_part(spot_mm, rng):
@@ -41,9 +43,9 @@ def stack(spot_mm, rng):
     return [lower, upper]
 
 
-def standing_screw(spot_mm, rng):
+def screw(specs, upended, spot_mm, rng):
     (part,) = lone_part(spot_mm, rng)
-    return [replace(part, spec=rng.choice(LONG_SCREWS), upended=True)]
+    return [replace(part, spec=rng.choice(specs), upended=upended)]
 
 
 def outcomes(make, pipeline, rng):
@@ -62,7 +64,13 @@ def outcomes(make, pipeline, rng):
 
 def main(gauge=None):
     pipeline = Pipeline(Calibration(CAMERA), gauge=gauge, settings=Settings(threads=1))
-    cases = {"A nut or washer alone": lone_part, "A stack of two": stack, "A standing screw": standing_screw}
+    cases = {
+        "A nut or washer alone": lone_part,
+        "A stack of two": stack,
+        "A standing screw, 20 to 45 mm tall": partial(screw, LONG_SCREWS, True),
+        "A standing screw, under 20 mm tall": partial(screw, SHORT_SCREWS, True),
+        "Such a short screw, lying": partial(screw, SHORT_SCREWS, False),
+    }
     print("| | Rendered | Pickable | An obstacle |\n|---|---|---|---|")
     for name, make in cases.items():
         rng = np.random.default_rng(0)

@@ -97,6 +97,17 @@ def test_a_screw_of_no_size_that_points_at_the_camera_may_be_standing(heading_de
     assert (part.pickable, part.obstacle) == (pickable, not pickable)
 
 
+@pytest.mark.parametrize(
+    ("heading_deg", "score", "pickable"), [(80, 0.99, True), (30, 0.99, False), (80, 0.9, False)]
+)
+def test_a_stubby_screw_of_no_size_lies_only_if_it_is_plainly_seen_to_point_sideways(
+    heading_deg, score, pickable
+):
+    screw = Placement(find("wood_screw", "M8", 18), 165, CAMERA.position_mm[1], heading_deg)
+    (part,) = ideal_scenes(Shot([screw]), 10, lambda part: replace(part, size=None, score=score))[-1].parts
+    assert (part.pickable, part.obstacle) == (pickable, not pickable)
+
+
 @pytest.mark.parametrize("times_s", [(0, 1, 2), (0, 1, 2, 3, 10)], ids=["just seen", "after a freeze"])
 def test_an_obstacle_outlasts_one_miss_by_the_detector(monkeypatch, times_s):
     standing = Placement(find("hex_bolt", "M6", 30), 130, 60, upended=True)

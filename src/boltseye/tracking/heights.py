@@ -15,6 +15,7 @@ SURE = 0.95  # the score above which a catalogue size shows that a screw lies
 STUBBY = 1.6  # a screw's length over its head's width; a screw on its head looks no longer than this
 SLENDER = 2.2  # likewise; a standing screw that looks longer is seldom given a size
 RADIAL_DEG = 18  # how nearly a standing screw's axis points away from the camera
+STUBBY_RADIAL_DEG = 45  # likewise, if it looks stubby: so short an axis has a vague direction
 TALLEST = 7  # in widths of its head: a longer screw does not stand
 SPECK_MM = 5  # in length and width: less than the head of an M3 screw
 
@@ -54,10 +55,12 @@ def _may_stand(screw: Part, projection: Projection) -> bool:
     surely_lies = screw.size and (screw.score > SURE or length_mm > SLENDER * width_mm)
     if surely_lies or not screw.whole:
         return False
-    if not screw.size and length_mm < STUBBY * width_mm:
-        return True
     outwards = complex(screw.x_mm or 0, screw.y_mm or 0) - projection.nadir
-    off_radial_deg = math.remainder(math.degrees(cmath.phase(outwards)) - screw.heading_deg, 180)
-    radial = abs(off_radial_deg) < RADIAL_DEG  # either way, since its head and tip may be mixed up
+    # Either way, since its head and tip may be mixed up.
+    off_radial_deg = abs(math.remainder(math.degrees(cmath.phase(outwards)) - screw.heading_deg, 180))
     lean_mm = length_mm - width_mm  # from the middle of its head to the middle of its tip
-    return radial and lean_mm * projection.altitude < TALLEST * width_mm * (abs(outwards) + lean_mm / 2)
+    if not screw.size and length_mm < STUBBY * width_mm:
+        is_plainly_seen = screw.score > SURE and not screw.kind.is_bare_family and lean_mm > 0
+        return not is_plainly_seen or off_radial_deg < STUBBY_RADIAL_DEG
+    is_short_enough = lean_mm * projection.altitude < TALLEST * width_mm * (abs(outwards) + lean_mm / 2)
+    return off_radial_deg < RADIAL_DEG and is_short_enough
