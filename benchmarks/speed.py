@@ -40,6 +40,7 @@ PEERS = ("yolo11n-obb", "yolo26n-obb")
 PEER_IN_INT8 = "yolo11n-obb-int8"
 RIG = Path(__file__).resolve().parents[2] / "shared" / "rig"
 TURN_FRAMES = 8  # in a row, so that each contender has warm caches
+FILE_TURNS = 9  # the clock is noisy
 cv2.setNumThreads(1)
 
 
@@ -142,7 +143,7 @@ def race_on_files(options):
         detect = *boltseye, "detect", "--json", "--calibration", calibration
         peer = python_of(options.peers), Path(__file__).parent / "peers" / "time_files.py"
         turns = []
-        for _ in range(3):
+        for _ in range(FILE_TURNS):
             ours_ms = (run(*detect, *scenes)[0] - run(*detect, scenes[0])[0]) / (len(scenes) - 1)
             printed = run(*peer, options.models / f"{PEERS[0]}.onnx", RIG / "scenes")[1]
             turns.append((ours_ms, float(printed.split()[-1])))

@@ -41,6 +41,17 @@ def test_one_picture_gives_the_plane(camera, focal_px, limit_mm):
     assert worst_mm(calibrate_on_sheet(sheet_photo(camera), focal_px), camera) < limit_mm
 
 
+@pytest.mark.parametrize(
+    ("left_gain", "right_gain", "haze"),
+    [(0.15, 0.15, 0), (0.2, 1, 0), (0.3, 0.3, 170)],
+    ids=["dim", "half in shadow", "washed out"],
+)
+def test_faint_markers_are_all_found(left_gain, right_gain, haze):
+    image = sheet_photo(phone())
+    gains = np.linspace(left_gain, right_gain, image.shape[1])[:, None]
+    assert len(find_markers((image * gains + haze).astype(np.uint8))) == len(MARKER_CORNERS_MM)
+
+
 def test_a_third_of_the_markers_may_be_covered():
     image = sheet_photo(phone())
     for corners_mm in MARKER_CORNERS_MM[::3]:

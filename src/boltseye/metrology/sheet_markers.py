@@ -18,6 +18,9 @@ from boltseye.orientation import as_stored
 SEARCH_PX = 1600  # a larger picture is searched in a copy of this size
 MIN_SEARCH_PX = 240
 THRESHOLD_WINDOW_PX = 31
+# Ink is this much darker than its window. With less, tracing a surface's grain would take most of the time.
+INK_CONTRAST_SHARE = 1 / 6  # of the picture's brightness
+INK_CONTRASTS = (7, 15)  # the least and the most, in grey levels
 MIN_MARKERS = 4  # fewer may be chance, or another board's
 MAX_STRAY_MM = MARKER_MM  # a marker this far from where the others put it is not this sheet's
 CORNER_WINDOW = 0.6  # of a marker's cell, to each side of the corner
@@ -66,7 +69,7 @@ def find_markers(image: np.ndarray) -> Markers:
     size = (round(image_size[0] * zoom), round(image_size[1] * zoom))
     if min(size) < MIN_SEARCH_PX:
         raise SheetNotFound("the picture is too small to show the sheet")
-    grey = cv2.cvtColor(cv2.resize(image, size, interpolation=cv2.INTER_AREA), cv2.COLOR_BGR2GRAY)
+    grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
 
     numbers, corners_px, unread = _read(grey)
     mirrored = False
@@ -94,6 +97,7 @@ def _read(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     parameters = cv2.aruco.DetectorParameters()
     parameters.adaptiveThreshWinSizeMin = THRESHOLD_WINDOW_PX  # one pass, where OpenCV would make three
     parameters.adaptiveThreshWinSizeMax = THRESHOLD_WINDOW_PX
+    parameters.adaptiveThreshConstant = np.clip(INK_CONTRAST_SHARE * cv2.mean(grey)[0], *INK_CONTRASTS)
     corners_px, ids, unread = cv2.aruco.ArucoDetector(marker_codes(), parameters).detectMarkers(grey)
     numbers = np.zeros(0, int) if ids is None else ids.ravel()
     return numbers, np.reshape(corners_px, (-1, 4, 2)), len(unread)

@@ -72,7 +72,8 @@ class Surface:
 
     def light_on(self, colours: np.ndarray) -> np.ndarray:
         """The brightness of (N, 3) colours, over that of the picture's lighter parts."""
-        lighter = np.percentile(grey(self._middle_colours), 75)  # a gantry or a hand may darken half of it
+        greys = np.sort(grey(self._middle_colours))
+        lighter = greys[len(greys) * 3 // 4]  # a gantry or a hand may darken half of the picture
         return (grey(colours) + 1) / (lighter + 1)
 
     def shows_at(self, outlines: np.ndarray) -> np.ndarray:
