@@ -7,7 +7,6 @@ import math
 
 import cv2
 import numpy as np
-from scipy.ndimage import binary_fill_holes
 
 from boltseye.detection.outlines import corners_of
 from boltseye.tracking.backdrop import Backdrop
@@ -152,10 +151,13 @@ class OcclusionWatch:
 
     def _with_corners(self, patches: np.ndarray, foreign: np.ndarray) -> np.ndarray:
         """A carriage's bright bolts look like the surface. Such holes must not cost a patch its corners."""
-        filled = binary_fill_holes(foreign).astype(np.uint8)
+        borders, _ = cv2.findContours(foreign, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        filled = cv2.drawContours(np.zeros_like(foreign), borders, -1, (1,), cv2.FILLED)
         solid = cv2.morphologyEx(filled, cv2.MORPH_OPEN, self._patch)
-        _, labels = cv2.connectedComponents(solid)
-        return np.isin(labels, labels[patches > 0]).astype(np.uint8)
+        count, labels = cv2.connectedComponents(solid)
+        has_patch = np.zeros(count, np.uint8)
+        has_patch[labels[patches > 0]] = 1
+        return has_patch[labels]
 
     def _odd_cells(self, width_mm: float) -> int:
         """An odd number, so that a shape has a middle cell."""
