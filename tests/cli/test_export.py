@@ -18,7 +18,7 @@ from small_yolos import anchor_free, classic
 from boltseye.cli.main import build_app
 from boltseye.deploy import range_pictures
 from boltseye.detection.letterbox import Letterbox
-from boltseye.detection.model_format import SHIPPED
+from boltseye.detection.model_format import SHIPPED, SHIPPED_INT8
 from boltseye.detection.mud import Mud
 from boltseye.detection.network import OnnxNetwork, as_tensor
 from boltseye.diagnostics.reference import PICTURE
@@ -205,3 +205,10 @@ def test_a_mistake_is_named_and_nothing_is_written(arguments, message, tmp_path,
     with pytest.raises(UserError, match=message):
         run("export", *arguments.split())
     assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.parametrize("role", SHIPPED_INT8)
+def test_a_copy_in_int8_is_refused(role, tmp_path):
+    with pytest.raises(UserError, match=f"name the {role}.onnx"):
+        run("export", SHIPPED_INT8[role], "-o", tmp_path / "plain")
+    assert not list(tmp_path.iterdir())

@@ -33,7 +33,10 @@ def find_models(paths: Sequence[Path]) -> Models:
     """From files and training runs. A role that none of them fills goes to the shipped model."""
     found: Models = {}
     for file in (file for path in paths for file in _files(path)):
-        role = "gauge" if OnnxNetwork(file).metadata.get("boltseye_role") == "gauge" else "detector"
+        network = OnnxNetwork(file)
+        role = "gauge" if network.metadata.get("boltseye_role") == "gauge" else "detector"
+        if network.takes_bytes:
+            raise UserError(f"{file}: this is a copy in int8; name the {role}.onnx that it was made from")
         if found.setdefault(role, file) != file:
             raise UserError(f"{found[role]} and {file} are both {role}s; name one")
     return SHIPPED | found

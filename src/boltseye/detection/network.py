@@ -54,8 +54,8 @@ class OnnxNetwork:
         inputs = self._session.get_inputs()
         shapes = [_fixed(tensor.shape) for tensor in inputs]
         self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
-        self._takes_bytes = is_ours(self.metadata) and inputs[0].type == "tensor(uint8)"
-        if self._takes_bytes:
+        self.takes_bytes = is_ours(self.metadata) and inputs[0].type == "tensor(uint8)"
+        if self.takes_bytes:
             count, height, width, _ = shapes[0]
             shapes[0] = count, 3, height, width
         elif len(inputs) != 1 or not _takes_pictures(shapes[0]) or inputs[0].type not in INPUT_TYPES:
@@ -90,7 +90,7 @@ class OnnxNetwork:
         }
 
     def _as_input(self, images: np.ndarray) -> np.ndarray:
-        if self._takes_bytes:
+        if self.takes_bytes:
             rows = cv2.cvtColor(images.reshape(-1, *images.shape[2:]), cv2.COLOR_BGR2RGBA)
             return rows.reshape(*images.shape[:3], 4)
         tensor = _as_grey_tensor(images) if self._is_grey else as_tensor(images)
