@@ -34,6 +34,7 @@ from boltseye.pipeline import Pipeline, Settings
 
 HANDSHAKE_S = 3.0
 REPORT_EVERY_S = 2.0
+FIRST_REPORT_S = 0.5  # a stream's first scenes do not yet hold every part
 UNCONFIRMED = "The Stop was not confirmed, as the STM32 does not answer. If it moves, use its emergency stop."
 
 
@@ -258,7 +259,7 @@ def _await_answer(line: Line, terminal: Terminal) -> None:
 
 def _follow(loop: Loop, stream: frames.Frames, hold_s: float, end_s: float, terminal: Terminal) -> None:
     session = loop.line.session if loop.line else None
-    reported_s = -math.inf
+    report_s = math.inf  # when the next line of status is due
     told: list[str] = []
     for sight in loop.run(stream):
         if not isinstance(sight, Sight):
@@ -266,8 +267,10 @@ def _follow(loop: Loop, stream: frames.Frames, hold_s: float, end_s: float, term
         elif sight.frame.still:
             terminal.say(f"{sight.frame.name}: {_count(sight)}")
             loop.hold(sight.frame, min(hold_s, end_s - time.monotonic()))
-        elif time.monotonic() - reported_s > REPORT_EVERY_S:
-            reported_s = time.monotonic()
+        elif report_s == math.inf:
+            report_s = time.monotonic() + FIRST_REPORT_S
+        elif time.monotonic() > report_s:
+            report_s = time.monotonic() + REPORT_EVERY_S
             terminal.say(f"{_count(sight)}, {loop.frames_per_s:.1f} frames/s, link: {link_state(session)}")
         causes = hindrances(loop.latest.scene if loop.latest else None, session)
         for cause in causes:
@@ -287,7 +290,7 @@ def _count(sight: Sight) -> str:
 
 
 def _summary(loop: Loop) -> str:
-    text = f"{loop.frames} frames, {loop.misses} failed"
+    text = f"{loop.frames} frame{'s' * (loop.frames != 1)}, {loop.misses} failed"
     if not loop.line:
         return text
     counters = loop.line.session.counters
