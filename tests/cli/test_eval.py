@@ -74,6 +74,8 @@ def test_two_models_are_both_scored_and_the_iou_is_used(boltseye, tmp_path):
     with (tmp_path / "runs/eval-1/pictures.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = [(row["model"], row["picture"], row["labelled"]) for row in csv.DictReader(file)]
     assert rows == [(name, "a.png", str(len(labels))) for name in ("toy.onnx", "the shipped model")]
+    report = (tmp_path / "runs/eval-1/report.html").read_text(encoding="utf-8")
+    assert ">Differ<" in report and ">no<" not in report  # one picture cannot show that they are alike
     assert "two models at most" in boltseye("eval", "set", *models, *models, cwd=tmp_path, check=False).stderr
 
 

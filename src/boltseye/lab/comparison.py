@@ -48,8 +48,7 @@ class Comparison:
         rows: list[list[Cell]] = []
         for name, difference in self.differences.items():
             values = (Estimate(evaluation.estimates[name].value) for evaluation in (self.a, self.b))
-            is_clear = difference.low > 0 or difference.high < 0
-            rows.append([METRICS[name].caption, *values, difference, "yes" if is_clear else "no"])
+            rows.append([METRICS[name].caption, *values, difference, _verdict(difference)])
         return Table(("Metric", *LETTERS, "B - A (95% interval)", "Differ"), rows)
 
     @property
@@ -77,6 +76,12 @@ class Comparison:
         ]
         sections = [Section("difference", "The difference", table=self.summary())]
         return Report(title, notes, warnings, sections, facts).write(folder)
+
+
+def _verdict(difference: Estimate) -> str:
+    if math.isnan(difference.low):
+        return "-"  # too few pictures for an interval
+    return "yes" if difference.low > 0 or difference.high < 0 else "no"
 
 
 def _pool(pairs: list[tuple[PictureOutcome, PictureOutcome]]) -> tuple[Outcomes, Outcomes]:
