@@ -17,7 +17,9 @@ RULER_MM = 100
 
 
 def command(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The PDF to write.")] = Path("board.pdf"),
+    output: Annotated[Path, typer.Option("--out", "--output", "-o", help="The PDF to write.")] = Path(
+        "board.pdf"
+    ),
     squares: options.Squares = options.DEFAULT_SQUARES,
     square_mm: options.SquareMm = options.DEFAULT.square_mm,
     marker_mm: options.MarkerMm = None,

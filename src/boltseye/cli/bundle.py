@@ -21,7 +21,7 @@ from boltseye.files import require_replaceable, write_output
 from boltseye.link.modes import Mode
 
 OUTPUT_HELP = "A .zip for the whole app, or a folder for a MaixVision project with a main.py to edit."
-MODEL_HELP = "A detector as ONNX or .mud, or the folder that `boltseye export --target maixcam2` wrote."
+MODEL_HELP = "A detector as ONNX or .mud, or the folder of a training run or of `export --target maixcam2`."
 LINK_HELP = "By default a project sends `text`, and the app keeps the camera's setting."
 INSTALLING = f"""
 To install it, unzip it, open the folder {APP_ID} in MaixVision, and click Install.
@@ -37,7 +37,7 @@ OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz")
 
 
 def command(
-    output: Annotated[Path, Option("--output", "-o", help=OUTPUT_HELP)] = Path("boltseye-app.zip"),
+    output: Annotated[Path, Option("--out", "--output", "-o", help=OUTPUT_HELP)] = Path("boltseye-app.zip"),
     calibration: options.CalibrationFile = None,
     model: Annotated[Path | None, Option(help=MODEL_HELP)] = None,
     gauge: options.GaugeFile = None,

@@ -27,7 +27,7 @@ def command(
         list[Path], typer.Argument(help="Photos of the board at many tilts, or their folders.")
     ],
     plane: Annotated[Path, typer.Option(help="The board flat on the work plane, from the mounted camera.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The file to write.")] = Path(
+    output: Annotated[Path, typer.Option("--out", "--output", "-o", help="The file to write.")] = Path(
         "calibration.json"
     ),
     thickness_mm: Annotated[float, typer.Option(help="Of the board and its backing.")] = 0.0,

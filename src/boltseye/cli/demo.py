@@ -53,7 +53,9 @@ def command(
     ] = DEFAULTS.perception,
     model: options.ModelFile = None,
     gauge: options.GaugeFile = None,
-    output: Annotated[Path, Option("--output", "-o", help="The folder to write to.")] = Path("boltseye-demo"),
+    output: Annotated[Path, Option("--out", "--output", "-o", help="The folder to write to.")] = Path(
+        "boltseye-demo"
+    ),
     dashboard: Annotated[bool, Option("--dashboard", help="Watch in a browser, in real time.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the summary as JSON, and nothing else.")] = False,
 ) -> None:

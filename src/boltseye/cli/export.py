@@ -31,7 +31,9 @@ def command(
     models: Annotated[
         list[Path] | None, Argument(help="Training runs or ONNX files; the shipped models fill in the rest.")
     ] = None,
-    out: Annotated[Path, Option("--out", "-o", help="A new folder to write to.")] = Path("export"),
+    out: Annotated[Path, Option("--out", "--output", "-o", help="A new folder to write to.")] = Path(
+        "export"
+    ),
     target: Annotated[
         ExportTarget, Option(case_sensitive=False, help="Plain ONNX, or the NPU.")
     ] = ExportTarget.ONNX,

@@ -19,7 +19,7 @@ def command(
     image: Annotated[
         Image | None, typer.Argument(help="Both, if you name neither.", case_sensitive=False)
     ] = None,
-    out: Annotated[Path, typer.Option("--out", "-o", help="The folder to write to.")] = Path(
+    out: Annotated[Path, typer.Option("--out", "--output", "-o", help="The folder to write to.")] = Path(
         "build/firmware"
     ),
     config: Annotated[Path | None, typer.Option(help="Your own copy of the image's settings header.")] = None,

@@ -17,7 +17,8 @@ RulerMm = Annotated[
     float | None, Option(help="How long the printed sheet's ruler really is. It should be 150 mm.")
 ]
 ModelFile = Annotated[
-    Path | None, Option("--model", help="A detector as ONNX: one you trained, or a stock YOLO.")
+    Path | None,
+    Option("--model", help="A detector as ONNX, or a training run's folder. It may be a stock YOLO."),
 ]
 GaugeFile = Annotated[Path | None, Option("--gauge", help="A second-look network that you trained.")]
 PartsFile = Annotated[Path | None, Option("--parts", help="A TOML list of the parts that you stock.")]

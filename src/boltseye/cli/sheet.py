@@ -19,7 +19,9 @@ class Paper(StrEnum):
 
 
 def command(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The PDF to write.")] = Path("sheet.pdf"),
+    output: Annotated[Path, typer.Option("--out", "--output", "-o", help="The PDF to write.")] = Path(
+        "sheet.pdf"
+    ),
     paper: Annotated[Paper, typer.Option(case_sensitive=False, help="The printer's paper.")] = Paper.A4,
 ) -> None:
     """Write the sheet to lay parts on: one photo of it gives their millimetres and sizes."""

@@ -15,9 +15,9 @@ def command(
     datasets: Annotated[
         list[Path] | None, Argument(help="Labelled photos; with none, renders alone.")
     ] = None,
-    out: Annotated[Path, Option("--out", "-o", help="The run's folder; the same one again resumes.")] = Path(
-        "runs/train"
-    ),
+    out: Annotated[
+        Path, Option("--out", "--output", "-o", help="The run's folder; the same one again resumes.")
+    ] = Path("runs/train"),
     network: Annotated[str, Option(help='"detector", or "gauge" for the second look.')] = "detector",
     classes: Annotated[
         list[str] | None, Option("--class", help="NAME=KIND, or NAME=SYMMETRY for a new class.")
