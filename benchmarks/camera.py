@@ -32,7 +32,6 @@ PARTS = 18
 FRAMES_PER_S = 30
 MOST_MEAN = 7  # millions, in Pipeline.step on the tray at rest
 MOST_WORST = 40
-COLUMNS = ("step", "link", "screen", "dashboard")
 
 
 def tray_at_rest(seed):
@@ -82,7 +81,7 @@ class Guest:
 
 
 def count(guest, calibration, images, frames):
-    """(frames, COLUMNS) in millions, and each network's passes in a frame."""
+    """Each frame's millions for step, link, screen and dashboard; and each network's passes in a frame."""
     guest.ask("begin", calibration.to_json())
     guest.passes = dict.fromkeys(guest.passes, 0)
     rows = [guest.ask("frame", image) for image in itertools.islice(images, frames)]

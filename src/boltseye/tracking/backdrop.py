@@ -23,7 +23,6 @@ class Backdrop:
 
     def __init__(self, cells: np.ndarray, texture: float, patch: np.ndarray, bridge: np.ndarray) -> None:
         self.not_surface = np.zeros(cells.shape[:2], bool)  # in the latest picture
-        self._patch = patch
         self._bridge = bridge
         self._gain = np.ones(3, np.float32)
         self._first = cells.astype(np.float32) + 1
