@@ -1,6 +1,6 @@
 """Ten thousand picks in the virtual rig, with every disturbance and fault at random moments.
 
-python benchmarks/disturbances.py [--share 0.1] [--processes 2] [--only model]
+python benchmarks/disturbances.py [--share 0.1] [--processes 2] [--only model] [--first-seed 9000]
 
 It prints the table in docs/simulation.md, and exits with 1 after a breach of the referee's rules.
 """
@@ -55,10 +55,10 @@ COLUMNS = {
 }
 
 
-def breaches_in(name: str, runs: list[Summary]) -> list[str]:
+def breaches_in(name: str, seeds: range, runs: list[Summary]) -> list[str]:
     return [
         f"{name}, seed {seed}: {getattr(run, rule)} {rule}"
-        for seed, run in enumerate(runs)
+        for seed, run in zip(seeds, runs, strict=True)
         for rule in BREACHES
         if getattr(run, rule)
     ]
@@ -69,6 +69,7 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=1, help="of each case's runs")
     parser.add_argument("--processes", type=int, default=2)
     parser.add_argument("--only", choices=list(Perception), help="the cases with this perception")
+    parser.add_argument("--first-seed", type=int, default=0)
     arguments = parser.parse_args()
     load_machine()  # build the firmware once, not in every process
 
@@ -79,11 +80,12 @@ def main() -> None:
         for name, (options, count) in CASES.items():
             if arguments.only not in (None, options.perception):
                 continue
-            seeds = range(max(round(count * arguments.share), 1))
+            run_count = max(round(count * arguments.share), 1)
+            seeds = range(arguments.first_seed, arguments.first_seed + run_count)
             runs = pool.map(run_one, [replace(options, seed=seed) for seed in seeds], 1)
             cells = [name, options.perception, *(total(runs, *fields) for fields in COLUMNS.values())]
             print("|", " | ".join(map(str, cells)), "|", flush=True)
-            for breach in breaches_in(name, runs):
+            for breach in breaches_in(name, seeds, runs):
                 print(breach, file=sys.stderr, flush=True)
                 breached = True
     sys.exit(breached)
