@@ -56,7 +56,8 @@ def measure_photo(
     is_own_calibration = not calibration
     try:
         # The plain array forgets the EXIF turn: markers and parts are both to be as a viewer shows them.
-        markers = find_markers(np.asarray(image))
+        # Under a given calibration, the markers only say where the print is.
+        markers = find_markers(np.asarray(image), quick=not is_own_calibration)
         if not calibration:
             sheet = Sheet.printed(RULER_MM if ruler_mm is None else ruler_mm)
             calibration = fit_sheet(markers, sheet, read_focal_px(Path(path)))

@@ -42,14 +42,15 @@ def test_one_picture_gives_the_plane(camera, focal_px, limit_mm):
 
 
 @pytest.mark.parametrize(
-    ("left_gain", "right_gain", "haze"),
-    [(0.15, 0.15, 0), (0.2, 1, 0), (0.3, 0.3, 170)],
-    ids=["dim", "half in shadow", "washed out"],
+    ("left_gain", "right_gain", "haze", "quick"),
+    [(0.15, 0.15, 0, True), (0.2, 1, 0, True), (0.3, 0.3, 170, True), (0.15, 0.15, 200, False)],
+    ids=["dim", "half in shadow", "hazy", "washed out"],
 )
-def test_faint_markers_are_all_found(left_gain, right_gain, haze):
+def test_faint_markers_are_all_found(left_gain, right_gain, haze, quick):
     image = sheet_photo(phone())
     gains = np.linspace(left_gain, right_gain, image.shape[1])[:, None]
-    assert len(find_markers((image * gains + haze).astype(np.uint8))) == len(MARKER_CORNERS_MM)
+    markers = find_markers((image * gains + haze).astype(np.uint8), quick)
+    assert len(markers) == len(MARKER_CORNERS_MM)
 
 
 def test_a_third_of_the_markers_may_be_covered():

@@ -18,9 +18,10 @@ from boltseye.orientation import as_stored
 SEARCH_PX = 1600  # a larger picture is searched in a copy of this size
 MIN_SEARCH_PX = 240
 THRESHOLD_WINDOW_PX = 31
-# Ink is this much darker than its window. With less, tracing a surface's grain would take most of the time.
-INK_CONTRAST_SHARE = 1 / 6  # of the picture's brightness
-INK_CONTRASTS = (7, 15)  # the least and the most, in grey levels
+# Grey levels by which ink is darker than its window. With the first, tracing a surface's grain takes long.
+FAINT_INK = 7
+PLAIN_INK = 15
+PLAIN_INK_SHARE = 1 / 6  # of the brightness, in a dim picture
 MIN_MARKERS = 4  # fewer may be chance, or another board's
 MAX_STRAY_MM = MARKER_MM  # a marker this far from where the others put it is not this sheet's
 CORNER_WINDOW = 0.6  # of a marker's cell, to each side of the corner
@@ -61,8 +62,11 @@ class Markers:
         return cv2.perspectiveTransform(pixels, sheet_from_image)
 
 
-def find_markers(image: np.ndarray) -> Markers:
-    """Those that are whole in a picture. Raises SheetNotFound or SheetUnusable."""
+def find_markers(image: np.ndarray, quick: bool = False) -> Markers:
+    """Those that are whole in a picture. Raises SheetNotFound or SheetUnusable.
+
+    A `quick` search takes under half the time, and may miss markers in haze, glare or deep shadow.
+    """
     image = as_bgr(as_stored(image))  # a calibration describes the pixels as the sensor has them
     image_size = (image.shape[1], image.shape[0])
     zoom = min(SEARCH_PX / max(image_size), 1)
@@ -71,10 +75,13 @@ def find_markers(image: np.ndarray) -> Markers:
         raise SheetNotFound("the picture is too small to show the sheet")
     grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), size, interpolation=cv2.INTER_AREA)
 
-    numbers, corners_px, unread = _read(grey)
+    ink: float = FAINT_INK
+    if quick:
+        ink = np.clip(PLAIN_INK_SHARE * cv2.mean(grey)[0], FAINT_INK, PLAIN_INK)
+    numbers, corners_px, unread = _read(grey, ink)
     mirrored = False
     if unread > max(len(numbers), MIN_MARKERS):
-        flipped_numbers, flipped_px, _ = _read(cv2.flip(grey, 1))
+        flipped_numbers, flipped_px, _ = _read(cv2.flip(grey, 1), ink)
         mirrored = len(flipped_numbers) > len(numbers)
         if mirrored:
             numbers = flipped_numbers
@@ -92,12 +99,12 @@ def find_markers(image: np.ndarray) -> Markers:
     return markers
 
 
-def _read(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+def _read(grey: np.ndarray, ink: float) -> tuple[np.ndarray, np.ndarray, int]:
     """The sheet's markers by number, their rough corners, and how many other squares there are."""
     parameters = cv2.aruco.DetectorParameters()
     parameters.adaptiveThreshWinSizeMin = THRESHOLD_WINDOW_PX  # one pass, where OpenCV would make three
     parameters.adaptiveThreshWinSizeMax = THRESHOLD_WINDOW_PX
-    parameters.adaptiveThreshConstant = np.clip(INK_CONTRAST_SHARE * cv2.mean(grey)[0], *INK_CONTRASTS)
+    parameters.adaptiveThreshConstant = ink
     corners_px, ids, unread = cv2.aruco.ArucoDetector(marker_codes(), parameters).detectMarkers(grey)
     numbers = np.zeros(0, int) if ids is None else ids.ravel()
     return numbers, np.reshape(corners_px, (-1, 4, 2)), len(unread)
