@@ -11,6 +11,7 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.parts.catalogue import Catalogue
 from boltseye.parts.kinds import KIND_BY_NAME, heading_difference_deg
 from boltseye.pipeline import Settings
+from boltseye.scene import Pause
 from boltseye.simulation import ideal
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import CAMERA, Shot
@@ -43,7 +44,8 @@ class Stream:
             self.time_s += self.interval_s
             self.travel_mm += belt * self.interval_s
             moved = [replace(one, x_mm=one.x_mm + self.travel_mm) for one in placements]
-            self.parts = self.pipeline.step(Shot(moved, head, belt, readout_ms), self.time_s)[1].parts
+            scene = self.pipeline.step(Shot(moved, head, belt, readout_ms), self.time_s)[1]
+            self.parts, self.pause = scene.parts, scene.pause
         return self.parts
 
     def miss_mm(self, part, placement):
@@ -336,3 +338,33 @@ def test_a_lone_part_on_a_belt_keeps_its_place_though_its_detection_creeps():
     stream.show([SCREW], 10, belt=50)
     misses_mm = [stream.miss_mm(*stream.show([SCREW], belt=50), SCREW) for _ in range(25)]
     assert max(misses_mm) < 0.7
+
+
+@pytest.mark.parametrize("belt", [50, 0])
+def test_a_stack_stays_an_obstacle_while_a_belt_carries_it_to_where_it_looks_like_one_part(belt):
+    stream = Stream()
+    stream.show([WASHER], 10, belt=belt)
+    nut = replace(NUT, x_mm=10)
+    measure = stream.measurer.measure
+
+    def seen_as_stack(*seen):
+        return [part.changed(height_mm=None) if part.family == "nut" else part for part in measure(*seen)]
+
+    stream.measurer.measure = seen_as_stack
+    stream.show([WASHER, nut], 10, belt=belt)
+    assert stream.at(nut).obstacle
+    stream.measurer.measure = measure
+    nut = replace(nut, heading_deg=30)  # so that the next look contradicts the others
+    stream.show([WASHER, nut], 10, belt=belt)
+    assert (stream.at(nut).obstacle, stream.at(nut).pickable) == (bool(belt), not belt)
+
+
+@pytest.mark.parametrize("parts", [[NUT], TRAY], ids=["one part", "four"])
+def test_picking_pauses_in_the_first_frame_that_shows_a_belt_stopped(parts):
+    stream = Stream()
+    stream.show(parts, 12, belt=50)
+    assert stream.pause is None and stream.at(NUT).pickable
+    stream.show(parts)
+    assert stream.pause == Pause.BELT_CHANGING and not any(part.pickable for part in stream.parts)
+    stream.show(parts, 20)
+    assert stream.pause is None and stream.at(NUT).pickable and stream.at(NUT).velocity == (0, 0)

@@ -75,6 +75,8 @@ def most_looks(tracks: Tracks, observation: Observation) -> int:
 
 def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation: Observation) -> None:
     parts = [with_checked_height(part, observation) for part in parts]
+    if observation.belt.velocity:
+        parts = _with_obstacles_kept(parts, tracks.sure_obstacle[rows])
     travels = observation.travel_at(tracks)[rows]
     footprints = Footprints.of(parts)
     _remember_detections(tracks, rows, observation)
@@ -90,6 +92,14 @@ def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation:
     for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
         _weigh(tracks, row, Look(part, place, observation.time_s), observation.projection)
     copy_verdicts(tracks, rows, observation.belt.running)
+
+
+def _with_obstacles_kept(parts: list[Part], were_obstacles: np.ndarray) -> list[Part]:
+    """A belt carries a stack from where its side shows to under the lens, where it looks like one part."""
+    return [
+        part.changed(height_mm=None, low=False) if was_obstacle else part
+        for part, was_obstacle in zip(parts, were_obstacles.tolist(), strict=True)
+    ]
 
 
 def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
