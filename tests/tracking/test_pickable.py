@@ -10,6 +10,7 @@ from tray_pictures import Viewer, find, pickable, shoot
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
+from boltseye.measuring import classify
 from boltseye.measuring.gauge import Gauge
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
@@ -40,6 +41,12 @@ def test_standing_screws_are_obstacles():
     parts = settled(shoot(FREE + standing))
     assert places(part for part in parts if part.pickable) == FREE_PLACES
     assert sum(part.obstacle and part.height_mm is None for part in parts) == len(standing)
+
+
+def test_a_standing_screw_that_both_networks_doubt_is_still_an_obstacle(monkeypatch):
+    monkeypatch.setattr(classify, "_joint_scores", lambda detected, _: np.full(len(detected), 0.4))
+    standing = Placement(find("countersunk_screw", "M6", 35), 90, 50, upended=True)
+    assert [part.obstacle for part in settled(shoot([standing]))] == [True]
 
 
 @pytest.mark.parametrize(
