@@ -3,6 +3,7 @@
 python benchmarks/heights.py [GAUGE]
 """
 
+import itertools
 import sys
 from dataclasses import replace
 from functools import partial
@@ -24,6 +25,7 @@ FRAMES = 6
 FRAME_S = 0.2
 OFFSET = 0.15  # of the lower part's width: the standard deviation of the upper part's place
 NEAR_MM = 8
+HARSHNESS = 0.6  # of the noise and blur, in a scene with random light
 SPECS = [spec for spec in Catalogue.standard().specs if spec.size in ("M4", "M5", "M6") and spec.rarity < 1]
 FLAT = [spec for spec in SPECS if not spec.kind.lies_down and spec.width_mm < 13]
 LONG_SCREWS = [spec for spec in SPECS if spec.kind.lies_down and 20 <= spec.axis_mm <= 45]
@@ -48,14 +50,16 @@ def screw(specs, upended, spot_mm, rng):
     return [replace(part, spec=rng.choice(specs), upended=upended)]
 
 
-def outcomes(make, pipeline, rng):
+def outcomes(make, harsh, pipeline, rng):
     """For each thing in one scene: whether it is pickable, and whether it is an obstacle."""
     spots_mm = CAMERA.to_plane(SPOTS_PX)
     placements = [placement for spot_mm in spots_mm for placement in make(spot_mm, rng)]
-    light, _ = render(CAMERA, placements, random_surface(CAMERA.image_size, (), rng, 0), Lighting.soft())
+    lighting = Lighting.random(rng) if harsh else Lighting.soft()
+    sensor = Sensor.random(rng, HARSHNESS) if harsh else Sensor()
+    light, _ = render(CAMERA, placements, random_surface(CAMERA.image_size, (), rng, 0), lighting)
     pipeline.reset()
     for frame in range(FRAMES):
-        scene = pipeline.step(develop(light, Sensor(), rng), frame * FRAME_S)
+        scene = pipeline.step(develop(light, sensor, rng), frame * FRAME_S)
     placed = [part for part in scene.parts if part.x_mm is not None]
     for x_mm, y_mm in spots_mm:
         near = [part for part in placed if np.hypot(part.x_mm - x_mm, part.y_mm - y_mm) < NEAR_MM]
@@ -71,12 +75,13 @@ def main(gauge=None):
         "A standing screw, under 20 mm tall": partial(screw, SHORT_SCREWS, True),
         "Such a short screw, lying": partial(screw, SHORT_SCREWS, False),
     }
-    print("| | Rendered | Pickable | An obstacle |\n|---|---|---|---|")
-    for name, make in cases.items():
+    print("| | Light | Rendered | Pickable | An obstacle |\n|---|---|---|---|---|")
+    for (name, make), harsh in itertools.product(cases.items(), (False, True)):
         rng = np.random.default_rng(0)
-        rows = [row for _ in range(SCENES) for row in outcomes(make, pipeline, rng)]
+        rows = [row for _ in range(SCENES) for row in outcomes(make, harsh, pipeline, rng)]
         pickable, obstacles = np.sum(rows, axis=0)
-        print(f"| {name} | {len(rows)} | {pickable} | {obstacles} |", flush=True)
+        light = "Random" if harsh else "Soft"
+        print(f"| {name} | {light} | {len(rows)} | {pickable} | {obstacles} |", flush=True)
 
 
 if __name__ == "__main__":
