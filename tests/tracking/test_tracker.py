@@ -368,3 +368,15 @@ def test_picking_pauses_in_the_first_frame_that_shows_a_belt_stopped(parts):
     assert stream.pause == Pause.BELT_CHANGING and not any(part.pickable for part in stream.parts)
     stream.show(parts, 20)
     assert stream.pause is None and stream.at(NUT).pickable and stream.at(NUT).velocity == (0, 0)
+
+
+def test_a_neighbour_that_the_edge_cuts_keeps_its_room_through_one_miss_between_slow_frames():
+    stream = Stream(frames_per_s=1)
+    nut = replace(NUT, y_mm=12)
+    cut = Placement(find("hex_bolt", "M5", 25), NUT.x_mm, -10, 90)
+    stream.show([nut, cut], 4)
+    assert not all(part.whole for part in stream.parts) and not stream.at(nut).pickable
+    stream.show([nut])  # the pixels do not show it either, as when it has the colour of a shadow
+    assert not stream.at(nut).pickable
+    stream.show([nut], 2)
+    assert stream.at(nut).pickable

@@ -270,8 +270,9 @@ class Tracker:
         tracks = self._tracks
         doubtful = tentative | (tracks.sure_obstacle & (tracks.score < SURE_SCORE))
         patience_s = np.where(doubtful & ~tracks.hidden, FLICKER_S, MEMORY_S)
-        # A machine must know of an obstacle for as long as it hides it, and one miss proves nothing.
+        # A machine must know of an obstacle for as long as it hides it.
         is_held = tracks.sure_obstacle & (tracks.missed_frames < OBSTACLE_MISSES)
+        is_held |= tentative & (tracks.missed_frames == 1)  # however slow the frames, one miss frees no room
         return (time_s - tracks.seen_s > patience_s) & ~is_held
 
     def _judge(self, observation: Observation) -> None:
