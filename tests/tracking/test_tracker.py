@@ -343,7 +343,8 @@ def test_a_lone_part_on_a_belt_keeps_its_place_though_its_detection_creeps():
 @pytest.mark.parametrize("belt", [50, 0])
 def test_a_stack_stays_an_obstacle_while_a_belt_carries_it_to_where_it_looks_like_one_part(belt):
     stream = Stream()
-    stream.show([WASHER], 10, belt=belt)
+    washer = replace(WASHER, x_mm=30)
+    stream.show([washer], 10, belt=belt)
     nut = replace(NUT, x_mm=10)
     measure = stream.measurer.measure
 
@@ -351,12 +352,23 @@ def test_a_stack_stays_an_obstacle_while_a_belt_carries_it_to_where_it_looks_lik
         return [part.changed(height_mm=None) if part.family == "nut" else part for part in measure(*seen)]
 
     stream.measurer.measure = seen_as_stack
-    stream.show([WASHER, nut], 10, belt=belt)
+    stream.show([washer, nut], 10, belt=belt)
     assert stream.at(nut).obstacle
     stream.measurer.measure = measure
     nut = replace(nut, heading_deg=30)  # so that the next look contradicts the others
-    stream.show([WASHER, nut], 10, belt=belt)
+    stream.show([washer, nut], 10, belt=belt)
     assert (stream.at(nut).obstacle, stream.at(nut).pickable) == (bool(belt), not belt)
+    stream.show([washer, nut], 30)
+    assert stream.at(nut).pickable  # once the belt has stopped, someone may have taken the stack apart
+
+
+def test_a_nut_in_place_of_a_trays_only_obstacle_becomes_pickable():
+    stream = Stream()
+    standing = replace(BOLT, upended=True)
+    assert [part.obstacle for part in stream.show([standing], 30)] == [True]
+    nut = replace(NUT, x_mm=BOLT.x_mm, y_mm=BOLT.y_mm)
+    stream.show([nut], 30)
+    assert stream.at(nut).pickable
 
 
 @pytest.mark.parametrize("parts", [[NUT], TRAY], ids=["one part", "four"])

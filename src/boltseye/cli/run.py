@@ -259,7 +259,7 @@ def _await_answer(line: Line, terminal: Terminal) -> None:
 
 def _follow(loop: Loop, stream: frames.Frames, hold_s: float, end_s: float, terminal: Terminal) -> None:
     session = loop.line.session if loop.line else None
-    report_s = math.inf  # when the next line of status is due
+    report_s: float | None = None  # when the next line of status is due, once frames come
     told: list[str] = []
     for sight in loop.run(stream):
         if not isinstance(sight, Sight):
@@ -267,7 +267,7 @@ def _follow(loop: Loop, stream: frames.Frames, hold_s: float, end_s: float, term
         elif sight.frame.still:
             terminal.say(f"{sight.frame.name}: {_count(sight)}")
             loop.hold(sight.frame, min(hold_s, end_s - time.monotonic()))
-        elif report_s == math.inf:
+        elif report_s is None:
             report_s = time.monotonic() + FIRST_REPORT_S
         elif time.monotonic() > report_s:
             report_s = time.monotonic() + REPORT_EVERY_S

@@ -137,7 +137,7 @@ class Classifier:
         if self._provisional:
             false_alarm = 1 - _joint_scores(scores, readings.is_part)
             false_alarm[has_size] **= 2  # a mark on the table seldom has a size, so that is a second vote
-            if fits:  # a machine would run into a standing screw that is dismissed
+            if fits:  # so is a standing pose, since a machine would run into a screw that is dismissed
                 is_screw = np.array([kind.lies_down for kind in kinds], bool)
                 false_alarm[is_screw & readings.upended & whole] **= 2
             scores = np.where(provisional, 1 - false_alarm, scores)

@@ -29,7 +29,7 @@ FEW_TRACKS = 4  # are no burst
 AFFORDABLE_ON_TRAY = 2
 AFFORDABLE_ON_BELT = 12
 SLOW_FRAME_S = 0.15
-LASTING_LOOKS = 3  # in a row at an obstacle, after which it stays one while its belt runs
+LASTING_LOOKS = 3  # a part that is still an obstacle after so many stays one while its belt runs
 SHIFTED_GRAINS = 3.0  # from one look to the next, and the part has been moved
 CALM_SLACK = 3  # on the change of shape that is allowed, if the detector saw nothing happen
 
@@ -76,7 +76,7 @@ def most_looks(tracks: Tracks, observation: Observation) -> int:
 
 def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation: Observation) -> None:
     parts = [with_checked_height(part, observation) for part in parts]
-    if observation.belt.velocity:
+    if observation.belt.running:
         parts = _with_obstacles_kept(parts, tracks.obstacle_looks[rows] >= LASTING_LOOKS)
     travels = observation.travel_at(tracks)[rows]
     footprints = Footprints.of(parts)

@@ -272,8 +272,9 @@ class Tracker:
         patience_s = np.where(doubtful & ~tracks.hidden, FLICKER_S, MEMORY_S)
         # A machine must know of an obstacle for as long as it hides it.
         is_held = tracks.sure_obstacle & (tracks.missed_frames < OBSTACLE_MISSES)
-        is_held |= tentative & (tracks.missed_frames == 1)  # however slow the frames, one miss frees no room
-        return (time_s - tracks.seen_s > patience_s) & ~is_held
+        # However slow the frames, one miss must not free the room that a part takes up.
+        missed_once = tentative & (tracks.missed_frames == 1)
+        return (time_s - tracks.seen_s > patience_s) & ~is_held & ~missed_once
 
     def _judge(self, observation: Observation) -> None:
         """Confirm the parts whose looks agree, and see what room they have."""
