@@ -340,26 +340,24 @@ def test_a_lone_part_on_a_belt_keeps_its_place_though_its_detection_creeps():
     assert max(misses_mm) < 0.7
 
 
-@pytest.mark.parametrize("belt", [50, 0])
-def test_a_stack_stays_an_obstacle_while_a_belt_carries_it_to_where_it_looks_like_one_part(belt):
+@pytest.mark.parametrize(("height_mm", "is_often"), [(2.6, True), (None, False)])
+def test_only_a_part_of_known_height_gets_a_belts_extra_looks(height_mm, is_often):
+    """Under the lens a stack may look like one part, so every look is a chance to mistake it."""
     stream = Stream()
-    washer = replace(WASHER, x_mm=30)
-    stream.show([washer], 10, belt=belt)
-    nut = replace(NUT, x_mm=10)
     measure = stream.measurer.measure
+    looks = []
 
-    def seen_as_stack(*seen):
-        return [part.changed(height_mm=None) if part.family == "nut" else part for part in measure(*seen)]
+    def counting(*seen):
+        parts = measure(*seen)
+        looks.extend(part for part in parts if part.family == "nut")
+        return [part.changed(height_mm=height_mm) if part.family == "nut" else part for part in parts]
 
-    stream.measurer.measure = seen_as_stack
-    stream.show([washer, nut], 10, belt=belt)
-    assert stream.at(nut).obstacle
-    stream.measurer.measure = measure
-    nut = replace(nut, heading_deg=30)  # so that the next look contradicts the others
-    stream.show([washer, nut], 10, belt=belt)
-    assert (stream.at(nut).obstacle, stream.at(nut).pickable) == (bool(belt), not belt)
-    stream.show([washer, nut], 30)
-    assert stream.at(nut).pickable  # once the belt has stopped, someone may have taken the stack apart
+    stream.measurer.measure = counting
+    parts = [replace(NUT, x_mm=10), replace(WASHER, x_mm=10)]
+    stream.show(parts, 15, belt=50)
+    looks.clear()
+    stream.show(parts, 30, belt=50)
+    assert len(looks) >= 4 if is_often else len(looks) <= 2
 
 
 def test_a_nut_in_place_of_a_trays_only_obstacle_becomes_pickable():

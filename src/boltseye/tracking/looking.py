@@ -29,7 +29,6 @@ FEW_TRACKS = 4  # are no burst
 AFFORDABLE_ON_TRAY = 2
 AFFORDABLE_ON_BELT = 12
 SLOW_FRAME_S = 0.15
-LASTING_LOOKS = 3  # a part that is still an obstacle after so many stays one while its belt runs
 SHIFTED_GRAINS = 3.0  # from one look to the next, and the part has been moved
 CALM_SLACK = 3  # on the change of shape that is allowed, if the detector saw nothing happen
 
@@ -48,10 +47,11 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     # One spoilt look must not hide a part that was already reported until the next refresh.
     due |= whole & ~real & (tracks.id != 0) & (observation.time_s - tracks.looked_s >= RETRY_S)
 
-    refresh_s = REFRESH_ON_TRAY_S
     if observation.belt.velocity:
-        riders = max(np.count_nonzero(whole & real), 1)
-        refresh_s = min(riders * REFRESH_PER_RIDER_S, REFRESH_ON_BELT_S)
+        riders = whole & real & tracks.height_known  # a stack gets no more chances to pass for one part
+        due |= riders & (observation.time_s - tracks.looked_s >= riders.sum() * REFRESH_PER_RIDER_S)
+
+    refresh_s = REFRESH_ON_BELT_S if observation.belt.velocity else REFRESH_ON_TRAY_S
     ages_s = np.where(whole & ~due, observation.time_s - tracks.looked_s, 0)
     if ages_s.max(initial=0) > refresh_s * (1 if due.any() else REFRESH_PATIENCE):
         share = max(observation.elapsed_s, ROUND_S) / refresh_s
@@ -76,8 +76,6 @@ def most_looks(tracks: Tracks, observation: Observation) -> int:
 
 def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation: Observation) -> None:
     parts = [with_checked_height(part, observation) for part in parts]
-    if observation.belt.running:
-        parts = _with_obstacles_kept(parts, tracks.obstacle_looks[rows] >= LASTING_LOOKS)
     travels = observation.travel_at(tracks)[rows]
     footprints = Footprints.of(parts)
     _remember_detections(tracks, rows, observation)
@@ -93,14 +91,6 @@ def take_looks(tracks: Tracks, rows: np.ndarray, parts: list[Part], observation:
     for row, part, place in zip(rows.tolist(), parts, places.tolist(), strict=True):
         _weigh(tracks, row, Look(part, place, observation.time_s), observation.projection)
     copy_verdicts(tracks, rows, observation.belt.running)
-
-
-def _with_obstacles_kept(parts: list[Part], were_obstacles: np.ndarray) -> list[Part]:
-    """A belt carries a stack from where its side shows to under the lens, where it looks like one part."""
-    return [
-        part.changed(height_mm=None, low=False) if was_obstacle else part
-        for part, was_obstacle in zip(parts, were_obstacles.tolist(), strict=True)
-    ]
 
 
 def _remember_detections(tracks: Tracks, rows: np.ndarray, observation: Observation) -> None:
