@@ -154,3 +154,28 @@ def test_a_knock_and_a_second_one_are_no_belt(viewer, tray):
         warped(tray, right_px=26), warped(tray, right_px=27), *[warped(tray, right_px=50)] * 12
     )
     assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
+
+
+@pytest.mark.parametrize("motion", [{"zoom": 0.97}, {"turn_deg": 2}])
+def test_landmarks_near_the_centre_of_a_zoom_or_a_turn_vouch_for_nothing(motion):
+    def with_label(image):  # it stays, as things near the centre do
+        image = image.copy()
+        for x_px, y_px in ((540, 290), (700, 290), (540, 420), (700, 420)):
+            cv2.rectangle(image, (x_px, y_px), (x_px + 16, y_px + 16), (20, 20, 20), cv2.FILLED)
+        return image
+
+    empty = shoot([])
+    viewer = Viewer()
+    viewer.show(*[with_label(empty)] * 6)
+    assert viewer.show(*[with_label(warped(empty, **motion))] * 4)[-1].pause == Pause.CAMERA_MOVED
+
+
+def test_scenery_that_was_missed_in_plain_sight_is_not_excused_by_a_gantry_that_then_hides_it():
+    empty = shoot([])
+    viewer = Viewer()
+    viewer.show(*[empty] * 4, *[shoot()] * 8)
+    viewer.show(*[empty] * 3)
+    bare = without_rails(empty)
+    with_bridges = bare.copy()
+    with_bridges[:100] = with_bridges[-100:] = (150, 60, 30)
+    assert all(scene.pause for scene in viewer.show(bare, *[with_bridges] * 3))

@@ -32,6 +32,7 @@ WITNESSES = 3  # landmarks that prove a motion, or disprove it
 AGREEING_SHARE = 0.25  # of all landmarks: a bump takes some out of the picture, and a gantry hides others
 NEARLY_ALL = 0.8
 DISPROVING_SHARE = 0.2  # of those that moved: so many that stayed show that it was not the camera
+LEAST_SPREAD = 0.4  # of all landmarks, that those in their places must have
 SHIFT_SPREAD = 0.25  # of a shift: if the landmarks differ by more, it is a turn or a zoom
 
 ENOUGH = MOST * 3 // 4
@@ -132,7 +133,7 @@ class MountingWatch:
         if occlusion.sees_anything:
             is_hidden = occlusion.is_over(landmarks.outlines_in(thumbnail))
         self.scenery.update(landmarks, trusted, in_place, is_hidden, observation)
-        if _look_undisturbed(offsets[trusted]):
+        if _look_undisturbed(landmarks.points[trusted], offsets[trusted]):
             self._undisturbed_s = time_s
             self._run.clear()
             self._forget(time_s, FORGET_S, trusted | in_place, is_hidden)
@@ -209,15 +210,16 @@ class MountingWatch:
         self._landmarks = self._landmarks.joined(new.only(~occlusion.is_over(new.outlines_in(thumbnail))))
 
 
-def _look_undisturbed(offsets: np.ndarray) -> bool:
+def _look_undisturbed(points: np.ndarray, offsets: np.ndarray) -> bool:
     """A quick look, which spares most frames a search."""
     if len(offsets) < WITNESSES:
         return True
     in_place = np.count_nonzero(offsets < IN_PLACE)
     displaced = np.count_nonzero(offsets >= IN_PLACE)
-    return bool(
-        in_place >= max(2, DISPROVING_SHARE * len(offsets)) and displaced < max(WITNESSES, in_place / 3)
-    )
+    if in_place < max(2, DISPROVING_SHARE * len(offsets)) or displaced >= max(WITNESSES, in_place / 3):
+        return False
+    # A turn or a zoom leaves the landmarks near its centre in their places.
+    return bool(points[offsets < IN_PLACE].std() >= LEAST_SPREAD * points.std())
 
 
 def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndarray) -> Motion | None:

@@ -55,8 +55,9 @@ class SceneryWatch:
             return
         self._was_jolted |= belt.changing and not self.has_belt
         scenery = trusted & (landmarks.fixed if self.has_belt else landmarks.scenery)
+        is_suspect = self._was_jolted or self.missing  # then only seeing it again will do
         self.missing = bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
-        if self.missing and not self._was_jolted:  # a gantry may simply hide it
+        if self.missing and not is_suspect:  # a gantry may simply hide it
             was_in_place = landmarks.seen_s >= self._vouched_s
             self.missing = bool(np.count_nonzero(scenery & ~is_hidden & was_in_place) >= LEAST_MISSING)
 
