@@ -179,3 +179,20 @@ def test_scenery_that_was_missed_in_plain_sight_is_not_excused_by_a_gantry_that_
     with_bridges = bare.copy()
     with_bridges[:100] = with_bridges[-100:] = (150, 60, 30)
     assert all(scene.pause for scene in viewer.show(bare, *[with_bridges] * 3))
+
+
+def test_scenery_that_a_gantry_hides_as_the_belt_starts_still_tells_of_a_bump():
+    def on_belt(travel_mm, hidden):
+        image = shoot(
+            [Placement(one.spec, 0.6 * one.x_mm + travel_mm, 25 + 0.5 * one.y_mm) for one in PARTS[:3]]
+        )
+        if hidden:
+            image[:100] = image[-100:] = (150, 60, 30)
+        return image
+
+    viewer = Viewer()
+    viewer.show(*[shoot([])] * 4, *[on_belt(0, False)] * 10)
+    scenes = viewer.show(*(on_belt(5 * frame, True) for frame in range(1, 11)))
+    assert scenes[-1].belt_velocity[0] == pytest.approx(25, abs=2)
+    scenes = viewer.show(*(warped(on_belt(5 * frame, False), right_px=26) for frame in range(11, 18)))
+    assert scenes[-1].pause == Pause.CAMERA_MOVED

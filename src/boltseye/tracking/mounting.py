@@ -154,8 +154,10 @@ class MountingWatch:
 
     def _trusted(self, belt_running: bool) -> np.ndarray:
         landmarks = self._landmarks
-        if belt_running or np.count_nonzero(landmarks.fixed) >= WITNESSES:
+        if np.count_nonzero(landmarks.fixed) >= WITNESSES:
             return landmarks.fixed.copy()
+        if belt_running:  # a gantry may have hidden the scenery ever since it began to run
+            return landmarks.fixed | landmarks.scenery
         stood_s = landmarks.seen_s - landmarks.found_s
         return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
 
@@ -191,7 +193,8 @@ class MountingWatch:
             self._run.clear()
         elif _is_a_belt(self._run):
             self.scenery.has_belt = True
-            self._landmarks = self._landmarks.only(in_place)
+            hidden_scenery = self._landmarks.scenery & ~in_sight
+            self._landmarks = self._landmarks.only(in_place | hidden_scenery)
             self._run.clear()
 
     def _forget(self, time_s: float, memory_s: float, spared: np.ndarray, is_hidden: np.ndarray) -> None:
