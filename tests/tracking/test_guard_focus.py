@@ -7,6 +7,7 @@ from tray_pictures import PARTS, Viewer, pickable, shoot
 
 from boltseye.scene import Pause
 from boltseye.simulation.optics import CAMERA
+from boltseye.tracking import focus
 
 
 @pytest.mark.parametrize("sigma_px", [2.5, 6])
@@ -36,3 +37,18 @@ def test_a_shadow_where_the_last_part_lay_is_no_lost_focus():
     light = np.interp(np.arange(1280), (x_px + 70, x_px + 82), (1, 0.6))
     shaded = (shoot([]) * light[:, None]).astype(np.uint8)
     assert not any(scene.pause for scene in viewer.show(*[shaded] * 4))
+
+
+def test_a_new_part_that_seems_only_a_little_soft_does_not_end_the_pause(monkeypatch):
+    viewer = Viewer()
+    monkeypatch.setattr(
+        focus, "edge_widths_px", lambda _, middles_px, *__: np.full(len(middles_px), width_px)
+    )
+    width_px = 2.5
+    assert not viewer.show(*[shoot(PARTS[1:2])] * 5)[-1].pause
+    width_px = 6.5
+    assert viewer.show(*[shoot(PARTS[1:2])] * 2)[-1].pause == Pause.OUT_OF_FOCUS
+    width_px = 5.0
+    assert {scene.pause for scene in viewer.show(*[shoot(PARTS[2:3])] * 8)} == {Pause.OUT_OF_FOCUS}
+    width_px = 3.0
+    assert pickable(viewer.show(*[shoot(PARTS[2:3])] * 8)[-1])

@@ -4,6 +4,8 @@ An edge's width is its contrast over its steepest slope. A sharp one is about 3 
 blur of 3 pixels makes it 7. In a picture over 1280 pixels long, these pixels are grains.
 """
 
+import math
+
 import numpy as np
 
 from boltseye.tracking import states
@@ -36,6 +38,7 @@ class FocusWatch:
         self._zoom = max(projection.grain_px, 1)
         self._blurred_px = max(BLURRED_PX, BLURRED_MM / (projection.pixel * self._zoom))
         self._limit_px = self._blurred_px  # lower, while it is blurred only against what it was
+        self._sharp_px = math.inf  # the edges' width when they were last in focus
 
     def update(self, tracks: Tracks, surface: Surface) -> None:
         """Without any edge in view, the last answer stands."""
@@ -57,8 +60,15 @@ class FocusWatch:
         if np.count_nonzero(softened) >= fewest:
             halfway_px = np.mean(widths_px[softened] + usual_px[softened]) / 2
             self._limit_px = min(float(halfway_px), self._blurred_px)
-        self.blurred = bool(np.sort(widths_px)[len(rows) // 3] > self._limit_px)
+        width_px = float(np.sort(widths_px)[len(rows) // 3])
+        was_blurred = self.blurred
+        self.blurred = width_px > self._limit_px
+        if self.blurred and not was_blurred:
+            # A small, new part may seem only a little soft, and must not end the pause.
+            halfway_px = max((width_px + self._sharp_px) / 2, SOFT_PX)
+            self._limit_px = min(halfway_px, self._limit_px)
         if not self.blurred:
+            self._sharp_px = width_px
             self._limit_px = self._blurred_px
             learnt_px = usual_px + LEARNING_RATE * (widths_px - usual_px)
             tracks.edge_px[rows] = np.where(np.isnan(usual_px), widths_px, learnt_px)
