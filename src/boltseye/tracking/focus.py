@@ -65,8 +65,8 @@ class FocusWatch:
         self.blurred = width_px > self._limit_px
         if self.blurred and not was_blurred:
             # A small, new part may seem only a little soft, and must not end the pause.
-            halfway_px = max((width_px + self._sharp_px) / 2, SOFT_PX)
-            self._limit_px = min(halfway_px, self._limit_px)
+            sharp_again_px = max(SOFTER * self._sharp_px, SOFT_PX)
+            self._limit_px = min(sharp_again_px, self._limit_px)
         if not self.blurred:
             self._sharp_px = width_px
             self._limit_px = self._blurred_px
