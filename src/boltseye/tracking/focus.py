@@ -59,7 +59,7 @@ class FocusWatch:
         fewest = 1 if far_softer.all() else max(2, 2 * len(rows) / 3)
         if np.count_nonzero(softened) >= fewest:
             halfway_px = np.mean(widths_px[softened] + usual_px[softened]) / 2
-            self._limit_px = min(float(halfway_px), self._blurred_px)
+            self._limit_px = min(float(halfway_px), self._limit_px)
         width_px = float(np.sort(widths_px)[len(rows) // 3])
         was_blurred = self.blurred
         self.blurred = width_px > self._limit_px
