@@ -155,9 +155,10 @@ class OcclusionWatch:
         filled = cv2.drawContours(np.zeros_like(foreign), borders, -1, (1,), cv2.FILLED)
         solid = cv2.morphologyEx(filled, cv2.MORPH_OPEN, self._patch)
         count, labels = cv2.connectedComponents(solid)
+        numbers = labels.astype(int)
         has_patch = np.zeros(count, np.uint8)
-        has_patch[labels[patches > 0]] = 1
-        return has_patch[labels]
+        has_patch[numbers[patches > 0]] = 1
+        return has_patch[numbers]
 
     def _odd_cells(self, width_mm: float) -> int:
         """An odd number, so that a shape has a middle cell."""
