@@ -61,13 +61,12 @@ class FocusWatch:
             halfway_px = np.mean(widths_px[softened] + usual_px[softened]) / 2
             self._limit_px = min(float(halfway_px), self._limit_px)
         width_px = float(np.sort(widths_px)[len(rows) // 3])
-        was_blurred = self.blurred
         self.blurred = width_px > self._limit_px
-        if self.blurred and not was_blurred:
+        if self.blurred:
             # A small, new part may seem only a little soft, and must not end the pause.
             sharp_again_px = max(SOFTER * self._sharp_px, SOFT_PX)
             self._limit_px = min(sharp_again_px, self._limit_px)
-        if not self.blurred:
+        else:
             self._sharp_px = width_px
             self._limit_px = self._blurred_px
             learnt_px = usual_px + LEARNING_RATE * (widths_px - usual_px)
