@@ -153,13 +153,11 @@ static void take_restart(sorter *self) {
     stop(self);
 }
 
-/* Whoever mends the camera has a hand over the tray, and does not expect the head to set out at that moment. */
-static void stop_if_long_spoilt(sorter *self) {
+/* A belt settles by itself. Every other pause needs someone to end it. */
+static void note_if_unhindered(sorter *self) {
     uint8_t pause = self->link.receiver.pause;
-    if (pause != BE_PAUSE_CAMERA_MOVED && pause != BE_PAUSE_OUT_OF_FOCUS && pause != BE_PAUSE_WRONG_SCALE) {
-        self->unspoilt_ms = self->head.now_ms;
-    } else if (self->head.now_ms - self->unspoilt_ms > LONGEST_WAIT_MS) {
-        stop(self);
+    if (pause == BE_PAUSE_NONE || pause == BE_PAUSE_BELT_CHANGING) {
+        self->unhindered_ms = self->head.now_ms;
     }
 }
 
@@ -178,7 +176,7 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
         view_take_scene(&self->seen, event == BE_EVENT_SCENE, self->head.now_ms);
         if (self->state == BE_STATE_SORTING) { /* a scene never steers homing or a jog */
             pick_take_scene(&self->picking);
-            stop_if_long_spoilt(self);
+            note_if_unhindered(self);
         }
         self->look_again = true;
     }
@@ -227,6 +225,13 @@ static void sort(sorter *self) {
     }
 }
 
+/* Whoever mends a wire or the camera, or clears the tray, does not expect the head to set out at that moment. */
+static void stop_if_long_hindered(sorter *self) {
+    if (self->started && self->head.now_ms - self->unhindered_ms > LONGEST_WAIT_MS) {
+        stop(self);
+    }
+}
+
 /* Whoever starts the machine relies on the camera, so its homing waits for a scene that would show a danger. */
 static void await_scene(sorter *self) {
     bool is_open = view_is_open(&self->seen, self->head.now_ms);
@@ -251,13 +256,14 @@ static void carry_on(sorter *self) {
         self->state = gantry_arrived(&self->head) ? BE_STATE_READY : BE_STATE_JOGGING;
         break;
     case BE_STATE_SORTING:
+        stop_if_long_hindered(self);
         sort(self);
         break;
     }
     if (self->state == BE_STATE_READY && self->started) {
         claims_forgive(&self->claims);
         pick_withdraw(&self->picking); /* a jog may have left the head low */
-        self->unspoilt_ms = self->head.now_ms;
+        self->unhindered_ms = self->head.now_ms;
         self->state = BE_STATE_SORTING;
     }
 }

@@ -31,7 +31,7 @@ typedef struct {
     int32_t jog_goal[AXIS_TURN];
     uint32_t stream_id;
     uint32_t start_ms;    /* when it was last started while unhomed */
-    uint32_t unspoilt_ms; /* when the camera was last in its place and in focus, or sorting began */
+    uint32_t unhindered_ms; /* when the last scene came that needed nobody's help, or sorting began */
 } sorter;
 
 void sorter_init(sorter *self);

@@ -200,15 +200,19 @@ def test_a_part_is_not_carried_through_an_obstacle_that_shows_only_during_the_gr
     assert [result.outcome for result in world.results] == [Outcome.ABORTED]
 
 
-@pytest.mark.parametrize("pause", [Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE])
+@pytest.mark.parametrize(
+    "pause", [Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE, Pause.OBSTRUCTED, None]
+)
 @pytest.mark.parametrize(("seconds", "goes_on"), [(5, True), (12, False)])
-def test_a_camera_that_was_spoilt_for_long_needs_a_new_start(pause, seconds, goes_on):
+def test_a_long_pause_or_silence_needs_a_new_start(pause, seconds, goes_on):
     world = World([Thing(100, 70)]).start()
     world.run_until(lambda: world.sorter.pulses)
     world.pause = pause
+    world.down_cut = not pause
     world.run_until(lambda: world.sorter.state == State.SORTING)
     world.run(seconds)
     world.pause = None
+    world.down_cut = False
     world.run(2)
     assert bool(world.claims) == goes_on
     world.start().run_until_sorted()

@@ -109,7 +109,7 @@ def test_picking_pauses_while_the_line_is_cut_and_resumes():
     world = World(scatter(10, seed=1)).start()
     world.run_until(lambda: world.grips)
     world.down_cut, cut_s = True, world.now_s
-    world.run(10)
+    world.run(9)  # a longer cut needs a new start
     assert world.claims[-1].time_s < cut_s + world.sorter.machine.stale_on_tray_s
     assert not world.sorter.gripping and any(thing.bin is None for thing in world.things)
     world.down_cut = False
