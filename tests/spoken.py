@@ -15,6 +15,7 @@ SPEAKING = (
     "device/menu.py",
     "learning/problems.py",
     "live/controls.py",
+    "live/delay.py",
     "live/guide.py",
     "live/head.py",
     "live/line.py",

@@ -53,7 +53,14 @@ def test_a_frame_keeps_its_own_time_however_long_the_last_one_took(clock):
     sensor = ImageSensor(replace(SMALL, sensor_delay_ms=75))
     for busy_s, frame in zip((0.005, 0.05, 1.0, 0), sensor.frames(), strict=False):
         assert frame.time_s == pytest.approx(sensor._camera._exposed_s, abs=1e-6)
+        assert not frame.delay_is_guessed
         clock.sleep(busy_s)
+
+
+def test_the_delay_counts_as_a_guess_until_it_is_set(clock):
+    from boltseye.device.hardware import ImageSensor
+
+    assert next(ImageSensor(SMALL).frames()).delay_is_guessed
 
 
 @pytest.mark.parametrize("fault", [{"camera_fails": True}, {"widest_to_read": 0}], ids=["gone", "silent"])

@@ -64,8 +64,8 @@ def test_no_machine_picks_on_a_video_even_when_its_button_has_started_it(tmp_pat
         loop.wait(0.03)
         targets.add(line.session.status.track_id)
     assert targets == {None}
-    assert "from a file" in hindrances(loop.latest.scene, line.session)[0]
-    assert not hindrances(loop.latest.scene, None)
+    assert "from a file" in hindrances(loop.latest, line.session)[0]
+    assert not hindrances(loop.latest, None)
     with pytest.raises(UserError, match="from a file"):
         line.order(Start())
 
@@ -192,7 +192,8 @@ def test_a_webcam_gives_its_newest_frame_and_outlives_being_unplugged(monkeypatc
     monkeypatch.setattr(frames, "REOPEN_S", 0.01)
     stream = frames.webcam(0)
     first = next(stream).image.max()
-    assert next(stream).time_s <= time.perf_counter() - frames.SENSOR_DELAY_MS / 1000
+    frame = next(stream)
+    assert frame.delay_is_guessed and frame.time_s <= time.perf_counter() - frames.GUESSED_DELAY_MS / 1000
     assert world.asked[cv2.CAP_PROP_FOURCC].to_bytes(4, "little") == b"MJPG"
     while world.count < first + 10:
         time.sleep(0.01)

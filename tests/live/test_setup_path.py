@@ -277,7 +277,7 @@ def test_the_check_does_not_move_the_tip_past_a_standing_screw(tmp_path):
 def test_cancelling_a_calibration_does_not_let_a_machine_loose_that_its_button_has_started(
     tmp_path, at_rest, started
 ):
-    controls = connected_controls(tmp_path, TAUGHT)
+    controls = with_picture(connected_controls(tmp_path, TAUGHT))
     line, sorter = controls.loop.line, controls.loop.line.port.sorter
     if at_rest == State.READY:
         line.order(Home())
@@ -292,7 +292,7 @@ def test_cancelling_a_calibration_does_not_let_a_machine_loose_that_its_button_h
 
 
 def test_a_refused_homing_says_what_is_in_the_way(tmp_path):
-    line = connected_controls(tmp_path, TAUGHT).loop.line
+    line = with_picture(connected_controls(tmp_path, TAUGHT)).loop.line
     hidden = replace(NUT, track_id=3, obstacle=True, occluded=True)
     line.offer(Scene(time.perf_counter(), (hidden,), CoordinateFrame.MACHINE), patience_s=5)
     with pytest.raises(UserError, match="standing part"):

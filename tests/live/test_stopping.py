@@ -3,10 +3,21 @@
 import ctypes
 import threading
 import time
+from contextlib import nullcontext
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
-from live_parts import SorterPort, blank_frame, connected_controls, press_button, seeing_one_nut, with_picture
+from live_parts import (
+    NUT,
+    SorterPort,
+    blank_frame,
+    connected_controls,
+    press_button,
+    seeing_one_nut,
+    start_sorting,
+    with_picture,
+)
 
 from boltseye.errors import UserError
 from boltseye.link.messages import Home, Start, Stop
@@ -16,12 +27,12 @@ from boltseye.link.wire import State
 from boltseye.live import endings
 from boltseye.live import line as line_module
 from boltseye.live.controls import Controls
-from boltseye.live.frames import Miss
+from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import Line
 from boltseye.live.loop import Loop
 from boltseye.live.store import Store
 from boltseye.metrology.board import Board
-from boltseye.scene import CoordinateFrame, Scene
+from boltseye.scene import CoordinateFrame, Pause, Scene
 from boltseye.simulation.controller import Switch
 
 
@@ -116,6 +127,68 @@ def test_nothing_moves_the_machine_once_the_program_is_ending(tmp_path):
     for command in (Start(), Home()):
         with pytest.raises(UserError, match="ending"):
             controls.command(command)
+
+
+def show_a_hand(controls, frame=CoordinateFrame.MACHINE):
+    scene = Scene(time.perf_counter(), (replace(NUT, track_id=7),), frame, pause=Pause.OBSTRUCTED)
+    controls.loop.publish(blank_frame(still=True), scene)
+
+
+@pytest.mark.parametrize(
+    ("happen", "move", "cause"),
+    [
+        (show_a_hand, lambda controls: controls.command(Home()), "something large"),
+        (show_a_hand, lambda controls: controls.setup.aim_at_part(7), "Something large"),
+        (lambda controls: None, lambda controls: controls.loop.line.order(Home()), "no picture"),
+    ],
+    ids=["hand", "hand at the check", "no frame"],
+)
+def test_the_machine_does_not_home_blindly_or_under_a_hand(tmp_path, happen, move, cause):
+    controls = connected_controls(tmp_path)
+    happen(controls)
+    with pytest.raises(UserError, match=cause):
+        move(controls)
+    assert controls.loop.line.port.sorter.pulses == 0
+
+
+def test_the_board_does_not_keep_a_machine_from_homing_to_be_taught(tmp_path):
+    controls = connected_controls(tmp_path)
+    show_a_hand(controls, CoordinateFrame.BOARD)
+    controls.command(Home())
+    assert controls.loop.line.port.sorter.state == State.HOMING
+
+
+def test_a_stop_cancels_a_home_that_has_not_got_through(tmp_path):
+    line = with_picture(connected_controls(tmp_path)).loop.line
+    line.port.write = lambda data: None
+    line.ask(Home(), 0)
+    line.ask(Stop(), 0)
+    del line.port.write
+    assert line.serve_until(lambda: not line.session.commands_waiting, 30)
+    assert (line.port.sorter.state, line.port.sorter.pulses) == (State.UNHOMED, 0)
+
+
+@pytest.mark.parametrize(
+    ("delay_ms", "mm_per_s", "goes_on"), [(None, 50, False), (None, 0, True), (50, 50, True)]
+)
+def test_a_running_belt_stops_the_machine_until_the_sensors_delay_is_set(
+    tmp_path, delay_ms, mm_per_s, goes_on
+):
+    controls = connected_controls(tmp_path)
+    loop = controls.loop
+    start_sorting(loop.line)
+    parts = (replace(NUT, track_id=7, pickable=True),)
+    loop.pipeline.step = lambda _, time_s: Scene(
+        time_s, parts, CoordinateFrame.MACHINE, belt_velocity=(mm_per_s, 0)
+    )
+    list(loop.run([Frame.read_at(blank_frame().image, time.perf_counter(), delay_ms)]))
+    sorter = loop.line.port.sorter
+    assert loop.line.serve_until(lambda: not loop.line.session.scene_waiting, 30)
+    sorter.run_until(sorter.time_s + 0.5)
+    assert sorter.state == (State.SORTING if goes_on else State.READY)
+    assert any("--delay-ms" in alert for alert in controls.alerts()) != goes_on
+    with nullcontext() if goes_on else pytest.raises(UserError, match="sensor's delay"):
+        controls.command(Start())
 
 
 def test_closing_a_windows_console_stops_the_machine(monkeypatch):

@@ -71,8 +71,11 @@ def command(
     overlap: options.MaxOverlap = options.DEFAULTS.max_overlap,
     input_px: options.InputPx = options.DEFAULTS.input_px,
     delay_ms: Annotated[
-        float, Option(min=0, max=500, help="A camera's time from exposure until its frame arrives.")
-    ] = frames.SENSOR_DELAY_MS,
+        float | None,
+        Option(
+            min=0, max=500, help="A camera's time from exposure until its frame arrives. A belt needs it."
+        ),
+    ] = None,
     readout_ms: Annotated[
         float, Option(help="A rolling shutter's time from the top row to the bottom.")
     ] = options.DEFAULTS.readout_ms,
@@ -228,7 +231,7 @@ def _require_startable(source: str, port: str | None, link: Mode, calibration: C
     require_taught(calibration)
 
 
-def _open_source(source: str, pipeline: Pipeline, delay_ms: float) -> frames.Frames:
+def _open_source(source: str, pipeline: Pipeline, delay_ms: float | None) -> frames.Frames:
     if _is_camera(source):
         size = pipeline.calibration.camera.image_size if pipeline.calibration else frames.WEBCAM_SIZE
         return frames.webcam(int(source), size, delay_ms)
@@ -272,7 +275,7 @@ def _follow(loop: Loop, stream: frames.Frames, hold_s: float, end_s: float, term
         elif time.monotonic() > report_s:
             report_s = time.monotonic() + REPORT_EVERY_S
             terminal.say(f"{_count(sight)}, {loop.frames_per_s:.1f} frames/s, link: {link_state(session)}")
-        causes = hindrances(loop.latest.scene if loop.latest else None, session)
+        causes = hindrances(loop.latest, session)
         for cause in causes:
             if cause not in told:
                 terminal.warn(cause)

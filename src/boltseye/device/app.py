@@ -27,7 +27,7 @@ from boltseye.errors import UserError
 from boltseye.files import write_atomically
 from boltseye.live.controls import Controls, Knob
 from boltseye.live.endings import stopping_at_the_end
-from boltseye.live.frames import Frame
+from boltseye.live.frames import GUESSED_DELAY_MS, Frame
 from boltseye.live.loop import Loop
 from boltseye.live.names import Names
 from boltseye.live.setup import open_line
@@ -122,9 +122,8 @@ def _run(store: Store, panel: Panel, stack: contextlib.ExitStack) -> None:
 
     def bench() -> list[str]:
         line.halt()
-        lines = Bench.run(
-            loop.pipeline, baud=config.baud, sensor_delay_ms=sensor.config.sensor_delay_ms
-        ).lines()
+        delay_ms = sensor.config.sensor_delay_ms or GUESSED_DELAY_MS
+        lines = Bench.run(loop.pipeline, baud=config.baud, sensor_delay_ms=delay_ms).lines()
         write_atomically(store.bench_report, "\n".join([*lines, ""]).encode())
         return lines
 

@@ -11,7 +11,6 @@ from boltseye.files import check_version, write_atomically
 from boltseye.link.modes import Mode
 from boltseye.link.wire import BAUD
 from boltseye.live.controls import THRESHOLDS, Knob
-from boltseye.live.frames import SENSOR_DELAY_MS
 from boltseye.live.store import Store
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.solver import MAX_THICKNESS_MM
@@ -29,7 +28,7 @@ KNOBS = (
     Knob("exposure_us", "Exposure, µs (0 is automatic)", 0, 33_000, 100),
     Knob("gain", "Gain, with a set exposure", 1, 16, 0.1),
     Knob("fill_light", "Fill light", choices=("off", "on")),
-    Knob("sensor_delay_ms", "Sensor delay, ms", 0, 500, 1),
+    Knob("sensor_delay_ms", "Sensor delay, ms (0 is unknown)", 0, 500, 1),
     Knob("readout_ms", "Rolling shutter, ms", -200, 200, 1),
     Knob("board_thickness_mm", "Board thickness for the touch screen, mm", 0, MAX_THICKNESS_MM),
     Knob("frame_size", "Picture size (at the next start)", choices=FRAME_SIZES),
@@ -52,7 +51,7 @@ class Config:
     exposure_us: float = 0
     gain: float = 1
     fill_light: str = "off"
-    sensor_delay_ms: float = SENSOR_DELAY_MS  # the doctor measures it
+    sensor_delay_ms: float = 0  # unknown, until the user enters what the doctor measures
     readout_ms: float = 30  # an estimate: at its highest rate a sensor reads rows for nearly a whole frame
     board_thickness_mm: float = 0
     frame_size: str = "1280x720"

@@ -68,7 +68,8 @@ class ImageSensor:
                 yield Miss(f"the camera gave no frame ({error})")
                 time.sleep(1 / FRAMES_PER_S)
             else:
-                for outcome in repeats.passed(Frame(pixels, read_s - self.config.sensor_delay_ms / 1000)):
+                frame = Frame.read_at(pixels, read_s, self.config.sensor_delay_ms or None)
+                for outcome in repeats.passed(frame):
                     misses = misses + 1 if isinstance(outcome, Miss) else 0
                     yield outcome
 

@@ -12,6 +12,7 @@ from boltseye.device.bundled import BINS, CALIBRATION, bundled
 from boltseye.device.config import Config
 from boltseye.device.hardware import ImageSensor, Panel, Uart, open_store, screen_language
 from boltseye.link.wire import BAUD
+from boltseye.live.delay import guard_belt
 from boltseye.live.endings import stopping_at_the_end
 from boltseye.live.frames import Frame
 from boltseye.live.line import Line
@@ -23,7 +24,7 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.pipeline import Pipeline
 from boltseye.scene import Scene
 
-__all__ = ["MaixCamera", "Screen", "bundled", "open_link"]
+__all__ = ["MaixCamera", "Screen", "bundled", "guard_belt", "open_link"]
 
 
 class MaixCamera:
@@ -71,7 +72,7 @@ class Screen:
         """The frame with its parts, their counts, and the reason if none is pickable: 640x480, in BGR."""
         sight = Sight(frame, scene)
         body = screen.picture(sight, None, self._language)
-        screen.add_caption(body, hindrances(scene, None), self._language)
+        screen.add_caption(body, hindrances(sight, None), self._language)
         status = f"{scene.frame.unit} | {sum(scene.stage_ms.values()):.0f} ms"
         return screen.compose(body, sight, status, [], self._language)
 

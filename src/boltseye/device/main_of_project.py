@@ -1,7 +1,7 @@
 """Finds parts, draws them, and sends them to your STM32. This file is yours to edit."""
 
 from boltseye import Pipeline
-from boltseye.device.kit import MaixCamera, Screen, bundled, open_link
+from boltseye.device.kit import MaixCamera, Screen, bundled, guard_belt, open_link
 
 camera = MaixCamera()
 screen = Screen()
@@ -15,6 +15,7 @@ pipeline = Pipeline(
 with camera, open_link("text", pipeline, baud=115200) as link:
     for frame in camera.frames():
         scene = pipeline.step(frame.image, frame.time_s)
+        scene = guard_belt(scene, frame)  # a running belt needs the setting sensor_delay_ms
         link.offer(scene)
 
         for part in scene.parts:

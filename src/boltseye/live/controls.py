@@ -10,7 +10,7 @@ from boltseye.link.messages import Command, Home, Start, Stop
 from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live.line import HALT_S, HOMING_BARRED, Line
-from boltseye.live.loop import FROM_A_FILE, Loop, require_taught
+from boltseye.live.loop import Loop, require_taught
 from boltseye.live.names import Names
 from boltseye.live.setup_path import SetupPath
 from boltseye.live.store import Store
@@ -93,7 +93,7 @@ class Controls:
         if trouble:
             alerts.append(sentence(trouble))
         sight = None if loop.trouble else loop.latest
-        return alerts + hindrances(sight.scene if sight else None, self.session)
+        return alerts + hindrances(sight, self.session)
 
     def remarks(self) -> list[str]:
         """What the user should know, but need not hurry over."""
@@ -121,11 +121,9 @@ class Controls:
 
     def command(self, command: Command) -> None:
         line = self._require_line()
-        if isinstance(command, Start):
-            line.require_startable()  # its reasons say more than the next one
         if isinstance(command, Start | Home):
-            if self.loop.current().frame.recorded:  # without a live picture, homing could hit an obstacle
-                raise UserError(FROM_A_FILE)
+            line.require_allowed(command)  # its reasons say more than the next one
+            self.loop.current()  # without a picture, homing could hit an obstacle
             self.setup.target = None  # the tip leaves it, and how far it goes is no error
         try:
             line.order(command)

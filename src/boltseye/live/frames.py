@@ -6,6 +6,7 @@ import time
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
@@ -16,7 +17,7 @@ from boltseye.scene import Pause
 from boltseye.videos import CutShort, read_video
 
 WEBCAM_SIZE = (1280, 720)
-SENSOR_DELAY_MS = 50  # from exposure until a camera's frame can be read: an estimate
+GUESSED_DELAY_MS = 50  # from exposure until a camera's frame can be read
 REOPEN_S = 1.0
 SILENCE_S = 2.0
 FROZEN_S = 0.5  # a webcam in dim light repeats a frame now and then, which is no fault
@@ -35,6 +36,14 @@ class Frame:
     name: str = ""
     still: bool = False  # it has nothing to do with the frame before
     recorded: bool = False  # it comes from a file, and so does not show what lies there now
+    delay_is_guessed: bool = False  # `time_s` is good enough for a tray, but not for a belt
+
+    @classmethod
+    def read_at(cls, image: np.ndarray, read_s: float, delay_ms: float | None) -> Self:
+        """A camera's frame, dated back by the sensor's delay. None stands for one that nobody has set."""
+        if delay_ms is None:
+            return cls(image, read_s - GUESSED_DELAY_MS / 1000, delay_is_guessed=True)
+        return cls(image, read_s - delay_ms / 1000)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -97,7 +106,7 @@ def video(path: Path) -> Frames:
     yield from dropped
 
 
-def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SENSOR_DELAY_MS) -> Frames:
+def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float | None = None) -> Frames:
     """A thread reads every frame as it comes, since one that has waited in the driver has no known age."""
     newest: list[Frame] = []
     arrived = threading.Condition()
@@ -118,7 +127,7 @@ def webcam(index: int, size: tuple[int, int] = WEBCAM_SIZE, delay_ms: float = SE
             good, image = capture.read()
             if good:
                 with arrived:
-                    newest[:] = [Frame(image, time.perf_counter() - delay_ms / 1000)]
+                    newest[:] = [Frame.read_at(image, time.perf_counter(), delay_ms)]
                     arrived.notify()
             elif not closing.wait(REOPEN_S):
                 capture.release()

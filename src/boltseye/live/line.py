@@ -82,7 +82,7 @@ class Recorder(Protocol):
 class Line:
     """Whoever waits on the line also serves it, so a Stop goes out even during a slow frame.
 
-    Every Start passes `_queue`, under the lock, and any Stop cancels all that have not yet been sent.
+    Every Start and Home passes `_queue`, under the lock. Any Stop cancels all that have not yet been sent.
     `on_event` is called on a thread of its own, so it may block.
     """
 
@@ -90,7 +90,7 @@ class Line:
         self.port = port
         self.session = session
         self.recorder: Recorder | None = None
-        self.require_startable: Callable[[], None] = lambda: None  # raises UserError while it is not
+        self.require_allowed: Callable[[Start | Home], None] = lambda command: None  # or raises UserError
         self.after_offer: Callable[[Scene], None] = lambda scene: None
         self.may_be_moving = False  # a machine has answered, or a pickable part has been offered
         self.stops = 0  # how many have been asked for
@@ -239,8 +239,9 @@ class Line:
             if isinstance(command, Stop):
                 self._start_by_s = None
                 self.stops += 1
+            if isinstance(command, Start | Home):
+                self.require_allowed(command)
             if isinstance(command, Start):
-                self.require_startable()
                 self._require_bins()
             self._answers.pop(command, None)
             self.session.send(command, time.perf_counter())

@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from boltseye.errors import UserError
+from boltseye.link.messages import Home, Start
 from boltseye.link.session import LONGEST_BURST_S
+from boltseye.live.delay import DELAY_UNSET, guard_belt, would_miss
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import LINE_WAIT_S, Line, Recorder
 from boltseye.live.mounting_file import MountingFile
@@ -23,6 +25,10 @@ STALL_FRAMES = 3
 STALLED = "no new picture comes; check the camera, and that the program is not paused"
 HOLD_POLL_S = 0.1
 FROM_A_FILE = "a machine never moves on pictures from a file: it needs a live camera"
+HOME_OBSTRUCTED = (
+    "something large is over the tray; take it away, then press Home. "
+    "If it is the machine's own head, push it aside"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +88,7 @@ class Loop:
         self._mounting_file = MountingFile(landmarks_file) if landmarks_file else None
         if line:
             line.recorder = recorder
-            line.require_startable = self._require_startable
+            line.require_allowed = self._require_allowed
 
     @property
     def frames_per_s(self) -> float:
@@ -164,8 +170,28 @@ class Loop:
             return 0.0
         return (len(times_s) - 1) / (times_s[-1] - times_s[0])
 
+    def _require_allowed(self, command: Start | Home) -> None:
+        if isinstance(command, Start):
+            self._require_startable()
+        else:
+            self._require_room_to_home()
+
     def _require_startable(self) -> None:
+        """A machine that is started waits for a scene without a pause, so neither is asked for here."""
         require_taught(None if self.detour else self.pipeline.calibration)
+        self._require_live_camera()
+        sight = self.latest
+        if sight and sight.scene and would_miss(sight.scene, sight.frame):
+            raise UserError(DELAY_UNSET)
+
+    def _require_room_to_home(self) -> None:
+        """Home moves at once. Until the machine's frame is taught, the large thing in view is the board."""
+        self._require_live_camera()
+        scene = self.current().scene  # None during a calibration
+        if scene and scene.frame is CoordinateFrame.MACHINE and scene.pause is Pause.OBSTRUCTED:
+            raise UserError(HOME_OBSTRUCTED)
+
+    def _require_live_camera(self) -> None:
         if self.latest and self.latest.frame.recorded:
             raise UserError(FROM_A_FILE)
         trouble = self.trouble
@@ -200,6 +226,7 @@ class Loop:
         if self._mounting_file and not frame.recorded:
             self._mounting_file.restore(pipeline)
         scene = pipeline.step(frame.image, frame.time_s)
+        scene = guard_belt(scene, frame)
         if frame.recorded:
             scene = replace(scene, pause=Pause.RECORDED)
         if self.line and pipeline is self.pipeline and not self.detour:  # either may have changed meanwhile

@@ -210,7 +210,10 @@ class SetupPath:
 
     def aim_at_part(self, track_id: int) -> None:
         require_taught(self.calibration)
-        self._aim(Target.at_part(self._loop.current(), track_id))
+        sight = self._loop.current()
+        if sight.scene and sight.scene.pause is Pause.OBSTRUCTED:  # such as the hand that laid the part there
+            raise UserError(Pause.OBSTRUCTED.advice)
+        self._aim(Target.at_part(sight, track_id))
 
     def aim_at_mark(self, mark: int) -> None:
         require_taught(self.calibration)

@@ -6,9 +6,11 @@ from boltseye.link.labels import label_id, printable
 from boltseye.link.messages import CommandDone, Event, PickResult, kind_name
 from boltseye.link.session import Session
 from boltseye.link.wire import State
+from boltseye.live.delay import DELAY_UNSET, would_miss
 from boltseye.live.line import BINS_REFUSED, why_not_ready
+from boltseye.live.loop import Sight
 from boltseye.parts.sizes import format_size
-from boltseye.scene import Pause, Scene
+from boltseye.scene import Pause
 
 
 def link_state(session: Session | None) -> str:
@@ -24,13 +26,16 @@ def link_state(session: Session | None) -> str:
     return f"{status.state.name}{fault}".lower().replace("_", " ")
 
 
-def hindrances(scene: Scene | None, session: Session | None) -> list[str]:
+def hindrances(sight: Sight | None, session: Session | None) -> list[str]:
     """Why the machine picks nothing just now, and how to go on: a sentence or two for each cause."""
     causes = []
     harmless = [Pause.BELT_CHANGING]  # it is over in a moment
     if not session:
         harmless.append(Pause.RECORDED)  # whoever has no port only wants to look
-    if scene and scene.pause and scene.pause not in harmless:
+    scene = sight.scene if sight else None
+    if sight and scene and would_miss(scene, sight.frame):
+        causes.append(f"Nothing is pickable. {sentence(DELAY_UNSET)}")
+    elif scene and scene.pause and scene.pause not in harmless:
         causes.append(f"Nothing is pickable. {scene.pause.advice}")
     if session and session.problem:
         causes.append(sentence(session.problem))
