@@ -1,5 +1,7 @@
 """A camera that has moved pauses picking, and a belt or a nudged tray does not."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,10 +9,13 @@ from tray_pictures import PARTS, Viewer, pickable, shoot, warped
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
+from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
+from boltseye.pipeline import Settings
 from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
-from boltseye.simulation.optics import CAMERA, SKIN
+from boltseye.simulation.ideal import IdealMeasurer, IdealPipeline
+from boltseye.simulation.optics import CAMERA, SKIN, Shot
 
 
 @pytest.mark.parametrize(
@@ -196,3 +201,71 @@ def test_scenery_that_a_gantry_hides_as_the_belt_starts_still_tells_of_a_bump():
     assert scenes[-1].belt_velocity[0] == pytest.approx(25, abs=2)
     scenes = viewer.show(*(warped(on_belt(5 * frame, False), right_px=26) for frame in range(11, 18)))
     assert scenes[-1].pause == Pause.CAMERA_MOVED
+
+
+class OneRail:
+    """A running belt with ideal perception, at 15 frames a second. Only one rail is in view."""
+
+    CAMERA = Camera.looking_at((1280, 720), 1500, 245, (90, 46), 4, 30, 0.4, CAMERA.distortion)
+    OVER_RAIL = HeadPose(150, 6, 30, 0)
+
+    def __init__(self):
+        measurer = IdealMeasurer(Calibration(self.CAMERA), np.random.default_rng(0))
+        self.pipeline = IdealPipeline(measurer, Settings())
+        self.time_s = 0
+        assert pickable(self.run(1.5)[-1])
+
+    def run(self, seconds, **more):
+        scenes = []
+        for _ in range(round(15 * seconds)):
+            self.time_s += 1 / 15
+            places_mm = [(60 * number + 40 * self.time_s) % 240 - 30 for number in range(4)]
+            nuts = [Placement(PARTS[1].spec, x_mm, 70) for x_mm in places_mm]
+            shot = Shot(nuts, **{"camera": self.CAMERA} | more)
+            scenes.append(self.pipeline.step(shot, self.time_s)[1])
+        return scenes
+
+
+def pickable_ids(scenes):
+    return {part.track_id for scene in scenes for part in pickable(scene)}
+
+
+def test_nothing_new_is_pickable_while_the_gantry_hides_all_the_scenery():
+    belt = OneRail()
+    before = pickable_ids(belt.run(0.2))
+    hidden = belt.run(2.5, head=belt.OVER_RAIL)
+    assert pickable(hidden[5]) and pickable_ids(hidden) <= before
+    assert not any(scene.pause for scene in hidden), "a paused head would stay where it is"
+    assert pickable_ids(belt.run(0.2)) - before
+
+
+def test_a_head_that_parks_over_the_scenery_is_waited_for_once_and_again_after_a_pause():
+    belt = OneRail()
+    assert pickable(belt.run(3.5, head=belt.OVER_RAIL)[-1])
+    before = pickable_ids(belt.run(0.5))
+    assert pickable_ids(belt.run(2, head=belt.OVER_RAIL)) - before
+
+    bumped = replace(belt.CAMERA, translation_mm=belt.CAMERA.translation_mm + np.array([4, 0, 0]))
+    assert belt.run(4, head=belt.OVER_RAIL, hand_mm=(45, 30))[-1].pause == Pause.OBSTRUCTED
+    assert not pickable_ids(belt.run(3, head=belt.OVER_RAIL, camera=bumped))
+    assert belt.run(0.6, camera=bumped)[-1].pause == Pause.CAMERA_MOVED
+
+
+def test_a_bridge_that_barely_reaches_into_the_picture_pauses_nothing():
+    belt = OneRail()
+    scenes = [scene for y_mm in range(-20, 4) for scene in belt.run(0.07, head=HeadPose(150, y_mm, 30, 0))]
+    assert not any(scene.pause for scene in scenes)
+
+
+def test_a_bumped_rail_is_no_bridge_that_hides_its_own_landmarks():
+    def with_rail(image):
+        image = without_rails(image)
+        image[-50:] = (150, 60, 30)
+        for x_px in (90, 230, 410, 530, 740, 900, 1010, 1190):
+            image[-45:-25, x_px : x_px + 14] = (240, 160, 120)
+        return image
+
+    empty = with_rail(shoot([]))
+    viewer = Viewer()
+    viewer.show(*[empty] * 6)
+    assert viewer.show(*[warped(empty, down_px=-26)] * 4)[-1].pause == Pause.CAMERA_MOVED

@@ -16,6 +16,7 @@ LEFT_SHARE = 0.4  # a line that is covered less has lost its bridge
 GONE_SHARE = 0.6
 BARE_SHARE = 0.15
 RIM_SHARE = 0.15  # of the picture's height and width. Rims and rails lie there, and a hand reaches further in
+STRIP_CELLS = 15  # in length: about a quarter of the picture
 
 
 class Backdrop:
@@ -27,6 +28,7 @@ class Backdrop:
         self._gain = np.ones(3, np.float32)
         self._first = cells.astype(np.float32) + 1
         self._colour = np.median(self._first, axis=(0, 1))
+        self._line_colours = np.vstack([np.median(self._first, axis=axis) for axis in (0, 1)])
 
         not_surface = ~is_alike(self._first, self._colour, texture)
         # Parts are too small to be fixtures. They would leave holes in a gantry of their own colour.
@@ -54,6 +56,19 @@ class Backdrop:
         in_place = self.fixtures & as_at_first & ~self._have_left(as_at_first)
         return (self.not_surface & ~in_place).astype(np.uint8)
 
+    def strips_in(self, surface: Surface) -> np.ndarray:
+        """A mask of the foreign cells that form a long line along a row or a column."""
+        strips = _long_lines(self.foreign_in(surface))
+        cells = strips > 0
+        if not cells.any():
+            return strips
+
+        # A rail makes such a line too, when the camera is bumped. But the backdrop has one of its colour.
+        colours = surface.cells[cells].astype(np.float32) + 1
+        is_like_line = is_alike(colours[:, None], self._gain * self._line_colours, surface.texture)
+        strips[cells] = ~is_like_line.any(axis=1)
+        return _long_lines(strips)
+
     def _have_left(self, as_at_first: np.ndarray) -> np.ndarray:
         """Inner fixtures that once went, and are not exactly back, as a hand in the first picture."""
         numbers = self._inner_numbers.ravel()
@@ -78,3 +93,10 @@ class Backdrop:
         if np.count_nonzero(as_before) >= STILL_LIT_SHARE * len(ratios):
             ratios = ratios[as_before]
         return np.sort(ratios, axis=0)[len(ratios) // 2]
+
+
+def _long_lines(mask: np.ndarray) -> np.ndarray:
+    line = np.ones((1, STRIP_CELLS), np.uint8)
+    along_rows = cv2.morphologyEx(mask, cv2.MORPH_OPEN, line)
+    along_columns = cv2.morphologyEx(mask, cv2.MORPH_OPEN, line.T)
+    return cv2.bitwise_or(along_rows, along_columns)

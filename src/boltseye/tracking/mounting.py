@@ -101,7 +101,7 @@ class MountingWatch:
         return bool(self._run) or self.scenery.missing
 
     def hold(self) -> None:
-        """A hand or the dark may hide a bump. So the next frame neither forgets nor replaces landmarks."""
+        """A hand, a blur or the dark may hide a bump. So the next frame keeps the landmarks as they are."""
         self._is_held = True
 
     def memory(self, outlook: Outlook | None) -> Mounting:
@@ -129,11 +129,14 @@ class MountingWatch:
         landmarks.fixed |= in_place & belt_running
         self.scenery.has_belt |= belt_running
         trusted = self._trusted(belt_running)
+        looks_undisturbed = _look_undisturbed(landmarks.points[trusted], offsets[trusted])
         is_hidden = np.zeros_like(in_place)
         if occlusion.sees_anything:
             is_hidden = occlusion.is_over(landmarks.outlines_in(thumbnail))
+        if not looks_undisturbed:
+            is_hidden |= occlusion.is_strip_over(landmarks.outlines_in(thumbnail), observation.surface)
         self.scenery.update(landmarks, trusted, in_place, is_hidden, observation)
-        if _look_undisturbed(landmarks.points[trusted], offsets[trusted]):
+        if looks_undisturbed:
             self._undisturbed_s = time_s
             self._run.clear()
             self._forget(time_s, FORGET_S, trusted | in_place, is_hidden)

@@ -118,13 +118,22 @@ class OcclusionWatch:
         """Whether a patch lies over each outline, or right beside it."""
         if self._patches is None or not len(outlines):
             return np.zeros(len(outlines), bool)
+        return self._touches(self._patches, outlines)
+
+    def is_strip_over(self, outlines: np.ndarray, surface: Surface) -> np.ndarray:
+        """The same for a long strip that is too narrow for a patch, as a bridge is at the picture's edge."""
+        if not self._backdrop:
+            return np.zeros(len(outlines), bool)
+        return self._touches(self._backdrop.strips_in(surface), outlines)
+
+    def _touches(self, mask: np.ndarray, outlines: np.ndarray) -> np.ndarray:
         points_px = np.hstack(
             [points_round(outlines, 0.5), points_round(outlines, 1, BESIDE_CELLS * self._cell_px)]
         )
-        rows, columns = self._patches.shape
+        rows, columns = mask.shape
         at_rows = np.clip(points_px.imag / self._cell_px, 0, rows - 1).astype(int)
         at_columns = np.clip(points_px.real / self._cell_px, 0, columns - 1).astype(int)
-        return self._patches[at_rows, at_columns].any(axis=1)
+        return mask[at_rows, at_columns].any(axis=1)
 
     def is_obstructed(self, width_mm: float) -> bool:
         """Whether there is a patch so wide, apart from a gantry's bridge."""

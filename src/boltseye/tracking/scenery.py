@@ -21,7 +21,8 @@ LOST_S = 1.0  # without the scenery, while parts lie still; a belt that took it 
 class SceneryWatch:
     def __init__(self, has_belt: bool) -> None:
         self.has_belt = has_belt  # then the scenery is what stood still while it ran
-        self.missing = False
+        self.unseen = False  # no landmark is in its place, though a gantry may simply hide them
+        self.missing = False  # and no gantry accounts for that
         self.lost = False  # it has been missing for long, and no belt accounts for that
         self._was_jolted = False  # the parts have jumped, and no landmark has been in its place since
         self._marked_s = -math.inf
@@ -51,15 +52,22 @@ class SceneryWatch:
         if np.count_nonzero(trusted & in_place) >= LEAST_IN_PLACE:
             self._vouched_s = time_s
             self._was_jolted = False
+            self.unseen = False
             self.excuse(time_s)
             return
+
+        scenery = trusted & (landmarks.fixed | landmarks.scenery)
+        self.unseen = bool(np.count_nonzero(scenery) >= LEAST_MISSING)
+        if self.has_belt:
+            scenery &= landmarks.fixed
         self._was_jolted |= belt.changing and not self.has_belt
-        scenery = trusted & (landmarks.fixed if self.has_belt else landmarks.scenery)
-        is_suspect = self._was_jolted or self.missing  # then only seeing it again will do
-        self.missing = bool(np.count_nonzero(scenery) >= LEAST_SCENERY)
-        if self.missing and not is_suspect:  # a gantry may simply hide it
+        if np.count_nonzero(scenery) < LEAST_SCENERY:
+            self.missing = False
+        elif self._was_jolted:
+            self.missing = True
+        elif not self.missing:  # once it is, only seeing it again will do
             was_in_place = landmarks.seen_s >= self._vouched_s
-            self.missing = bool(np.count_nonzero(scenery & ~is_hidden & was_in_place) >= LEAST_MISSING)
+            self.missing = bool(np.count_nonzero(scenery & was_in_place & ~is_hidden) >= LEAST_MISSING)
 
         no_belt_took_it = self.has_belt or (has_parts and not belt.velocity)
         if not self.missing or not (no_belt_took_it or self.lost):

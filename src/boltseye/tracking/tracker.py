@@ -302,6 +302,9 @@ class Tracker:
 
         clear = (tracks.state == states.CONFIRMED) & tracks.whole & ~tracks.crowded & tracks.bare_around
         pickable = clear & tracks.settled & tracks.height_known & (self._belt.steady and not pause)
+        if self._guard and self._guard.holds_back_new_parts:  # a bump would have disturbed the others
+            pickable &= tracks.pickable
+        tracks.pickable = pickable
         # Between slow frames, or in a burst of new parts, an obstacle's second look comes too late.
         cannot_wait = (observation.elapsed_s >= SLOW_FRAME_S) | (self._looks_waiting & tracks.on_surface)
         situations = Situation(

@@ -70,6 +70,8 @@ class Tracks:
     crowded: np.ndarray = _column(False)
     duplicate: np.ndarray = _column(False)  # a second track of the same part
 
+    pickable: np.ndarray = _column(False)  # as it was last reported
+
     @classmethod
     def new(cls, count: int) -> Self:
         columns = (column.metadata for column in fields(cls))
