@@ -1,5 +1,7 @@
 """A rendered tray with known parts, and a pipeline that watches it."""
 
+from itertools import groupby
+
 import cv2
 import numpy as np
 
@@ -56,6 +58,10 @@ def run(folder, images, calibration=TAUGHT, frame_s=0.2):
     loop = Loop(pipeline, landmarks_file=folder / "landmarks.json")
     frames = [Frame(image, frame_s * number) for number, image in enumerate(images)]
     return [sight.scene for sight in loop.run(frames)]
+
+
+def pauses_in_turn(scenes):
+    return [pause for pause, _ in groupby(scene.pause for scene in scenes)]
 
 
 def pickable(scene):

@@ -189,6 +189,21 @@ def test_a_camera_that_restarts_after_a_bump_still_knows_of_it():
     assert summary.disturbances == 1 and summary.sorted >= 7 and summary.violations == 0
 
 
+def test_a_hand_that_lies_still_from_the_cameras_start_is_never_picked_under(monkeypatch):
+    rig = Rig(ideal(parts=8, frames_per_s=2))
+    while not rig.referee.counts["picks"] or rig.world.held or rig.controller.head.y_mm > -30:
+        rig.step()
+    rig.restart_camera()
+    rig.conditions.hand_mm = (30, 20)
+    while rig.station.session.status is None or rig.controller.state != State.SORTING:
+        rig.step()
+    monkeypatch.setattr(station, "HESITATION_S", math.inf)  # the operator gives no further start
+    picks = rig.referee.counts["picks"]
+    while rig.time_s < 40:
+        rig.step()
+    assert rig.controller.state == State.READY and rig.referee.counts["picks"] == picks
+
+
 TROUBLE = dict.fromkeys(DISTURBANCES, 1)
 
 

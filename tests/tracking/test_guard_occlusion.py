@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from tray_pictures import PARTS, Viewer, find, pickable, shoot
+from tray_pictures import PARTS, Viewer, find, pauses_in_turn, pickable, shoot
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
@@ -52,6 +52,12 @@ def test_a_hand_of_the_surfaces_own_colour_pauses_picking_while_it_hides_parts(v
     covered = cv2.ellipse(tray.copy(), (330, 400), (230, 340), 0, 0, 360, colour, cv2.FILLED)
     assert {scene.pause for scene in viewer.show(*[covered] * 15)} == {Pause.OBSTRUCTED}
     assert len(pickable(viewer.show(*[tray] * 9)[-1])) == len(PARTS)
+
+
+def test_such_a_hand_that_lies_still_for_long_stops_the_machine_before_any_part_is_pickable(viewer, tray):
+    covered = cv2.ellipse(tray.copy(), (330, 400), (230, 340), 0, 0, 360, (160, 170, 168), cv2.FILLED)
+    scenes = viewer.show(*[covered] * 3) + viewer.show(*[covered] * 20, frame_s=2)
+    assert pauses_in_turn(scenes) == [Pause.OBSTRUCTED, Pause.STOPPED, None]
 
 
 def assert_stream_follows(before, after):

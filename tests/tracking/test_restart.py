@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from tray_pictures import PARTS, TAUGHT, Viewer, pickable, run, shoot, warped
+from tray_pictures import PARTS, TAUGHT, Viewer, pauses_in_turn, pickable, run, shoot, warped
 
 from boltseye.diagnostics.recording import Recording
 from boltseye.diagnostics.replay import replay
@@ -76,11 +76,19 @@ def test_a_hand_in_the_first_picture_after_a_restart_pauses_picking(tmp_path, tr
     assert len(pickable(scenes[-1])) == len(PARTS)
 
 
-def test_a_fixture_that_was_added_while_the_camera_was_off_pauses_only_at_first(tmp_path, tray):
+def test_a_fixture_that_was_added_while_the_camera_was_off_stops_the_machine_once(tmp_path, tray):
     run(tmp_path, [tray] * 7)
     scenes = run(tmp_path, [with_hand(tray)] * 32, frame_s=2)
     assert scenes[7].pause == Pause.OBSTRUCTED and pickable(scenes[-1])
+    assert pauses_in_turn(scenes) == [Pause.OBSTRUCTED, Pause.STOPPED, None]
+    assert sum(scene.pause == Pause.STOPPED for scene in scenes) >= 3
     assert not any(scene.pause for scene in run(tmp_path, [with_hand(tray)] * 5))
+
+
+def test_a_gantry_that_stands_in_view_from_the_start_stops_nothing(tmp_path, tray):
+    run(tmp_path, [tray] * 7)
+    scenes = run(tmp_path, [shoot(head=HeadPose(80, 50, 30, 0))] * 12, frame_s=2)
+    assert pauses_in_turn(scenes) == [None]
 
 
 def test_a_hand_in_the_very_first_picture_is_noticed_when_it_comes_back(tmp_path, tray):

@@ -53,6 +53,7 @@ class LostParts:
 class CamouflageWatch:
     def __init__(self, patch: np.ndarray) -> None:
         """`patch` is the kernel of the narrowest thing that counts."""
+        self.accepted_s = -math.inf  # when an area last ended only because it lay still
         self._patch = patch
         self._before: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=2)  # cells, and what was known
         self._kept_s = -math.inf
@@ -75,6 +76,7 @@ class CamouflageWatch:
         self._area = None if seeds is None else self._changed_round(seeds, cells, known)
         if self._stillness.lasted_s(self._area, time_s) >= STILLEST_S:
             self._area = None
+            self.accepted_s = time_s
         if self._area is None and time_s - self._kept_s >= KEEP_EVERY_S:
             self._before.append((cells, known))
             self._kept_s = time_s

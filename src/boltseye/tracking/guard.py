@@ -16,6 +16,9 @@ from boltseye.tracking.waiting import SceneryWait
 WATCH_S = 0.05  # between two checks of the focus and the mounting, while a belt or a gantry makes work
 CALM_S = 1.0  # after a hand was last seen: a gantry that passes over it hides it for less
 LEAVING_SHARE = 0.75  # of the width that began the pause: a gantry may hide some of the hand
+# For how long the machine is told to stop, since the line may lose scenes.
+STOP_S = 3.0
+STOP_SCENES = 3
 
 
 class Guard:
@@ -28,6 +31,8 @@ class Guard:
         self._scale = ScaleWatch(size_tables)
         self._wait = SceneryWait()
         self._obstructed_s = -math.inf
+        self._accepted_s = -math.inf
+        self._stop_left_s = 0.0
         self._watched_s = -math.inf
         self._mismeasuring = False
 
@@ -53,10 +58,17 @@ class Guard:
             self._scale.update(tracks)
 
         pause = self._first_reason(observation, moved)
+        if pause == Pause.STOPPED:
+            self._stop_left_s -= min(observation.elapsed_s, STOP_S / STOP_SCENES)
         self._wait.update(self.mounting.scenery.unseen, pause is not None, observation)
         return pause
 
     def _watch_for_obstruction(self, observation: Observation, occlusion: OcclusionWatch) -> None:
+        # It was not taken away, and may be a hand. So only the owner may start the machine again.
+        if self.obstructed and occlusion.accepted_s != self._accepted_s:
+            self._stop_left_s = STOP_S
+        self._accepted_s = occlusion.accepted_s
+
         width_mm = observation.settings.obstruction_mm * (LEAVING_SHARE if self.obstructed else 1)
         if occlusion.is_obstructed(width_mm):
             self._obstructed_s = observation.time_s
@@ -84,6 +96,8 @@ class Guard:
             return Pause.CAMERA_MOVED
         if self._scale.wrong:
             return Pause.WRONG_SCALE
+        if self._stop_left_s > 0:
+            return Pause.STOPPED
         if self.obstructed:
             return Pause.OBSTRUCTED
         if observation.belt.changing or self.mounting.undecided:

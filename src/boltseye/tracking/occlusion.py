@@ -46,6 +46,7 @@ class OcclusionWatch:
         self._backdrop: Backdrop | None = None
         self._remembered = remembered  # until this run has a backdrop of its own
         self._clear_since_s = math.inf
+        self._replaced_s = -math.inf  # when the remembered backdrop gave way
         self._stillness = Stillness(self._patch.size)
         self._quiet = remembered  # the latest that had no patch
         self._patches: np.ndarray | None = None  # a mask of cells; None if there is no patch
@@ -53,6 +54,11 @@ class OcclusionWatch:
     @property
     def sees_anything(self) -> bool:
         return self._patches is not None
+
+    @property
+    def accepted_s(self) -> float:
+        """When what was in view was last taken to belong there."""
+        return max(self._replaced_s, self._camouflage.accepted_s)
 
     @property
     def outlook(self) -> Outlook | None:
@@ -96,6 +102,7 @@ class OcclusionWatch:
         is_clear = time_s - self._clear_since_s >= SETTLING_S and not self.sees_anything
         if is_clear or still_s >= STILLEST_S:
             self._remembered = None
+            self._replaced_s = time_s
             self._learn(surface.cells, surface.texture)
 
     def _learn(self, cells: np.ndarray, texture: float) -> None:
