@@ -130,7 +130,40 @@ def test_a_giant_jpeg_gives_the_same_pixels_by_its_own_route(tmp_path, monkeypat
     assert read_image(tmp_path / "a.jpg") == pytest.approx(usual, abs=2)
 
 
-def test_pillows_own_limit_is_left_alone():
+def with_stated_size(jpeg, width, height):
+    at = jpeg.index(b"\xff\xc0") + 5
+    return jpeg[:at] + struct.pack(">HH", height, width) + jpeg[at + 4 :]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_phones_largest_jpeg_passes_pillows_limit_but_a_larger_one_not_ours(tmp_path):
+    path = tmp_path / "a.jpg"
+    jpeg = cv2.imencode(".jpg", PICTURE)[1].tobytes()
+    path.write_bytes(with_stated_size(jpeg, 16320, 12240))
+    assert read_header(path) == ((16320, 12240), 1)
+    path.write_bytes(with_stated_size(jpeg, 20000, 20000))
+    with pytest.raises(UserError, match="million pixels"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+@pytest.mark.parametrize("shares_memory", [True, False])
+def test_a_damaged_jpeg_gives_pillows_pixels_in_silence(tmp_path, capfd, monkeypatch, mode, shares_memory):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(PICTURE).convert(mode).save(path)
+    data = path.read_bytes()
+    path.write_bytes(data[:-60] + data[-2:])
+    with Image.open(path) as file:
+        expected = np.asarray(file.convert("RGB"))[..., ::-1]
+    if not shares_memory:
+        monkeypatch.setattr(Image, "frombuffer", lambda mode, size, *_: Image.new(mode, size))
+    assert np.array_equal(read_image(path), expected)
+    assert capfd.readouterr().err == ""
+
+
+def test_pillows_own_limit_is_left_alone(tmp_path):
+    write_image(tmp_path / "a.jpg", PICTURE)
+    read_image(tmp_path / "a.jpg")
     assert Image.MAX_IMAGE_PIXELS == 2**30 // 4 // 3
 
 

@@ -5,7 +5,9 @@ import math
 import os
 import re
 import struct
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -42,6 +44,8 @@ JPEG_END = b"\xff\xd9"
 AFTER_JPEG_SCANS = re.compile(rb"\xff[^\x00\xff\xd0-\xd7\xc4\xda\xdd]")
 # What Pillow and libheif raise for a broken file.
 BROKEN = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, TypeError, struct.error)
+
+_PILLOWS_LIMIT = threading.Lock()
 
 
 def find_images(paths: Iterable[Path]) -> list[Path]:
@@ -117,8 +121,19 @@ def open_picture(path: Path) -> ImageFile.ImageFile:
     return file
 
 
+@contextmanager
+def _without_pillows_limit() -> Iterator[None]:
+    """It is below what phones give, but global. So it is lifted only while a header is read."""
+    with _PILLOWS_LIMIT:
+        limit = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = None
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
 def _open(path: Path) -> ImageFile.ImageFile:
-    """`Image.open` would apply Pillow's global limit, which is below what phones give."""
     if path.suffix.lower() in UNREAD_SUFFIXES:
         raise UserError(f"{path.suffix} pictures cannot be read; save it as JPEG or PNG")
     with path.open("rb") as stream:
@@ -128,7 +143,8 @@ def _open(path: Path) -> ImageFile.ImageFile:
         open_file, accepts = Image.OPEN.get(name, (None, None))
         if open_file and accepts and accepts(start) is True:
             try:
-                return open_file(path, "")  # type: ignore[arg-type]
+                with _without_pillows_limit():
+                    return open_file(path, "")  # type: ignore[arg-type]
             except SyntaxError:
                 if name != "AVIF":  # which may start exactly as HEIC does
                     raise
@@ -202,19 +218,43 @@ def _decode_jpeg(file: ImageFile.ImageFile) -> np.ndarray:
     scans = data[: marker.start()] if marker else data
     if not (marker and marker[0] == JPEG_END) and _lacks_pixels(scans):
         raise UserError("the file is cut short; copy or download it again")
-    if file.width * file.height <= MAX_PIXELS:
-        return _decode(JpegImageFile(io.BytesIO(scans + JPEG_END)))
-    # OpenCV needs under half of Pillow's memory, but prints its warnings, so it gets only the giants.
+    jpeg = scans + JPEG_END
+    if file.width * file.height > MAX_PIXELS:
+        return _decode_giant_jpeg(jpeg)
+    if file.mode == "RGB":
+        return _decode_colour_jpeg(jpeg, file.size)
+    return _decode(_open_jpeg(io.BytesIO(jpeg)))
+
+
+def _decode_colour_jpeg(jpeg: bytes, size: tuple[int, int]) -> np.ndarray:
+    """Pillow decodes straight into an array. That saves two copies, and a fifth of the time."""
+    width, height = size
+    padded = np.empty((height, width, 4), np.uint8)
+    padded[-1, -1, 3] = 0  # the decoder makes it 255
+    shared = Image.frombuffer("RGBX", size, padded, "raw", "RGBX", 0, 1)
+    shared.frombytes(jpeg, "jpeg", "RGB", "")
+    if not padded[-1, -1, 3]:  # Pillow is free to write to a copy instead
+        return _decode(shared)
+    return cv2.cvtColor(padded, cv2.COLOR_RGBA2BGR)
+
+
+def _decode_giant_jpeg(jpeg: bytes) -> np.ndarray:
+    """OpenCV needs under half of Pillow's memory, but prints its warnings, so it gets only the giants."""
     flags = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
-    image = cv2.imdecode(np.frombuffer(scans + JPEG_END, np.uint8), flags)
+    image = cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags)
     if image is None:
         raise UserError("cannot be read: it is damaged, or too large for this computer's memory")
     return image
 
 
+def _open_jpeg(stream: io.BytesIO) -> JpegImageFile:
+    with _without_pillows_limit():
+        return JpegImageFile(stream)
+
+
 def _first_scan_offset(data: bytes) -> int:
     stream = io.BytesIO(data)
-    JpegImageFile(stream)  # reads the header, and stops there
+    _open_jpeg(stream)  # reads the header, and stops there
     return stream.tell()
 
 
@@ -222,7 +262,7 @@ def _lacks_pixels(scans: bytes) -> bool:
     """If every pixel is there, what follows them makes no difference."""
     checksums = set()
     for filler in (b"", b"\x55" * 64):
-        file = JpegImageFile(io.BytesIO(scans + filler + JPEG_END))
+        file = _open_jpeg(io.BytesIO(scans + filler + JPEG_END))
         file.draft("RGB", (2000, 2000))  # decodes a giant at a smaller size
         checksums.add(hash(file.tobytes()))
     return len(checksums) > 1
