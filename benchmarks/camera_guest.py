@@ -83,11 +83,13 @@ class App:
             Pipeline(Calibration.load(path), model=networks["detector"], gauge=networks["gauge"])
         )
         controls = Controls(self._loop, self._store)
+        controls.has_slow_processor = True
         self._repeats = RepeatWatch()
         self._session = Session()
         self._menu = Menu(Panel(), controls, list, list, list, float)
         self._browser = make_app(controls).test_client()
         self._polled_s = self.time_s
+        self._seen = 0
 
     def frame(self, image):
         """The instructions of each of camera.py's columns."""
@@ -112,9 +114,16 @@ class App:
         self._session.transmit(self.time_s)
 
     def _poll(self):
+        """As the page does on its Live tab. Reading the answer is the browser's work."""
         if self.time_s - self._polled_s >= POLL_S:
             self._polled_s = self.time_s
-            self._browser.get("/state").get_data()
+            answer = self._browser.get(f"/state?seen={self._seen}&tab=live")
+            answer.get_data()
+            start = instructions.count()
+            view = answer.json["view"]
+            Npu.uncounted += instructions.count() - start
+            if view:
+                self._seen = view["number"]
 
 
 def main():

@@ -1,7 +1,9 @@
+import base64
 import io
 import re
 import socket
 from dataclasses import fields
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -18,6 +20,7 @@ from boltseye.diagnostics import reference
 from boltseye.images import read_image
 from boltseye.link.session import Counters, Session
 from boltseye.link.wire import State
+from boltseye.live.frames import Frame
 from boltseye.live.language import chinese, translate
 from boltseye.metrology.calibration import Calibration
 from boltseye.parts.kinds import KIND_BY_NAME
@@ -91,6 +94,29 @@ def test_absent_and_stalled_browsers_cost_the_loop_nothing(dashboard, controls, 
         assert fetch(dashboard.url + "state")[1]["view"]["number"] == number
         assert fetch(f"{dashboard.url}state?seen={number}")[1]["view"] is None
         assert len(drawn) == 1
+
+
+@pytest.mark.parametrize(
+    ("is_slow", "tabs", "in_full"),
+    [
+        (False, ["live"], True),
+        (True, ["live"], False),
+        (True, ["setup"], True),
+        (True, ["setup", "live"], True),
+    ],
+)
+def test_a_slow_processor_sends_the_full_picture_only_for_set_up(
+    controls, monkeypatch, is_slow, tabs, in_full
+):
+    monkeypatch.setattr(state, "time", SimpleNamespace(monotonic=lambda: now_s, perf_counter=lambda: now_s))
+    controls.has_slow_processor = is_slow
+    client = make_app(controls).test_client()
+    for now_s, tab in enumerate(tabs):
+        controls.loop.publish(Frame(read_image(reference.PICTURE), now_s), None)
+        view = client.get(f"/state?tab={tab}").json["view"]
+    jpeg = base64.b64decode(view["picture"].partition(",")[2])
+    assert Image.open(io.BytesIO(jpeg)).width == view["size"][0] / (1 if in_full else 2)
+    assert bool(view["sharpness"]) == in_full
 
 
 def test_a_viewer_shows_another_loops_link_but_cannot_drive(tmp_path):

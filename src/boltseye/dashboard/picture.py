@@ -12,15 +12,18 @@ from boltseye.metrology.calibration import Calibration
 from boltseye.scene import Part, Scene
 
 PICTURE_PX = 1280  # a larger picture is halved until it fits
+BRIEF_PICTURE_PX = 640
 LAPLACIAN_GAIN = 64  # of OpenCV's 5x5 kernel
 BORDER_POINTS = 6  # along each side of the picture, which a lens bends
 
 
-def describe_sight(sight: Sight, calibration: Calibration | None) -> dict[str, Any]:
+def describe_sight(sight: Sight, calibration: Calibration | None, in_full: bool) -> dict[str, Any]:
+    """In brief, it has a smaller picture and no focus meter, and takes a quarter of the work."""
     image = sight.frame.image
     scene = sight.scene
+    longest_px = PICTURE_PX if in_full else BRIEF_PICTURE_PX
     scale = 1.0
-    while max(image.shape) * scale > PICTURE_PX:
+    while max(image.shape) * scale > longest_px:
         scale /= 2
     jpeg = cv2.imencode(".jpg", preview(image, scale), [cv2.IMWRITE_JPEG_QUALITY, 80])[1]
     in_mm = bool(scene and not scene.in_pixels)
@@ -28,7 +31,7 @@ def describe_sight(sight: Sight, calibration: Calibration | None) -> dict[str, A
         "picture": "data:image/jpeg;base64," + base64.b64encode(jpeg.tobytes()).decode(),
         "name": sight.frame.name,
         "size": sight.frame.size,
-        "sharpness": sharpness(image),
+        "sharpness": sharpness(image) if in_full else 0.0,
         "parts": [_part(part, scene) for part in scene.parts] if scene else [],
         "stage_ms": list(scene.stage_ms.items()) if scene else [],
         "field_mm": _field_mm(calibration) if calibration and in_mm else None,

@@ -48,7 +48,8 @@ def make_app(controls: Controls, playback: Playback | None = None) -> Flask:
 
     @app.get("/state")
     def state() -> dict[str, Any]:
-        return reader.read(request.args.get("seen", type=int), _language())
+        shows_set_up = request.args.get("tab") == "setup"
+        return reader.read(request.args.get("seen", type=int), _language(), shows_set_up)
 
     @app.post("/do/<action>")
     def do(action: str) -> dict[str, Any]:

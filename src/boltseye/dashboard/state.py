@@ -18,6 +18,8 @@ from boltseye.live.words import link_state, sentence
 from boltseye.scene import CoordinateFrame
 
 REST_S = 0.1  # between two pictures, however many browsers ask
+BRIEF_REST_S = 0.3
+SET_UP_LINGERS_S = 2.0  # so that another browser's requests do not take the focus meter away
 REST_PER_WORK = 6  # and so many times as long as the last one took, which spares a slow camera
 MOODS = {State.READY: "good", State.LISTENING: "good", State.UNHOMED: "idle", State.FAULT: "bad"}
 WITHOUT_POSITION = (State.LISTENING, State.UNHOMED, State.HOMING, State.FAULT)
@@ -32,10 +34,13 @@ class StateReader:
         self._sight: Sight | None = None
         self._view: dict[str, Any] = {"number": 0}
         self._due_s = -math.inf
+        self._set_up_shown_s = -math.inf
         self._peak = 0.0
 
-    def read(self, seen: int | None, language: str = "en") -> dict[str, Any]:
+    def read(self, seen: int | None, language: str = "en", shows_set_up: bool = False) -> dict[str, Any]:
         """`seen` is the number of the view that the browser already has."""
+        if shows_set_up:
+            self._set_up_shown_s = time.monotonic()
         controls = self._controls
         loop = controls.loop
         self._serve_line()
@@ -87,11 +92,14 @@ class StateReader:
             start_s = time.monotonic()
             if sight and sight is not self._sight and start_s > self._due_s:
                 number = self._view["number"] + 1
-                self._view = {"number": number} | describe_sight(sight, loop.pipeline.calibration)
+                is_setting_up = start_s - self._set_up_shown_s < SET_UP_LINGERS_S
+                in_full = is_setting_up or not self._controls.has_slow_processor
+                self._view = {"number": number} | describe_sight(sight, loop.pipeline.calibration, in_full)
                 self._peak = max(self._peak, self._view["sharpness"])
                 self._sight = sight
                 done_s = time.monotonic()
-                self._due_s = done_s + max(REST_S, REST_PER_WORK * (done_s - start_s))
+                rest_s = REST_S if in_full else BRIEF_REST_S
+                self._due_s = done_s + max(rest_s, REST_PER_WORK * (done_s - start_s))
             return self._view, self._sight
 
     def _counted(self, language: str) -> dict[str, Any] | None:

@@ -48,6 +48,7 @@ class CameraControls(Controls):
 
     knobs = KNOBS
     keeps_settings = True
+    has_slow_processor = True
     focal_share = 0.62  # computed from the data sheets: all three stock lenses lie within 4% of it
 
     def __init__(self, loop: Loop, store: Store, names: Names, sensor: ImageSensor) -> None:

@@ -67,6 +67,7 @@ class Controls:
 
     knobs: tuple[Knob, ...] = THRESHOLDS
     keeps_settings = False  # True where they outlast the program
+    has_slow_processor = False  # True where a browser's pictures would cost the machine frames
     watching = False  # True where something else drives the machine and owns the calibration
     focal_share: float | None = None  # the lens's focal length over the picture's width, if roughly known
 

@@ -79,7 +79,7 @@ function showOffline() {
 }
 
 async function poll() {
-  const query = new URLSearchParams({ seen: view?.number, language });
+  const query = new URLSearchParams({ seen: view?.number, language, tab: document.body.dataset.showing });
   const news = await fetch(`state?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) })
     .then((response) => response.json())
     .catch(() => null);
