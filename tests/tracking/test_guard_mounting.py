@@ -207,21 +207,24 @@ class OneRail:
     """A running belt with ideal perception, at 15 frames a second. Only one rail is in view."""
 
     CAMERA = Camera.looking_at((1280, 720), 1500, 245, (90, 46), 4, 30, 0.4, CAMERA.distortion)
+    BUMPED = replace(CAMERA, translation_mm=CAMERA.translation_mm + np.array([4, 0, 0]))
     OVER_RAIL = HeadPose(150, 6, 30, 0)
 
-    def __init__(self):
+    def __init__(self, running_s=1.5):
         measurer = IdealMeasurer(Calibration(self.CAMERA), np.random.default_rng(0))
         self.pipeline = IdealPipeline(measurer, Settings())
         self.time_s = 0
-        assert pickable(self.run(1.5)[-1])
+        self.travel_mm = 0
+        self.run(running_s)
 
-    def run(self, seconds, **more):
+    def run(self, seconds, loaded=True, speed=40, **more):
         scenes = []
         for _ in range(round(15 * seconds)):
             self.time_s += 1 / 15
-            places_mm = [(60 * number + 40 * self.time_s) % 240 - 30 for number in range(4)]
+            self.travel_mm += speed / 15
+            places_mm = [(60 * number + self.travel_mm) % 240 - 30 for number in range(4)]
             nuts = [Placement(PARTS[1].spec, x_mm, 70) for x_mm in places_mm]
-            shot = Shot(nuts, **{"camera": self.CAMERA} | more)
+            shot = Shot(nuts if loaded else [], **{"camera": self.CAMERA} | more)
             scenes.append(self.pipeline.step(shot, self.time_s)[1])
         return scenes
 
@@ -245,10 +248,31 @@ def test_a_head_that_parks_over_the_scenery_is_waited_for_once_and_again_after_a
     before = pickable_ids(belt.run(0.5))
     assert pickable_ids(belt.run(2, head=belt.OVER_RAIL)) - before
 
-    bumped = replace(belt.CAMERA, translation_mm=belt.CAMERA.translation_mm + np.array([4, 0, 0]))
     assert belt.run(4, head=belt.OVER_RAIL, hand_mm=(45, 30))[-1].pause == Pause.OBSTRUCTED
-    assert not pickable_ids(belt.run(3, head=belt.OVER_RAIL, camera=bumped))
-    assert belt.run(0.6, camera=bumped)[-1].pause == Pause.CAMERA_MOVED
+    assert not pickable_ids(belt.run(3, head=belt.OVER_RAIL, camera=belt.BUMPED))
+    assert belt.run(0.6, camera=belt.BUMPED)[-1].pause == Pause.CAMERA_MOVED
+
+
+def test_a_bump_during_a_blur_is_noticed_though_the_belt_was_empty_before():
+    belt = OneRail(running_s=0)
+    belt.run(3, loaded=False)
+    belt.run(0.14)
+    belt.run(0.5, blur_px=6)
+    assert belt.run(2, blur_px=6, camera=belt.BUMPED)[-1].pause == Pause.OUT_OF_FOCUS
+    scenes = belt.run(1, camera=belt.BUMPED)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not pickable_ids(scenes)
+
+
+def test_a_rail_that_a_bump_brings_into_view_does_not_replace_the_hidden_one():
+    """Nor does the hidden one count for less because it was never seen while the belt ran."""
+    belt = OneRail(running_s=0)
+    belt.run(2, speed=0)
+    assert Pause.CAMERA_MOVED not in {scene.pause for scene in belt.run(2, head=belt.OVER_RAIL)}
+    belt.run(0.5, loaded=False, head=belt.OVER_RAIL)
+    far_off = Camera.looking_at((1280, 720), 1500, 245, (90, 58), 4, 30, 0.4, CAMERA.distortion)
+    belt.run(5, head=belt.OVER_RAIL, camera=far_off)
+    scenes = belt.run(1.5, camera=far_off)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not pickable_ids(scenes)
 
 
 def test_a_bridge_that_barely_reaches_into_the_picture_pauses_nothing():
@@ -269,3 +293,13 @@ def test_a_bumped_rail_is_no_bridge_that_hides_its_own_landmarks():
     viewer = Viewer()
     viewer.show(*[empty] * 6)
     assert viewer.show(*[warped(empty, down_px=-26)] * 4)[-1].pause == Pause.CAMERA_MOVED
+
+
+def test_parts_on_a_slow_belt_are_not_taken_for_fixed_landmarks():
+    pipeline = IdealPipeline(IdealMeasurer(Calibration(CAMERA), np.random.default_rng(0)), Settings())
+    for frame in range(60):
+        moved = [replace(one, x_mm=one.x_mm + 3 * frame / 15, y_mm=25 + one.y_mm / 2) for one in PARTS]
+        _, scene = pipeline.step(Shot(moved), frame / 15)
+        landmarks = pipeline.mounting.landmarks
+        assert np.all(np.abs(landmarks.points[landmarks.fixed].imag - 90) > 70), "only the rails' slots"
+    assert landmarks.fixed.sum() >= 8 and pickable(scene)

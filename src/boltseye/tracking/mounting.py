@@ -23,6 +23,7 @@ from boltseye.tracking.scenery import SceneryWatch
 IN_PLACE = 0.5
 MOVED = 0.75
 AGREEMENT = 1.5  # of a landmark with the motion of the others
+CARRIED_OFF = 1.5  # by a belt
 MOST_ZOOM = 1.4
 MOST_TURN_DEG = 30  # beyond this, a patch no longer looks like itself
 BASELINE = 20  # between two landmarks from which a turn and a zoom are worked out
@@ -92,6 +93,7 @@ class MountingWatch:
         self._shifted = Landmarks.none(), np.empty(0, complex)  # in the run's last frame, and by how much
         self._began_s = math.inf
         self._undisturbed_s = -math.inf
+        self._at_rest_s = -math.inf  # when no belt last ran
         self._chosen_s = -math.inf
         self._searched_s = -math.inf
 
@@ -105,7 +107,7 @@ class MountingWatch:
         self._is_held = True
 
     def memory(self, outlook: Outlook | None) -> Mounting:
-        landmarks = self._landmarks.only(self._trusted(False) | self.moved)
+        landmarks = self._landmarks.only(self._trusted() | self.moved)
         return Mounting(landmarks, self.moved, self.jumped, self.scenery.has_belt, outlook)
 
     def update(self, observation: Observation, occlusion: OcclusionWatch) -> None:
@@ -116,7 +118,7 @@ class MountingWatch:
             self.scenery.excuse(time_s)
             self._is_held = False
             self._undisturbed_s = time_s - REST_S
-            landmarks.seen_s[self._trusted(False)] = time_s
+            landmarks.seen_s[self._trusted()] = time_s
         offsets = np.abs(landmarks.offsets_from(thumbnail, landmarks.points))
         in_place = offsets < IN_PLACE
         landmarks.seen_s[in_place] = time_s
@@ -124,17 +126,16 @@ class MountingWatch:
             self.moved = bool(2 * np.count_nonzero(in_place) < len(landmarks))
             return
 
-        # To the tracker, a bump may look like a slow belt for some frames.
-        belt_running = observation.belt.running and not self._run and not self.scenery.lost
-        landmarks.fixed |= in_place & belt_running
-        self.scenery.has_belt |= belt_running
-        trusted = self._trusted(belt_running)
+        belt_runs = self._mark_fixed(in_place, thumbnail, observation)
+        trusted = self._trusted()
         looks_undisturbed = _look_undisturbed(landmarks.points[trusted], offsets[trusted])
         is_hidden = np.zeros_like(in_place)
         if occlusion.sees_anything:
             is_hidden = occlusion.is_over(landmarks.outlines_in(thumbnail))
         if not looks_undisturbed:
             is_hidden |= occlusion.is_strip_over(landmarks.outlines_in(thumbnail), observation.surface)
+        if belt_runs:
+            self.scenery.note_belt(landmarks, in_place | is_hidden)
         self.scenery.update(landmarks, trusted, in_place, is_hidden, observation)
         if looks_undisturbed:
             self._undisturbed_s = time_s
@@ -146,7 +147,7 @@ class MountingWatch:
             return
         # New landmarks would vouch for the new view, so the old ones are searched for a while first.
         patient = 0 < time_s - self._undisturbed_s < PATIENCE_S
-        if not self.moved and not self.undecided and not patient:
+        if not (self.moved or self.undecided or self.scenery.unseen or patient):
             self._choose(thumbnail, time_s, occlusion)
 
     def unmoved_px(self, image: np.ndarray) -> np.ndarray:
@@ -155,14 +156,30 @@ class MountingWatch:
         in_place = np.abs(self._landmarks.offsets_from(thumbnail, points)) < IN_PLACE
         return as_pairs(points[in_place]) * thumbnail.scale
 
-    def _trusted(self, belt_running: bool) -> np.ndarray:
+    def _mark_fixed(self, in_place: np.ndarray, thumbnail: Thumbnail, observation: Observation) -> bool:
+        """The landmarks that a belt would have carried away by now. Returns whether a belt surely runs.
+
+        To the tracker, a bump or a belt that has just stopped may look like a slow belt for some frames.
+        """
+        time_s = observation.time_s
+        belt = observation.belt
+        if not belt.running:
+            self._at_rest_s = time_s
+            return False
+        speed = abs(belt.velocity) / (observation.projection.pixel * thumbnail.scale)
+        carried_off_s = time_s - CARRIED_OFF / speed  # what lay on the belt then has left its place
+        if self._at_rest_s > carried_off_s or self._run or self.scenery.lost:
+            return False
+        self._landmarks.fixed |= in_place & (self._landmarks.found_s <= carried_off_s)
+        return True
+
+    def _trusted(self) -> np.ndarray:
         landmarks = self._landmarks
         if np.count_nonzero(landmarks.fixed) >= WITNESSES:
             return landmarks.fixed.copy()
-        if belt_running:  # a gantry may have hidden the scenery ever since it began to run
-            return landmarks.fixed | landmarks.scenery
         stood_s = landmarks.seen_s - landmarks.found_s
-        return np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
+        has_stood = np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
+        return has_stood | landmarks.fixed
 
     def _investigate(
         self,
@@ -195,7 +212,7 @@ class MountingWatch:
             self._landmarks = suspects.only(motion.rows)
             self._run.clear()
         elif _is_a_belt(self._run):
-            self.scenery.has_belt = True
+            self.scenery.note_belt(self._landmarks, in_place | ~in_sight)
             hidden_scenery = self._landmarks.scenery & ~in_sight
             self._landmarks = self._landmarks.only(in_place | hidden_scenery)
             self._run.clear()

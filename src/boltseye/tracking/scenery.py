@@ -20,7 +20,7 @@ LOST_S = 1.0  # without the scenery, while parts lie still; a belt that took it 
 
 class SceneryWatch:
     def __init__(self, has_belt: bool) -> None:
-        self.has_belt = has_belt  # then the scenery is what stood still while it ran
+        self.has_belt = has_belt  # from then on, only what stands still while it runs joins the scenery
         self.unseen = False  # no landmark is in its place, though a gantry may simply hide them
         self.missing = False  # and no gantry accounts for that
         self.lost = False  # it has been missing for long, and no belt accounts for that
@@ -34,6 +34,15 @@ class SceneryWatch:
         self._excused_s = time_s
         self.missing = self.lost = False
 
+    def note_belt(self, landmarks: Landmarks, may_have_stayed: np.ndarray) -> None:
+        """A belt that first runs accounts for the parts' jump, and for the landmarks that it carries away."""
+        if self.has_belt:
+            return
+        self.has_belt = True
+        self._was_jolted = False
+        self.missing = False
+        landmarks.scenery &= may_have_stayed
+
     def update(
         self,
         landmarks: Landmarks,
@@ -45,7 +54,8 @@ class SceneryWatch:
         time_s = observation.time_s
         belt = observation.belt
         has_parts = belt.steady and len(observation.detections) > 0  # so the view is of no calibration board
-        if has_parts and in_place.any() and time_s - self._marked_s >= MARK_EVERY_S:
+        is_due = not self.has_belt and time_s - self._marked_s >= MARK_EVERY_S
+        if is_due and has_parts and in_place.any():
             self._marked_s = time_s
             landmarks.mark_scenery(in_place, observation.surface, observation.detections.boxes)
 
@@ -58,8 +68,6 @@ class SceneryWatch:
 
         scenery = trusted & (landmarks.fixed | landmarks.scenery)
         self.unseen = bool(np.count_nonzero(scenery) >= LEAST_MISSING)
-        if self.has_belt:
-            scenery &= landmarks.fixed
         self._was_jolted |= belt.changing and not self.has_belt
         if np.count_nonzero(scenery) < LEAST_SCENERY:
             self.missing = False
