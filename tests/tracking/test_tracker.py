@@ -390,3 +390,27 @@ def test_a_neighbour_that_the_edge_cuts_keeps_its_room_through_one_miss_between_
     assert not stream.at(nut).pickable
     stream.show([nut], 2)
     assert stream.at(nut).pickable
+
+
+@pytest.mark.parametrize(("score", "is_ignored"), [(0.35, True), (0.9, False)])
+def test_a_weak_false_alarm_that_flickers_beside_a_belt_is_seldom_looked_at(score, is_ignored):
+    stream = Stream()
+    detect, measure = stream.measurer.detect, stream.measurer.measure
+    slot = Placement(find("hex_nut", "M3"), 90, 98)
+    slot_looks_s = []
+
+    def detect_with_slot(shot):
+        flickers = [slot] if round(15 * stream.time_s) % 5 == 0 else []
+        image, found = detect(replace(shot, placements=[*shot.placements, *flickers]))
+        found.scores[found.outlines[:, 1] < 100] = score
+        return image, found
+
+    def dismiss_slot(image, found):
+        slot_looks_s.extend(stream.time_s for y_px in found.outlines[:, 1] if y_px < 100)
+        return [part.changed(score=0.1) if part.outline[1] < 100 else part for part in measure(image, found)]
+
+    stream.measurer.detect = detect_with_slot
+    stream.measurer.measure = dismiss_slot
+    stream.show([SCREW, NUT, WASHER], frames=60, belt=20)
+    stream.assert_found([SCREW, NUT, WASHER], within_mm=0.4)
+    assert (0 < len(slot_looks_s) <= 2) if is_ignored else len(slot_looks_s) > 2

@@ -84,9 +84,12 @@ class Follower:
         return reshaped, turned | swapped
 
 
-def admit(tracks: Tracks, observation: Observation, occlusion: OcclusionWatch) -> Tracks:
-    """The tracks, and a new one for each detection that is none of them, nor on or beside a gantry."""
-    unclaimed = np.ones(len(observation.points), bool)
+def admit(tracks: Tracks, observation: Observation, occlusion: OcclusionWatch, ignored: np.ndarray) -> Tracks:
+    """The tracks, and a new one for each detection that is none of them, nor on or beside a gantry.
+
+    `ignored` is a mask of the detections that get none in any case.
+    """
+    unclaimed = ~ignored
     unclaimed[tracks.detection[tracks.seen]] = False
     rows = np.flatnonzero(unclaimed)
     rows = rows[~occlusion.is_over(observation.detections.outlines[rows])]

@@ -20,6 +20,7 @@ from boltseye.tracking import states
 from boltseye.tracking.association import associate
 from boltseye.tracking.belt import Belt
 from boltseye.tracking.camouflage import LostParts
+from boltseye.tracking.false_alarms import FixedFalseAlarms
 from boltseye.tracking.following import Follower, admit
 from boltseye.tracking.guard import Guard
 from boltseye.tracking.looking import ROUND_S, SLOW_FRAME_S, due_rows, most_looks, take_looks
@@ -73,6 +74,7 @@ class Tracker:
         self._occlusion = OcclusionWatch(self.projection, outlook)
         self._inherited = outlook.obstacles if outlook else ()  # they become tracks in the next frame
         self._lost_parts = LostParts()
+        self._fixed_false_alarms = FixedFalseAlarms()
         self._guard = Guard(self.projection, size_tables, earlier) if measurer.calibration else None
         self._reporter = Reporter()
         self._began_s = math.inf
@@ -225,7 +227,8 @@ class Tracker:
         return outlines[observation.surface.shows_at(outlines)]
 
     def _look(self, observation: Observation) -> None:
-        tracks = self._tracks = admit(self._tracks, observation, self._occlusion)
+        ignored = self._fixed_false_alarms.among(observation)
+        tracks = self._tracks = admit(self._tracks, observation, self._occlusion, ignored)
         due = due_rows(tracks, observation)
         rows = due[: most_looks(tracks, observation)]
         self._looks_waiting = len(rows) < len(due)
@@ -238,6 +241,8 @@ class Tracker:
         self.looking_s = time.perf_counter() - start_s
         self._looked_s = observation.time_s
         take_looks(tracks, rows, parts, observation)
+        dismissed = rows[~observation.is_real(tracks)[rows]]
+        self._fixed_false_alarms.remember(tracks.outline[dismissed], observation.time_s)
         # Between slow frames one look must do, and will if there is no gantry in view.
         is_decisive = observation.elapsed_s >= SLOW_FRAME_S and not self._occlusion.sees_anything
         count_looks(tracks, rows, observation, is_decisive)
