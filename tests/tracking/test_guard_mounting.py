@@ -275,6 +275,14 @@ def test_a_rail_that_a_bump_brings_into_view_does_not_replace_the_hidden_one():
     assert scenes[-1].pause == Pause.CAMERA_MOVED and not pickable_ids(scenes)
 
 
+def test_a_belt_that_first_runs_does_not_account_for_scenery_that_is_found_nowhere():
+    belt = OneRail(running_s=0)
+    belt.run(2, speed=0)
+    no_rail = Camera.looking_at((1280, 720), 1500, 200, (90, 50), 4, 30, 0.4, CAMERA.distortion)
+    scenes = belt.run(3, camera=no_rail)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not pickable_ids(scenes)
+
+
 def test_a_bridge_that_barely_reaches_into_the_picture_pauses_nothing():
     belt = OneRail()
     scenes = [scene for y_mm in range(-20, 4) for scene in belt.run(0.07, head=HeadPose(150, y_mm, 30, 0))]

@@ -93,7 +93,7 @@ class MountingWatch:
         self._shifted = Landmarks.none(), np.empty(0, complex)  # in the run's last frame, and by how much
         self._began_s = math.inf
         self._undisturbed_s = -math.inf
-        self._at_rest_s = -math.inf  # when no belt last ran
+        self._at_rest_s = -math.inf  # the last frame in which no belt ran
         self._chosen_s = -math.inf
         self._searched_s = -math.inf
 
@@ -114,11 +114,8 @@ class MountingWatch:
         thumbnail = Thumbnail(observation.surface.image)
         time_s = observation.time_s
         landmarks = self._landmarks
-        if self._is_held:  # as if they had been seen a moment ago
-            self.scenery.excuse(time_s)
-            self._is_held = False
-            self._undisturbed_s = time_s - REST_S
-            landmarks.seen_s[self._trusted()] = time_s
+        if self._is_held:
+            self._resume(time_s)
         offsets = np.abs(landmarks.offsets_from(thumbnail, landmarks.points))
         in_place = offsets < IN_PLACE
         landmarks.seen_s[in_place] = time_s
@@ -126,7 +123,7 @@ class MountingWatch:
             self.moved = bool(2 * np.count_nonzero(in_place) < len(landmarks))
             return
 
-        belt_runs = self._mark_fixed(in_place, thumbnail, observation)
+        self._mark_fixed(in_place, thumbnail, observation)
         trusted = self._trusted()
         looks_undisturbed = _look_undisturbed(landmarks.points[trusted], offsets[trusted])
         is_hidden = np.zeros_like(in_place)
@@ -134,8 +131,6 @@ class MountingWatch:
             is_hidden = occlusion.is_over(landmarks.outlines_in(thumbnail))
         if not looks_undisturbed:
             is_hidden |= occlusion.is_strip_over(landmarks.outlines_in(thumbnail), observation.surface)
-        if belt_runs:
-            self.scenery.note_belt(landmarks, in_place | is_hidden)
         self.scenery.update(landmarks, trusted, in_place, is_hidden, observation)
         if looks_undisturbed:
             self._undisturbed_s = time_s
@@ -156,8 +151,15 @@ class MountingWatch:
         in_place = np.abs(self._landmarks.offsets_from(thumbnail, points)) < IN_PLACE
         return as_pairs(points[in_place]) * thumbnail.scale
 
-    def _mark_fixed(self, in_place: np.ndarray, thumbnail: Thumbnail, observation: Observation) -> bool:
-        """The landmarks that a belt would have carried away by now. Returns whether a belt surely runs.
+    def _resume(self, time_s: float) -> None:
+        """As if the landmarks had been seen a moment ago."""
+        self._is_held = False
+        self._undisturbed_s = time_s - REST_S
+        self._landmarks.seen_s[self._trusted()] = time_s
+        self.scenery.excuse(time_s)
+
+    def _mark_fixed(self, in_place: np.ndarray, thumbnail: Thumbnail, observation: Observation) -> None:
+        """The landmarks that a belt would have carried away by now.
 
         To the tracker, a bump or a belt that has just stopped may look like a slow belt for some frames.
         """
@@ -165,15 +167,16 @@ class MountingWatch:
         belt = observation.belt
         if not belt.running:
             self._at_rest_s = time_s
-            return False
+            return
         speed = abs(belt.velocity) / (observation.projection.pixel * thumbnail.scale)
         carried_off_s = time_s - CARRIED_OFF / speed  # what lay on the belt then has left its place
         if self._at_rest_s > carried_off_s or self._run or self.scenery.lost:
-            return False
+            return
         self._landmarks.fixed |= in_place & (self._landmarks.found_s <= carried_off_s)
-        return True
+        self.scenery.note_belt()
 
     def _trusted(self) -> np.ndarray:
+        """The fixed landmarks if there are enough, or else all that have stood for a while."""
         landmarks = self._landmarks
         if np.count_nonzero(landmarks.fixed) >= WITNESSES:
             return landmarks.fixed.copy()
@@ -212,7 +215,7 @@ class MountingWatch:
             self._landmarks = suspects.only(motion.rows)
             self._run.clear()
         elif _is_a_belt(self._run):
-            self.scenery.note_belt(self._landmarks, in_place | ~in_sight)
+            self.scenery.note_belt()
             hidden_scenery = self._landmarks.scenery & ~in_sight
             self._landmarks = self._landmarks.only(in_place | hidden_scenery)
             self._run.clear()

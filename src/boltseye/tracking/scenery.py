@@ -34,14 +34,12 @@ class SceneryWatch:
         self._excused_s = time_s
         self.missing = self.lost = False
 
-    def note_belt(self, landmarks: Landmarks, may_have_stayed: np.ndarray) -> None:
-        """A belt that first runs accounts for the parts' jump, and for the landmarks that it carries away."""
-        if self.has_belt:
-            return
+    def note_belt(self) -> None:
+        """A belt that first runs accounts for the parts' jump."""
+        if not self.has_belt:
+            self._was_jolted = False
+            self.missing = False
         self.has_belt = True
-        self._was_jolted = False
-        self.missing = False
-        landmarks.scenery &= may_have_stayed
 
     def update(
         self,
