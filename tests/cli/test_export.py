@@ -166,7 +166,7 @@ def test_converting_needs_docker_and_a_kit_for_this_chip(kit, monkeypatch, tmp_p
 
 
 @needs_shell
-def test_a_stock_yolo_is_cut_measured_on_a_data_set_and_converted(tmp_path):
+def test_a_stock_yolo_is_cut_measured_on_a_data_set_and_converted(tmp_path, monkeypatch):
     onnx.save(anchor_free(["螺栓", "clip"], "obb"), model := tmp_path / "best.onnx")
     (data := tmp_path / "data").mkdir()
     shutil.copy(PICTURE, data / "a.jpg")
@@ -179,6 +179,15 @@ def test_a_stock_yolo_is_cut_measured_on_a_data_set_and_converted(tmp_path):
     assert f"1 pictures of {data}" in printed and "Converted" in printed
     extra = Mud.load(tmp_path / "kit" / "detector.mud").extra
     assert (extra["type"], extra["labels"], extra["output_layout"]) == ("obb", "螺栓,clip", "nhwc")
+
+    monkeypatch.syspath_prepend(STAND_IN)
+    monkeypatch.setenv("MAIX_WORLD", str(tmp_path))
+    from boltseye.detection.npu import NpuNetwork
+
+    on_npu = Pipeline(model=NpuNetwork(tmp_path / "kit" / "detector.mud")).detect(PICTURE)
+    on_pc = Pipeline(model=model).detect(PICTURE)
+    assert on_pc and len(on_npu) == len(on_pc)
+    assert on_npu[0].outline == pytest.approx(on_pc[0].outline, abs=0.1)
 
 
 @pytest.mark.parametrize(

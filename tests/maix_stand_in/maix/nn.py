@@ -57,6 +57,6 @@ class NN:
         outputs = self._session.run(None, {self._session.get_inputs()[0].name: images})
         axes = (0, 1, 2, 3) if self._built.get("nchw") else (0, 2, 3, 1)
         names = [output.name for output in self._session.get_outputs()]
-        return {
-            name: output.transpose(axes).copy() for name, output in sorted(zip(names, outputs, strict=True))
-        }
+        # Only grids are permuted. A stock YOLO's angles or keypoints come as a table.
+        outputs = [output.transpose(axes) if output.ndim == 4 else output for output in outputs]
+        return {name: output.copy() for name, output in sorted(zip(names, outputs, strict=True))}
