@@ -52,3 +52,12 @@ def test_a_new_part_that_seems_only_a_little_soft_does_not_end_the_pause(monkeyp
     assert {scene.pause for scene in viewer.show(*[shoot(PARTS[2:3])] * 8)} == {Pause.OUT_OF_FOCUS}
     width_px = 3.0
     assert pickable(viewer.show(*[shoot(PARTS[2:3])] * 8)[-1])
+
+
+def test_the_landmarks_show_a_lost_focus_that_a_thin_part_does_not(monkeypatch):
+    viewer = Viewer()
+    viewer.show(*[shoot([])] * 4)
+    monkeypatch.setattr(focus, "edge_widths_px", lambda _, middles_px, *__: np.full(len(middles_px), 4.5))
+    scenes = viewer.show(*[shoot(PARTS[2:3], blur_px=6)] * 6)
+    assert {scene.pause for scene in scenes} == {Pause.OUT_OF_FOCUS}
+    assert pickable(viewer.show(*[shoot(PARTS[2:3])] * 6)[-1])

@@ -2,9 +2,12 @@
 
 An edge's width is its contrast over its steepest slope. A sharp one is about 3 pixels wide, and a Gaussian
 blur of 3 pixels makes it 7. In a picture over 1280 pixels long, these pixels are grains.
+
+A thin washer's edges are never wider than its ring. So with few parts in view, the landmarks are asked too.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -27,6 +30,7 @@ BLURRED_MM = 0.9  # at a high magnification, edges are wide in pixels and do no 
 SOFTER = 1.4  # than the same parts were before
 FAR_SOFTER = 2.8  # then a lone part is proof enough
 SOFT_PX = 4.2  # but not below this
+LEAST_SHARPNESS = 0.8  # of the landmarks: a blur of 6 pixels leaves 0.75, and noise or light 0.98
 LEARNING_RATE = 0.1
 
 _ALONG_LINE = np.arange(SAMPLES) - SAMPLES / 2
@@ -34,14 +38,19 @@ _ALONG_LINE = np.arange(SAMPLES) - SAMPLES / 2
 
 class FocusWatch:
     def __init__(self, projection: Projection) -> None:
-        self.blurred = False
+        self._parts_are_soft = False
+        self._landmarks_are_soft = False
         self._zoom = max(projection.grain_px, 1)
         self._blurred_px = max(BLURRED_PX, BLURRED_MM / (projection.pixel * self._zoom))
         self._limit_px = self._blurred_px  # lower, while it is blurred only against what it was
         self._sharp_px = math.inf  # the edges' width when they were last in focus
 
-    def update(self, tracks: Tracks, surface: Surface) -> None:
-        """Without any edge in view, the last answer stands."""
+    @property
+    def blurred(self) -> bool:
+        return self._parts_are_soft or self._landmarks_are_soft
+
+    def update(self, tracks: Tracks, surface: Surface, sharpness_of: Callable[[np.ndarray], float]) -> None:
+        """`sharpness_of` judges a picture's landmarks. With no part, the parts' last answer stands."""
         present = states.was_confirmed(tracks) | (tracks.seen & tracks.measured)
         present &= tracks.bare_frames == 0  # where one was just taken, only a shadow may be left
         rows = np.flatnonzero(present & tracks.whole & ~tracks.occluded)
@@ -49,9 +58,12 @@ class FocusWatch:
         widths_px = self._widths_px(surface, as_points(tracks.outline[rows]))
         rows = rows[np.isfinite(widths_px)]
         widths_px = widths_px[np.isfinite(widths_px)]
-        if not len(rows):
-            return
+        if len(rows) <= LONE_PARTS or self._landmarks_are_soft:
+            self._landmarks_are_soft = sharpness_of(surface.image) < LEAST_SHARPNESS
+        if len(rows):
+            self._judge_parts(tracks, rows, widths_px)
 
+    def _judge_parts(self, tracks: Tracks, rows: np.ndarray, widths_px: np.ndarray) -> None:
         usual_px = tracks.edge_px[rows]
         # Never for a new part, whose usual width is NaN.
         softened = widths_px > np.maximum(SOFTER * usual_px, SOFT_PX)
@@ -61,7 +73,7 @@ class FocusWatch:
             halfway_px = np.mean(widths_px[softened] + usual_px[softened]) / 2
             self._limit_px = min(float(halfway_px), self._limit_px)
         width_px = float(np.sort(widths_px)[len(rows) // 3])
-        self.blurred = width_px > self._limit_px
+        self._parts_are_soft = width_px > self._limit_px
         if self.blurred:
             # A small, new part may seem only a little soft, and must not end the pause.
             sharp_again_px = max(SOFTER * self._sharp_px, SOFT_PX)

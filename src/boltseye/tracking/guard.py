@@ -84,7 +84,7 @@ class Guard:
         if is_busy and observation.time_s - self._watched_s < WATCH_S:
             return
         self._watched_s = observation.time_s
-        self._focus.update(tracks, observation.surface)
+        self._focus.update(tracks, observation.surface, self.mounting.sharpness)
         if not self._focus.blurred:
             self.mounting.update(observation, occlusion)
 

@@ -157,6 +157,14 @@ class Landmarks:
         offsets = (self.solvers * (self.patches - patches)).sum(axis=1)
         return np.where(correlations > LEAST_CORRELATION, offsets, np.nan)
 
+    def sharpness_in(self, thumbnail: Thumbnail) -> np.ndarray:
+        """Of each one that is about in its place: how steep its edges are, as a share of what they were."""
+        if not len(self):
+            return np.empty(0)
+        patches = _unit(thumbnail.patches_at(self.points))
+        is_there = (patches * self.patches).sum(axis=1) > LEAST_CORRELATION
+        return _steepness(patches[is_there]) / _steepness(self.patches[is_there])
+
     def search(self, thumbnail: Thumbnail) -> tuple[np.ndarray, np.ndarray]:
         """Over the whole picture. The rows of landmarks, and for each a point that looks like it."""
         pixels = np.pad(thumbnail.pixels, RADIUS, mode="edge").astype(np.float32)
@@ -192,6 +200,13 @@ def _is_near(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 def _unit(patches: np.ndarray) -> np.ndarray:
     """So that neither brightness nor contrast counts."""
     return patches / (np.linalg.norm(patches, axis=1, keepdims=True) + 1e-3)
+
+
+def _steepness(patches: np.ndarray) -> np.ndarray:
+    squares = patches.reshape(-1, len(_SPAN), len(_SPAN))
+    down = squares[:, 2:] - squares[:, :-2]
+    right = squares[:, :, 2:] - squares[:, :, :-2]
+    return np.sqrt((down**2).sum(axis=(1, 2)) + (right**2).sum(axis=(1, 2)))
 
 
 def _slopes(patches: np.ndarray) -> np.ndarray:

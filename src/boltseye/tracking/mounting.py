@@ -151,6 +151,11 @@ class MountingWatch:
         in_place = np.abs(self._landmarks.offsets_from(thumbnail, points)) < IN_PLACE
         return as_pairs(points[in_place]) * thumbnail.scale
 
+    def sharpness(self, image: np.ndarray) -> float:
+        """Of the landmarks in their places, as a share of what it was. It is 1 if too few can tell."""
+        shares = self._landmarks.only(self._trusted()).sharpness_in(Thumbnail(image))
+        return float(np.median(shares)) if len(shares) >= WITNESSES else 1.0
+
     def _resume(self, time_s: float) -> None:
         """As if the landmarks had been seen a moment ago."""
         self._is_held = False
