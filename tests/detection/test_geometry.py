@@ -1,3 +1,5 @@
+import tracemalloc
+
 import cv2
 import numpy as np
 import pytest
@@ -51,14 +53,24 @@ def test_overlap_agrees_with_counting_pixels():
         assert overlap(outlines[a], outlines[a + 1]) == pytest.approx(counted, abs=0.015)
 
 
-def test_suppression_equals_the_plain_quadratic_one():
-    outlines, scores = random_outlines(200, 250, 2), np.random.default_rng(2).random(200)
+@pytest.mark.parametrize("count", [200, 900])
+def test_suppression_equals_the_plain_quadratic_one(count):
+    outlines, scores = random_outlines(count, 250, 2), np.random.default_rng(2).random(count)
     kept = []
     for row in np.argsort(-scores):
         if all(overlap(outlines[other], outlines[row]) <= 0.2 for other in kept):
             kept.append(row)
     assert 20 < len(kept) < 190
     assert suppress(outlines, scores, 0.2).tolist() == kept
+
+
+def test_thousands_of_boxes_on_one_spot_take_little_memory():
+    outlines, scores = random_outlines(4000, 20, 3), np.random.default_rng(3).random(4000)
+    tracemalloc.start()
+    suppress(outlines, scores, 0.4)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 20e6  # all their pairs would take 128 MB
 
 
 def test_parallel_screws_stay_two_and_one_part_stays_one():

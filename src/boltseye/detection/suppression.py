@@ -1,10 +1,12 @@
 """Non-maximum suppression on oriented boxes, so that two parallel screws stay two."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-FEW = 100  # outlines, among which trying every pair is quicker than a tree
+FEW = 400  # outlines, among which trying every pair is quicker than a tree
 FRAGMENT_SHARE = 0.7  # an outline this far inside a better one is a piece of it, such as a screw's head
 
 
@@ -34,34 +36,45 @@ def suppress(
     if len(order) < 2:
         return order
     outlines = outlines[order]
-    better, worse = _near_pairs(outlines)
-    if classes is not None:
-        same = classes[order[better]] == classes[order[worse]]
-        better = better[same]
-        worse = worse[same]
-    areas = (outlines[:, 2] * outlines[:, 3]).tolist()
     rows = outlines.tolist()
-    kept = [True] * len(order)
-    for i, j in sorted(zip(better.tolist(), worse.tolist(), strict=True)):
-        if kept[i] and kept[j]:
-            shared = shared_area(rows[i], rows[j])
-            fragment = fragments and shared > FRAGMENT_SHARE * areas[j] and areas[j] < max_overlap * areas[i]
-            kept[j] = not fragment and shared <= max_overlap * (areas[i] + areas[j] - shared)
+    row_classes = [0] * len(rows) if classes is None else classes[order].tolist()
+    neighbours_of = _neighbour_search(outlines)
+    kept = [True] * len(rows)
+    for row in range(len(rows)):
+        if not kept[row]:  # so thousands of boxes on one spot cost no more than thousands apart
+            continue
+        for other in neighbours_of(row):
+            if kept[row] and kept[other] and row_classes[row] == row_classes[other]:
+                better, worse = sorted((row, other))
+                kept[worse] = not _hides(rows[better], rows[worse], max_overlap, fragments)
     return order[kept]
 
 
-def _near_pairs(outlines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of all pairs whose enclosing circles meet, the earlier row first."""
+def _hides(better: tuple[float, ...], worse: tuple[float, ...], max_overlap: float, fragments: bool) -> bool:
+    shared = shared_area(better, worse)
+    better_area = better[2] * better[3]
+    worse_area = worse[2] * worse[3]
+    is_fragment = shared > FRAGMENT_SHARE * worse_area and worse_area < max_overlap * better_area
+    return (fragments and is_fragment) or shared > max_overlap * (better_area + worse_area - shared)
+
+
+def _neighbour_search(outlines: np.ndarray) -> Callable[[int], list[int]]:
+    """The rows whose enclosing circles meet a row's own, in order. One of each pair finds the other."""
     centres_px = outlines[:, 0] + 1j * outlines[:, 1]
     radii_px = np.hypot(outlines[:, 2], outlines[:, 3]) / 2
     if len(outlines) <= FEW:
         first, second = np.nonzero(np.abs(centres_px[:, None] - centres_px) < radii_px[:, None] + radii_px)
-        return first[first < second], second[first < second]
-    # Each looks only as far as its own size needs, so one huge outline does not make all pairs near.
-    found = KDTree(outlines[:, :2]).query_ball_point(outlines[:, :2], 2 * radii_px)
-    askers = np.repeat(np.arange(len(found)), [len(rows) for rows in found])
-    first, second = np.unique(np.sort([askers, np.concatenate(found)], axis=0), axis=1)
-    near = (first != second) & (
-        np.abs(centres_px[first] - centres_px[second]) < radii_px[first] + radii_px[second]
-    )
-    return first[near], second[near]
+        later_rows: list[list[int]] = [[] for _ in outlines]
+        for row, other in zip(first[first < second].tolist(), second[first < second].tolist(), strict=True):
+            later_rows[row].append(other)
+        return later_rows.__getitem__
+
+    tree = KDTree(outlines[:, :2])
+
+    def search(row: int) -> list[int]:
+        # Each looks only as far as its own size needs, so one huge outline does not make all pairs near.
+        found = np.array(tree.query_ball_point(outlines[row, :2], 2 * radii_px[row], return_sorted=True))
+        meets = np.abs(centres_px[found] - centres_px[row]) < radii_px[found] + radii_px[row]
+        return found[meets & (found != row)].tolist()
+
+    return search
