@@ -60,7 +60,7 @@ def test_suppression_equals_the_plain_quadratic_one(count):
     for row in np.argsort(-scores):
         if all(overlap(outlines[other], outlines[row]) <= 0.2 for other in kept):
             kept.append(row)
-    assert 20 < len(kept) < 190
+    assert 20 < len(kept) < 0.95 * count
     assert suppress(outlines, scores, 0.2).tolist() == kept
 
 
