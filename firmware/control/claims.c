@@ -41,6 +41,15 @@ bool claims_allow(const claim_table *self, const view *seen, const be_part *part
     return true;
 }
 
+static uint16_t witness_for(const view *seen, const be_part *target) {
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        if (part != target && part->pickable) {
+            return part->track_id;
+        }
+    }
+    return BE_NO_TRACK;
+}
+
 claim *claims_take(claim_table *self, const view *seen, const be_part *part) {
     claim *taken = NULL;
     for (claim *one = self->all; one != self->all + MAX_CLAIMS; one++) {
@@ -52,6 +61,7 @@ claim *claims_take(claim_table *self, const view *seen, const be_part *part) {
         uint8_t misses = taken->stage == CLAIM_FREE ? 0 : taken->misses;
         *taken = (claim){.place = spot_of(part), .stage = CLAIM_ACTIVE, .misses = misses};
         taken->result.track_id = part->track_id;
+        taken->witness_id = witness_for(seen, part);
     }
     return taken;
 }
@@ -80,7 +90,9 @@ static const be_part *occupant(const claim *self, const view *seen) {
 /* An empty place proves nothing if scenes were missed, or on a belt: one that stood may even have started again unseen. */
 static bool may_lie_elsewhere(const claim *self, const view *seen) {
     bool out_of_view = !is_on_tray(view_predict(seen, self->place, seen->table->exposed_ms));
-    bool may_have_started = seen->belt_has_run && !view_is_moving(seen) && seen->table->count == 0;
+    const be_part *witness = be_receiver_find(seen->table, self->witness_id);
+    bool has_stood_still = witness && !witness->occluded;
+    bool may_have_started = seen->belt_has_run && !view_is_moving(seen) && !has_stood_still;
     return out_of_view || may_have_started || view_has_doubt_since(seen, self->place.at_ms);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     uint32_t left_ms; /* when the head had done with it */
     be_result result;
     uint8_t stage, misses;
+    uint16_t witness_id; /* another part: if it still lies there afterwards, a standing belt has not moved */
 } claim;
 
 typedef struct {

@@ -57,8 +57,8 @@ static homing_stage next_stage(homing_stage stage, gantry *head, int number) {
     return stage;
 }
 
-void homing_begin(homing *self, gantry *head) {
-    *self = (homing){.began_ms = head->now_ms};
+void homing_begin(homing *self, gantry *head, bool y_first) {
+    *self = (homing){.y_first = y_first, .began_ms = head->now_ms};
     head->homed = false;
     head->enabled = true;
     gantry_brake(head);
@@ -77,15 +77,17 @@ static void continue_axis(homing *self, gantry *head, int number) {
 
 void homing_continue(homing *self, gantry *head) {
     const homing_stage *stages = self->stages;
+    int first = self->y_first ? AXIS_Y : AXIS_X;
+    int second = self->y_first ? AXIS_X : AXIS_Y;
     if (elapsed_ms(head->now_ms, self->began_ms) < DRIVER_WAKE_MS) {
         return;
     }
     continue_axis(self, head, AXIS_Z);
     if (is_at_end(self, AXIS_Z)) {
-        continue_axis(self, head, AXIS_X);
+        continue_axis(self, head, first);
     }
-    if (is_at_end(self, AXIS_X)) { /* after X, so that a head at the bins goes round the tray */
-        continue_axis(self, head, AXIS_Y);
+    if (is_at_end(self, first)) { /* not together, or the head would cut across the tray */
+        continue_axis(self, head, second);
     }
     head->homed = stages[AXIS_X] == HOMING_DONE && stages[AXIS_Y] == HOMING_DONE && stages[AXIS_Z] == HOMING_DONE;
 }

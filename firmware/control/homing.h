@@ -1,4 +1,4 @@
-/* Finds the home switches: Z first, so that the head is clear, then X, then Y.
+/* Finds the home switches: Z first, so that the head is clear, then X and Y, one after the other.
  * The turning axis has none, as it only ever turns a part by a difference. */
 #ifndef HOMING_H
 #define HOMING_H
@@ -19,10 +19,11 @@ typedef enum {
 typedef struct {
     homing_stage stages[AXIS_TURN];
     bool was_open[AXIS_TURN]; /* its switch: one with a broken wire reads as pressed all the time */
+    bool y_first;
     uint32_t began_ms;
 } homing;
 
-void homing_begin(homing *self, gantry *head);
+void homing_begin(homing *self, gantry *head, bool y_first);
 
 /* Call it until head->homed is set, or the gantry trips. */
 void homing_continue(homing *self, gantry *head);

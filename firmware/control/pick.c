@@ -249,12 +249,12 @@ static void carry(pick *self) {
 /* An obstacle may have come since the descent. */
 static void leave(pick *self) {
     vector head = gantry_position(self->head);
-    int32_t bin_y = machine.bins[self->target->result.bin].y;
+    vector bin = machine.bins[self->target->result.bin];
     route way = carrying_route(self, head);
-    if (way == ROUTE_DIRECT) {
+    if (way == ROUTE_DIRECT && !route_passes_inlet(self->seen, head, bin)) {
         carry(self);
-    } else if (way == ROUTE_CORNER || route_out_is_clear(self->seen, head, bin_y, self->load)) {
-        axis_go(&self->head->axes[AXIS_Y], bin_y);
+    } else if (way != ROUTE_NONE || route_out_is_clear(self->seen, head, bin.y, self->load)) {
+        axis_go(&self->head->axes[AXIS_Y], bin.y);
         enter(self, PICK_LEAVE);
     } else {
         self->head->gripping = false;

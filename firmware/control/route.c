@@ -104,6 +104,12 @@ bool route_to_parking(const view *seen, vector head, vector *parking) {
     return false;
 }
 
+bool route_passes_inlet(const view *seen, vector head, vector bin) {
+    vector corner = {bin.x, head.y};
+    bool leads_upstream = (int64_t)(bin.x - head.x) * seen->table->velocity_x < 0;
+    return leads_upstream && !is_on_tray(carried(seen, corner, -HORIZON_MS));
+}
+
 int32_t route_load(const be_part *part) {
     if (part->size == BE_SIZE_UNKNOWN) {
         return UNKNOWN_LOAD;
@@ -112,14 +118,14 @@ int32_t route_load(const be_part *part) {
 }
 
 bool route_home_is_clear(const view *seen, vector head) {
-    vector corner = {machine.axes[AXIS_X].low, head.y};
-    vector home = {corner.x, machine.axes[AXIS_Y].low};
+    vector home = {machine.axes[AXIS_X].low, machine.axes[AXIS_Y].low};
+    vector corner = view_shows_belt(seen) ? (vector){head.x, home.y} : (vector){home.x, head.y};
     return route_back_is_clear(seen, head, corner) && route_back_is_clear(seen, corner, home);
 }
 
 bool route_allows_blind_homing(const view *seen) {
-    for (size_t i = 0; i < seen->table->count; i++) {
-        if (seen->table->parts[i].obstacle && seen->table->parts[i].occluded) {
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        if (part->obstacle && (part->occluded || view_shows_belt(seen))) {
             return false;
         }
     }

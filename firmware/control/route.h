@@ -24,13 +24,17 @@ bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t loa
 /* Where the head can wait beside the tray, by a direct move. False if every way is blocked. */
 bool route_to_parking(const view *seen, vector head, vector *parking);
 
+/* Whether the direct way to a bin leads to where a belt may bring an obstacle that no scene has shown yet. */
+bool route_passes_inlet(const view *seen, vector head, vector bin);
+
 /* How far this part reaches from the tip that holds it, at most. */
 int32_t route_load(const be_part *part);
 
 /* Homing goes along X, and then along Y. */
 bool route_home_is_clear(const view *seen, vector head);
 
-/* From a place that is not known, it sweeps what lies under the bridge. So no obstacle may be hidden there. */
+/* From a place that is not known, it sweeps what lies under the bridge. So no obstacle may be hidden there.
+ * On a belt it crosses the lanes, so none may be in view. */
 bool route_allows_blind_homing(const view *seen);
 
 #endif

@@ -45,7 +45,8 @@ static bool may_home(const sorter *self) {
 }
 
 static void begin_homing(sorter *self) {
-    homing_begin(&self->home, &self->head);
+    /* X first leads round a tray. On a belt it would lead upstream, in the lane that the bridge hides. */
+    homing_begin(&self->home, &self->head, view_shows_belt(&self->seen));
     self->picking.knows_way_back = false;
     self->start_waits = false;
     self->state = BE_STATE_HOMING;
@@ -58,8 +59,9 @@ static bool home(sorter *self) {
     return self->state == BE_STATE_HOMING;
 }
 
+/* A belt takes its obstacles away, so a start can wait for that. */
 static bool start(sorter *self) {
-    if (self->state == BE_STATE_UNHOMED && may_home(self)) {
+    if (self->state == BE_STATE_UNHOMED && (may_home(self) || view_shows_belt(&self->seen))) {
         self->start_waits = true;
         self->start_ms = self->head.now_ms;
         self->state = BE_STATE_HOMING;
@@ -235,9 +237,10 @@ static void stop_if_long_hindered(sorter *self) {
 /* Whoever starts the machine relies on the camera, so its homing waits for a scene that would show a danger. */
 static void await_scene(sorter *self) {
     bool is_open = view_is_open(&self->seen, self->head.now_ms);
+    bool stays_barred = is_open && !view_shows_belt(&self->seen);
     if (is_open && route_allows_blind_homing(&self->seen)) {
         begin_homing(self);
-    } else if (is_open || self->head.now_ms - self->start_ms > LONGEST_WAIT_MS) {
+    } else if (stays_barred || self->head.now_ms - self->start_ms > LONGEST_WAIT_MS) {
         stop(self);
     }
 }

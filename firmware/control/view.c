@@ -35,6 +35,10 @@ static void learn_interval(view *self) {
     self->exposed_ms = self->table->exposed_ms;
 }
 
+static bool is_running(const be_receiver *table) {
+    return larger(magnitude(table->velocity_x), magnitude(table->velocity_y)) >= SLOWEST_BELT;
+}
+
 static void notice_belt_change(view *self) {
     const be_receiver *table = self->table;
     int32_t change = larger(magnitude(table->velocity_x - self->belt.x), magnitude(table->velocity_y - self->belt.y));
@@ -60,7 +64,7 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     /* Only confirmed parts know the speed. An empty belt has not stopped because nothing shows it moving. */
     for (size_t i = 0; i < table->count && self->live; i++) {
         if (table->parts[i].pickable) {
-            bool moving = larger(magnitude(table->velocity_x), magnitude(table->velocity_y)) >= SLOWEST_BELT;
+            bool moving = is_running(table);
             self->belt = moving ? (vector){table->velocity_x, table->velocity_y} : (vector){0, 0};
             self->belt_has_run |= moving;
             return;
@@ -79,6 +83,10 @@ void view_expire(view *self, uint32_t now_ms) {
 
 bool view_is_moving(const view *self) {
     return self->belt.x != 0 || self->belt.y != 0;
+}
+
+bool view_shows_belt(const view *self) {
+    return view_is_moving(self) || is_running(self->table);
 }
 
 static bool is_heard(const view *self, uint32_t now_ms) {

@@ -29,6 +29,9 @@ void view_expire(view *self, uint32_t now_ms);
 
 bool view_is_moving(const view *self);
 
+/* Likewise, but a part that is not pickable may tell of it too. */
+bool view_shows_belt(const view *self);
+
 /* Whether scenes are coming at their usual rate, and the newest gives no reason to pause. Otherwise the
  * machine would not hear of a hand, and the head neither sets out nor goes down. */
 bool view_is_current(const view *self, uint32_t now_ms);

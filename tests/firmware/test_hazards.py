@@ -293,3 +293,44 @@ def test_no_pick_begins_on_a_record_whose_news_was_lost():
     assert world.command(Start())
     world.run(1)
     assert not world.claims
+
+
+def test_a_part_is_not_carried_across_the_inlet_of_a_belt():
+    world = World([Thing(-300, 70, "screw")], belt=(50, 0)).start()  # for the reject bin, which is upstream
+    world.run_until(lambda: world.grips)
+    x_mm = world.sorter.head.x_mm
+    path = path_of(world, 2)
+    assert world.things[0].bin == 0
+    assert min(head.x_mm for head in path if head.y_mm > 0) >= x_mm - 0.1
+
+
+def test_homing_leaves_a_running_belt_at_once_since_the_bridge_hides_its_lane():
+    world = World([Thing(0, 10)], sorter=Controller((150, 60, 30)), belt=(20, 0))
+    world.run(0.5)
+    world.start()
+    path = []
+    world.run_until(lambda: path.append(world.sorter.head) or world.sorter.state == State.SORTING)
+    assert {round(head.x_mm) for head in path if head.y_mm > -30} == {150}
+
+
+def test_homing_across_a_belt_waits_until_an_obstacle_has_passed():
+    screw = Thing(60, 20, pickable=False, obstacle=True)
+    world = World([screw], sorter=Controller((130, 90, 30)), belt=(40, 0))
+    world.run(0.5)
+    assert not world.command(Home())
+    world.start().run_until(lambda: world.sorter.pulses)
+    assert world.position(screw, world.now_s)[0] > 190
+    world.run_until(lambda: world.sorter.state == State.SORTING)
+
+
+@pytest.mark.parametrize(("jerk_mm", "outcome"), [(0, Outcome.PLACED), (20, Outcome.UNSURE)])
+def test_a_pick_from_a_standing_belt_is_placed_only_if_another_part_has_stayed(jerk_mm, outcome):
+    world = World([Thing(-300, 50)], belt=(50, 0)).start()
+    world.run_until(lambda: world.results)
+    world.belt = (0, 0)
+    world.things = [Thing(60, 30, slips=bool(jerk_mm)), Thing(150, 40)]
+    world.run_until(lambda: len(world.grips) == 2)
+    if jerk_mm:  # while the bridge hides both
+        world.things = [Thing(thing.x_mm + jerk_mm, thing.y_mm) for thing in world.things]
+    world.run_until(lambda: len(world.results) == 2)
+    assert world.results[1].outcome == outcome
