@@ -63,10 +63,11 @@ def trip_and_clear(controls):
     ],
     ids=["nothing", "stop", "calibration", "emergency stop"],
 )
-def test_any_stop_cancels_a_start_that_waits_for_frames(tmp_path, meanwhile, state):
+def test_any_stop_cancels_a_start_that_waits_for_frames(tmp_path, monkeypatch, meanwhile, state):
+    monkeypatch.setattr(line_module, "FIRST_LOOK_S", 0.05)
     controls = connected_controls(tmp_path)
     loop = controls.loop
-    loop.line.start_with_the_first_scene()
+    loop.line.start_after_a_first_look()
     list(loop.run([Miss("no frame")]))
     meanwhile(controls)
     see(loop)
@@ -77,10 +78,26 @@ def test_any_stop_cancels_a_start_that_waits_for_frames(tmp_path, meanwhile, sta
 def test_a_start_does_not_wait_for_frames_for_ever(tmp_path, monkeypatch):
     monkeypatch.setattr(line_module, "START_WAITS_S", 0)
     loop = connected_controls(tmp_path).loop
-    loop.line.start_with_the_first_scene()
+    loop.line.start_after_a_first_look()
     with pytest.raises(UserError, match="was not started"):
         see(loop)
     assert loop.line.port.sorter.pulses == 0
+
+
+def test_a_start_waits_until_the_belts_speed_is_known_since_the_way_home_depends_on_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(line_module, "FIRST_LOOK_S", 10)
+    loop = connected_controls(tmp_path).loop
+    sorter = loop.line.port.sorter
+    loop.line.start_after_a_first_look()
+    see(loop)
+    assert sorter.state == State.UNHOMED
+
+    parts = (replace(NUT, track_id=7, pickable=True),)
+    loop.pipeline.step = lambda _, time_s: Scene(
+        time_s, parts, CoordinateFrame.MACHINE, belt_velocity=(40, 0)
+    )
+    see(loop)
+    assert loop.line.serve_until(lambda: sorter.pulses > 0, 5)
 
 
 def test_a_machine_that_hears_but_never_answers_is_stopped_each_time_and_that_is_unconfirmed():

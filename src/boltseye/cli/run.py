@@ -148,7 +148,7 @@ def command(
             pipeline, line, mm_per_px=mm_per_px, recorder=recorder, landmarks_file=store.landmarks
         )
         if line and start:
-            line.start_with_the_first_scene()
+            line.start_after_a_first_look()
         if names:
             controls = Controls(loop, store, names)
             _tell_what_was_saved(controls, saved, saved_problem, terminal)

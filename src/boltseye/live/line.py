@@ -21,11 +21,13 @@ LINE_WAIT_S = 0.02  # outlasts a turn without a scene; a longer wait is better s
 ANSWER_S = 3.5  # just longer than the session keeps repeating a command that moves
 HALT_S = 1.0
 PACE_SHARE = 0.8  # of a slow frame's time, between two scenes of a tray at rest
-START_WAITS_S = 20.0  # for the first frame; later than this, nobody expects the machine to move
+START_WAITS_S = 20.0  # for frames; later than this, nobody expects the machine to move
+FIRST_LOOK_S = 1.0  # in which a new stream learns whether a belt runs
 BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmware lacks"
 OUT_OF_REACH = "that lies beyond the machine's travel"
 HOMING_BARRED = (
     "the head could hit a standing part on its way home; first move the head clear of the tray. "
+    "On a belt, let that part pass, or take it away. "
     "If none stands where the picture marks one, lay a nut there"
 )
 STOPPED_MEANWHILE = "the move was stopped before the tip got there"
@@ -98,6 +100,7 @@ class Line:
         self._events = Relay(on_event) if on_event else None
         self._answers: dict[Command, bool | None] = {}
         self._start_by_s: float | None = None
+        self._first_scene_s = math.inf
         self._state: State | None = None  # the last that the machine reported
         self._shut = False
         self._offered_s = -math.inf
@@ -153,21 +156,27 @@ class Line:
         """The table goes to the machine when it first answers, and after each of its restarts."""
         self._queue(bins)
 
-    def start_with_the_first_scene(self) -> None:
+    def start_after_a_first_look(self) -> None:
         """A Stop cancels this. So do a fault, the machine's own button, and a long wait."""
         with self.lock:
             self._start_by_s = time.perf_counter() + START_WAITS_S
 
-    def start_if_asked(self) -> None:
+    def start_if_asked(self, scene: Scene) -> None:
         """For the loop to call after each live scene. A machine that restarts later stays at rest."""
         with self.lock:
-            start_by_s = self._start_by_s
-            if start_by_s is None:
+            if self._start_by_s is None:
                 return
-            self._start_by_s = None
-            if time.perf_counter() > start_by_s:
+            now_s = time.perf_counter()
+            if now_s > self._start_by_s:
+                self._start_by_s = None
                 raise UserError(f"no frame came for {START_WAITS_S:g} s, so the machine was not started")
-            self._queue(Start())
+
+            # The way home depends on whether a belt runs, and the first scenes cannot tell.
+            self._first_scene_s = min(self._first_scene_s, now_s)
+            knows_speed = any(part.pickable for part in scene.parts)
+            if knows_speed or now_s - self._first_scene_s >= FIRST_LOOK_S:
+                self._start_by_s = None
+                self._queue(Start())
 
     def halt(self) -> bool:
         """Stop a machine that may be moving. False if one that should have confirmed it has not."""

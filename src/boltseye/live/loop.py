@@ -122,7 +122,7 @@ class Loop:
                 self.miss = outcome
                 self.misses += 1
             elif self.line and outcome.scene:
-                self.line.start_if_asked()
+                self.line.start_if_asked(outcome.scene)
             if self.line:
                 self.line.serve()
             yield outcome
