@@ -22,6 +22,7 @@ SPEAKING = (
     "live/names.py",
     "live/check.py",
     "live/setup_path.py",
+    "live/stops.py",
     "live/teaching.py",
 )
 # Only the refusals in these are.

@@ -190,7 +190,9 @@ class Pause(StrEnum):
 
 
 _ADVICE = {
-    Pause.STOPPED: "The machine was told to stop.",
+    Pause.STOPPED: (
+        "The machine must stop: something large has stayed in view, or a belt needs the sensor's delay."
+    ),
     Pause.RECORDED: "These pictures come from a file. A machine picks only on a live camera.",
     Pause.FROZEN: "The camera repeats one picture. Check its cable, or start the program again.",
     Pause.OBSTRUCTED: "Something large is over the tray. Take it away.",

@@ -275,7 +275,7 @@ def _follow(loop: Loop, stream: frames.Frames, hold_s: float, end_s: float, term
         elif time.monotonic() > report_s:
             report_s = time.monotonic() + REPORT_EVERY_S
             terminal.say(f"{_count(sight)}, {loop.frames_per_s:.1f} frames/s, link: {link_state(session)}")
-        causes = hindrances(loop.latest, session)
+        causes = hindrances(loop.latest, session, loop.stop_cause)
         for cause in causes:
             if cause not in told:
                 terminal.warn(cause)

@@ -94,7 +94,7 @@ class Controls:
         if trouble:
             alerts.append(sentence(trouble))
         sight = None if loop.trouble else loop.latest
-        return alerts + hindrances(sight, self.session)
+        return alerts + hindrances(sight, self.session, loop.stop_cause)
 
     def remarks(self) -> list[str]:
         """What the user should know, but need not hurry over."""

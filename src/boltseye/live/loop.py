@@ -15,6 +15,7 @@ from boltseye.live.delay import DELAY_UNSET, guard_belt, would_miss
 from boltseye.live.frames import Frame, Miss
 from boltseye.live.line import LINE_WAIT_S, Line, Recorder
 from boltseye.live.mounting_file import MountingFile
+from boltseye.live.stops import StopWatch
 from boltseye.metrology.calibration import Calibration
 from boltseye.metrology.camera import Camera
 from boltseye.pipeline import Pipeline
@@ -86,6 +87,7 @@ class Loop:
         if line and not landmarks_file and pipeline.calibration and pipeline.calibration.path:
             landmarks_file = pipeline.calibration.path.with_suffix(".landmarks.json")
         self._mounting_file = MountingFile(landmarks_file) if landmarks_file else None
+        self._stop_watch = StopWatch(line) if line else None
         if line:
             line.recorder = recorder
             line.require_allowed = self._require_allowed
@@ -107,6 +109,11 @@ class Loop:
         patience_s = max(STALL_S, STALL_FRAMES / rate) if rate else STALL_S
         return STALLED if sight and time.perf_counter() - self._published_s > patience_s else None
 
+    @property
+    def stop_cause(self) -> str | None:
+        """Why the machine has stopped by itself, until it is started again."""
+        return self._stop_watch.cause if self._stop_watch else None
+
     def current(self) -> Sight:
         """The latest, unless it is out of date."""
         sight = self.latest
@@ -125,6 +132,8 @@ class Loop:
                 self.line.start_if_asked(outcome.scene)
             if self.line:
                 self.line.serve()
+            if self._stop_watch:
+                self._watch_for_stop(self._stop_watch, outcome)
             yield outcome
 
     def publish(self, frame: Frame, scene: Scene | None) -> Sight:
@@ -169,6 +178,12 @@ class Loop:
         if len(times_s) < 2 or times_s[-1] <= times_s[0]:
             return 0.0
         return (len(times_s) - 1) / (times_s[-1] - times_s[0])
+
+    def _watch_for_stop(self, watch: StopWatch, outcome: Sight | Miss) -> None:
+        if isinstance(outcome, Miss):
+            watch.update(None, None, time.perf_counter())
+        else:
+            watch.update(outcome.frame, outcome.scene, time.perf_counter())
 
     def _require_allowed(self, command: Start | Home) -> None:
         if isinstance(command, Start):

@@ -9,6 +9,7 @@ from boltseye.link.wire import State
 from boltseye.live.delay import DELAY_UNSET, would_miss
 from boltseye.live.line import BINS_REFUSED, why_not_ready
 from boltseye.live.loop import Sight
+from boltseye.live.stops import BECAME_BACKDROP
 from boltseye.parts.sizes import format_size
 from boltseye.scene import Pause
 
@@ -26,7 +27,7 @@ def link_state(session: Session | None) -> str:
     return f"{status.state.name}{fault}".lower().replace("_", " ")
 
 
-def hindrances(sight: Sight | None, session: Session | None) -> list[str]:
+def hindrances(sight: Sight | None, session: Session | None, stop_cause: str | None = None) -> list[str]:
     """Why the machine picks nothing just now, and how to go on: a sentence or two for each cause."""
     causes = []
     harmless = [Pause.BELT_CHANGING]  # it is over in a moment
@@ -35,8 +36,12 @@ def hindrances(sight: Sight | None, session: Session | None) -> list[str]:
     scene = sight.scene if sight else None
     if sight and scene and would_miss(scene, sight.frame):
         causes.append(f"Nothing is pickable. {sentence(DELAY_UNSET)}")
+    elif scene and scene.pause is Pause.STOPPED:
+        causes.append(f"Nothing is pickable. {BECAME_BACKDROP}")
     elif scene and scene.pause and scene.pause not in harmless:
         causes.append(f"Nothing is pickable. {scene.pause.advice}")
+    if stop_cause:
+        causes.append(sentence(stop_cause))
     if session and session.problem:
         causes.append(sentence(session.problem))
     status = session.status if session else None
