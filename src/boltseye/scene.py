@@ -215,6 +215,7 @@ class Scene:
     stage_ms: dict[str, float] = field(default_factory=dict, compare=False)
     pause: Pause | None = None  # why none of its parts may be picked
     belt_velocity: tuple[float, float] | None = None  # of the surface that the parts lie on, if it is known
+    obstructed: bool = False  # something large is over the tray, even if `pause` names a graver cause
 
     @property
     def in_pixels(self) -> bool:

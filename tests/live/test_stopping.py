@@ -146,9 +146,13 @@ def test_nothing_moves_the_machine_once_the_program_is_ending(tmp_path):
             controls.command(command)
 
 
-def show_a_hand(controls, frame=CoordinateFrame.MACHINE):
-    scene = Scene(time.perf_counter(), (replace(NUT, track_id=7),), frame, pause=Pause.OBSTRUCTED)
+def show_a_hand(controls, frame=CoordinateFrame.MACHINE, pause=Pause.OBSTRUCTED):
+    scene = Scene(time.perf_counter(), (replace(NUT, track_id=7),), frame, pause=pause, obstructed=True)
     controls.loop.publish(blank_frame(still=True), scene)
+
+
+def show_a_hand_after_a_bump(controls):
+    show_a_hand(controls, pause=Pause.CAMERA_MOVED)
 
 
 @pytest.mark.parametrize(
@@ -156,9 +160,11 @@ def show_a_hand(controls, frame=CoordinateFrame.MACHINE):
     [
         (show_a_hand, lambda controls: controls.command(Home()), "something large"),
         (show_a_hand, lambda controls: controls.setup.aim_at_part(7), "Something large"),
+        (show_a_hand_after_a_bump, lambda controls: controls.command(Home()), "something large"),
+        (show_a_hand_after_a_bump, lambda controls: controls.setup.aim_at_part(7), "Something large"),
         (lambda controls: None, lambda controls: controls.loop.line.order(Home()), "no picture"),
     ],
-    ids=["hand", "hand at the check", "no frame"],
+    ids=["hand", "hand at the check", "bump", "bump at the check", "no frame"],
 )
 def test_the_machine_does_not_home_blindly_or_under_a_hand(tmp_path, happen, move, cause):
     controls = connected_controls(tmp_path)

@@ -253,6 +253,14 @@ def test_a_head_that_parks_over_the_scenery_is_waited_for_once_and_again_after_a
     assert belt.run(0.6, camera=belt.BUMPED)[-1].pause == Pause.CAMERA_MOVED
 
 
+def test_a_hand_is_reported_though_the_pause_names_a_bump():
+    belt = OneRail()
+    scene = belt.run(1, camera=belt.BUMPED)[-1]
+    assert scene.pause == Pause.CAMERA_MOVED and not scene.obstructed
+    scene = belt.run(0.5, camera=belt.BUMPED, hand_mm=(45, 30))[-1]
+    assert scene.pause == Pause.CAMERA_MOVED and scene.obstructed
+
+
 def test_a_bump_during_a_blur_is_noticed_though_the_belt_was_empty_before():
     belt = OneRail(running_s=0)
     belt.run(3, loaded=False)

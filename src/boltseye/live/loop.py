@@ -203,7 +203,7 @@ class Loop:
         """Home moves at once. Until the machine's frame is taught, the large thing in view is the board."""
         self._require_live_camera()
         scene = self.current().scene  # None during a calibration
-        if scene and scene.frame is CoordinateFrame.MACHINE and scene.pause is Pause.OBSTRUCTED:
+        if scene and scene.frame is CoordinateFrame.MACHINE and scene.obstructed:
             raise UserError(HOME_OBSTRUCTED)
 
     def _require_live_camera(self) -> None:

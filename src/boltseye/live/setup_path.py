@@ -210,10 +210,7 @@ class SetupPath:
 
     def aim_at_part(self, track_id: int) -> None:
         require_taught(self.calibration)
-        sight = self._loop.current()
-        if sight.scene and sight.scene.pause is Pause.OBSTRUCTED:  # such as the hand that laid the part there
-            raise UserError(Pause.OBSTRUCTED.advice)
-        self._aim(Target.at_part(sight, track_id))
+        self._aim(Target.at_part(self._loop.current(), track_id))
 
     def aim_at_mark(self, mark: int) -> None:
         require_taught(self.calibration)
@@ -248,6 +245,8 @@ class SetupPath:
         head = self.head if self.head and self.head.answers else None
         if head and sight.frame.recorded:
             raise UserError(FROM_A_FILE)
+        if head and sight.scene and sight.scene.obstructed:  # such as the hand that laid the part there
+            raise UserError(Pause.OBSTRUCTED.advice)
         self.target = None  # a tip that was stopped half way must not pass for a miss
         if head:
             obstacles = [part for part in sight.scene.parts if part.obstacle] if sight.scene else []

@@ -325,4 +325,6 @@ class Tracker:
         parts = self._reporter.parts(tracks, shown, situations)
         frame = CoordinateFrame.of(self.projection.calibration)
         velocity = self._belt.velocity.real, self._belt.velocity.imag
-        return Scene(observation.time_s, parts, frame, pause=pause, belt_velocity=velocity)
+        return Scene(
+            observation.time_s, parts, frame, pause=pause, belt_velocity=velocity, obstructed=self.obstructed
+        )
