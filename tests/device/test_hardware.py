@@ -96,7 +96,9 @@ def test_the_doctor_measures_the_sensors_delay_and_puts_things_back(clock, monke
 
     monkeypatch.setattr(camera, "_DELAY_S", delay_ms / 1000)
     sensor = ImageSensor(SMALL)
-    measured_ms, doubt_ms = map(int, re.findall(r"\d+", check_delay(sensor).text)[:2])
+    text = check_delay(sensor).text
+    assert "enter that as sensor_delay_ms" in text
+    measured_ms, doubt_ms = map(int, re.findall(r"\d+", text)[:2])
     assert abs(measured_ms - delay_ms) <= doubt_ms + 1 <= 4
     sensor.read()
     assert (_world.light_changes[-1][1], sensor._camera._exposure_us) == (0, None)

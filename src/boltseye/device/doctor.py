@@ -144,11 +144,10 @@ def check_delay(sensor: ImageSensor) -> Finding:
             sensor.config = config
     after_ms = 1000 * max(low for low, _ in bounds_s)
     before_ms = 1000 * min(high for _, high in bounds_s)
-    return Finding(
-        "ok",
-        f"{(after_ms + before_ms) / 2:.0f} ms (+/- {abs(before_ms - after_ms) / 2:.0f}); "
-        f"the setting is {config.sensor_delay_ms:g} ms",
-    )
+    figure = f"{(after_ms + before_ms) / 2:.0f} ms (+/- {abs(before_ms - after_ms) / 2:.0f})"
+    if not config.sensor_delay_ms:
+        return Finding("ok", f"{figure}; for a belt, enter that as sensor_delay_ms")
+    return Finding("ok", f"{figure}; the setting is {config.sensor_delay_ms:g} ms")
 
 
 def _settled_level(sensor: ImageSensor, light: int) -> float:
