@@ -334,3 +334,19 @@ def test_a_pick_from_a_standing_belt_is_placed_only_if_another_part_has_stayed(j
         world.things = [Thing(thing.x_mm + jerk_mm, thing.y_mm) for thing in world.things]
     world.run_until(lambda: len(world.results) == 2)
     assert world.results[1].outcome == outcome
+
+
+@pytest.mark.parametrize(("belt_mm_per_s", "is_barred"), [(0, False), (2, True)])
+def test_a_homed_machine_checks_the_way_home_that_it_will_take(belt_mm_per_s, is_barred):
+    world = World([], belt=(belt_mm_per_s, 0))
+    world.run(0.5)
+    assert world.command(Home())
+    world.run_until(lambda: world.sorter.state == State.READY)
+    head = world.sorter.head
+    assert world.command(Jog(150 - head.x_mm, 90 - head.y_mm))
+    world.run_until(lambda: world.sorter.head.x_mm > 149 and world.sorter.state == State.READY)
+
+    x_mm = 150 - belt_mm_per_s * world.now_s
+    world.things = [Thing(x_mm, 20, pickable=False, obstacle=True)]  # on the way along Y
+    world.run(0.5)
+    assert world.command(Home()) != is_barred
