@@ -3,6 +3,8 @@
 A cell is foreign if it is neither the surface nor what was there at the start, in any light.
 """
 
+from functools import cached_property
+
 import cv2
 import numpy as np
 
@@ -28,7 +30,6 @@ class Backdrop:
         self._gain = np.ones(3, np.float32)
         self._first = cells.astype(np.float32) + 1
         self._colour = np.median(self._first, axis=(0, 1))
-        self._line_colours = np.vstack([np.median(self._first, axis=axis) for axis in (0, 1)])
 
         not_surface = ~is_alike(self._first, self._colour, texture)
         # Parts are too small to be fixtures. They would leave holes in a gantry of their own colour.
@@ -68,6 +69,11 @@ class Backdrop:
         is_like_line = is_alike(colours[:, None], self._gain * self._line_colours, surface.texture)
         strips[cells] = ~is_like_line.any(axis=1)
         return _long_lines(strips)
+
+    @cached_property
+    def _line_colours(self) -> np.ndarray:
+        """Of each column and each row. They are seldom needed, and the first frame has enough to do."""
+        return np.vstack([np.median(self._first, axis=axis) for axis in (0, 1)])
 
     def _have_left(self, as_at_first: np.ndarray) -> np.ndarray:
         """Inner fixtures that once went, and are not exactly back, as a hand in the first picture."""
