@@ -246,15 +246,20 @@ static void carry(pick *self) {
     enter(self, PICK_CARRY);
 }
 
+static bool may_carry_directly(const pick *self) {
+    vector bin = machine.bins[self->target->result.bin];
+    return self->way == ROUTE_DIRECT && !route_passes_inlet(self->seen, gantry_position(self->head), bin);
+}
+
 /* An obstacle may have come since the descent. */
 static void leave(pick *self) {
     vector head = gantry_position(self->head);
-    vector bin = machine.bins[self->target->result.bin];
-    route way = carrying_route(self, head);
-    if (way == ROUTE_DIRECT && !route_passes_inlet(self->seen, head, bin)) {
+    int32_t bin_y = machine.bins[self->target->result.bin].y;
+    self->way = carrying_route(self, head);
+    if (may_carry_directly(self)) {
         carry(self);
-    } else if (way != ROUTE_NONE || route_out_is_clear(self->seen, head, bin.y, self->load)) {
-        axis_go(&self->head->axes[AXIS_Y], bin.y);
+    } else if (self->way != ROUTE_NONE || route_out_is_clear(self->seen, head, bin_y, self->load)) {
+        axis_go(&self->head->axes[AXIS_Y], bin_y);
         enter(self, PICK_LEAVE);
     } else {
         self->head->gripping = false;
@@ -280,7 +285,7 @@ void pick_continue(pick *self) {
         enter(self, PICK_LIFT);
     } else if (self->stage == PICK_LIFT && z_arrived) {
         leave(self);
-    } else if (self->stage == PICK_LEAVE && axis_arrived(&head->axes[AXIS_Y])) {
+    } else if (self->stage == PICK_LEAVE && (axis_arrived(&head->axes[AXIS_Y]) || may_carry_directly(self))) {
         carry(self);
     } else if (self->stage == PICK_CARRY && gantry_arrived(head)) {
         head->gripping = false;

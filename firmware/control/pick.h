@@ -34,7 +34,7 @@ typedef struct {
     int32_t grip_height, turn, load;
     uint32_t spent_ms; /* when the scene was exposed on which the head last went down */
 
-    route way;        /* of the approach */
+    route way;        /* of the approach, and then to the bin */
     bool y_waits;     /* so that the bridge hides the target as late as it can */
     bool near;        /* the gantry itself may hide the target, from near_ms on */
     uint32_t near_ms;

@@ -105,9 +105,12 @@ bool route_to_parking(const view *seen, vector head, vector *parking) {
 }
 
 bool route_passes_inlet(const view *seen, vector head, vector bin) {
-    vector corner = {bin.x, head.y};
     bool leads_upstream = (int64_t)(bin.x - head.x) * seen->table->velocity_x < 0;
-    return leads_upstream && !is_on_tray(carried(seen, corner, -HORIZON_MS));
+    int32_t leaving_ms = smaller(axis_travel_ms(&machine.axes[AXIS_Y], bin.y - head.y), HORIZON_MS);
+    int32_t reach = machine.axes[AXIS_X].max_speed * leaving_ms; /* along X, until the head is beside the belt */
+    int32_t middle_y = machine.tray_from.y / 2 + machine.tray_to.y / 2;
+    vector furthest = {clamp(bin.x, head.x - reach, head.x + reach), middle_y};
+    return leads_upstream && !is_on_tray(carried(seen, furthest, -HORIZON_MS));
 }
 
 int32_t route_load(const be_part *part) {

@@ -304,6 +304,16 @@ def test_a_part_is_not_carried_across_the_inlet_of_a_belt():
     assert min(head.x_mm for head in path if head.y_mm > 0) >= x_mm - 0.1
 
 
+def test_a_part_from_far_down_a_belt_goes_upstream_while_it_leaves():
+    world = World(belt=(50, 0)).start()
+    world.run(6)
+    world.things.append(Thing(90 - 50 * world.now_s, 70, "screw"))
+    world.run_until(lambda: world.grips)
+    x_mm = world.sorter.head.x_mm
+    over_belt = [head.x_mm for head in path_of(world, 2) if head.y_mm > -20]
+    assert 60 < min(over_belt) < x_mm - 10
+
+
 def test_homing_leaves_a_running_belt_at_once_since_the_bridge_hides_its_lane():
     world = World([Thing(0, 10)], sorter=Controller((150, 60, 30)), belt=(20, 0))
     world.run(0.5)
