@@ -126,11 +126,19 @@ bool route_home_is_clear(const view *seen, vector head) {
     return route_back_is_clear(seen, head, corner) && route_back_is_clear(seen, corner, home);
 }
 
+/* The head reaches further along a belt than the camera sees. */
+static bool last_obstacle_is_in_reach(const view *seen) {
+    const axis_config *along = &machine.axes[AXIS_X];
+    int32_t since_ms = elapsed_ms(seen->table->exposed_ms, seen->last_obstacle.at_ms);
+    int32_t x = extrapolate(seen->last_obstacle.position.x, seen->obstacle_speed, since_ms);
+    return seen->obstacle_speed && x > along->low - machine.obstacle_room && x < along->high + machine.obstacle_room;
+}
+
 bool route_allows_blind_homing(const view *seen) {
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
         if (part->obstacle && (part->occluded || view_shows_belt(seen))) {
             return false;
         }
     }
-    return true;
+    return !last_obstacle_is_in_reach(seen);
 }

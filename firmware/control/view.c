@@ -47,6 +47,15 @@ static void notice_belt_change(view *self) {
     }
 }
 
+static void remember_obstacle(view *self) {
+    for (const be_part *part = self->table->parts; part != self->table->parts + self->table->count; part++) {
+        if (part->obstacle) {
+            self->obstacle_speed = is_running(self->table) ? self->table->velocity_x : 0;
+            self->last_obstacle = spot_of(part);
+        }
+    }
+}
+
 void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     const be_receiver *table = self->table;
     /* No gap is measured after so long a silence. And a doubt must outlast a pause, in which no claim is settled. */
@@ -55,6 +64,7 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     }
     learn_interval(self);
     notice_belt_change(self);
+    remember_obstacle(self);
     self->finished = finished;
     if (finished) {
         self->finished_ms = table->exposed_ms;
@@ -79,6 +89,9 @@ void view_expire(view *self, uint32_t now_ms) {
     if (now_ms - self->doubt_ms > FORGET_MS) {
         self->in_doubt = false;
     }
+    if (now_ms - self->last_obstacle.at_ms > FORGET_MS) {
+        self->obstacle_speed = 0;
+    }
 }
 
 bool view_is_moving(const view *self) {
@@ -86,7 +99,7 @@ bool view_is_moving(const view *self) {
 }
 
 bool view_shows_belt(const view *self) {
-    return view_is_moving(self) || is_running(self->table);
+    return view_is_moving(self) || is_running(self->table) || self->obstacle_speed != 0;
 }
 
 static bool is_heard(const view *self, uint32_t now_ms) {

@@ -22,6 +22,8 @@ typedef struct {
     bool belt_has_run;
     bool in_doubt;                   /* just before doubt_ms, the belt changed its speed or scenes were missed */
     uint32_t doubt_ms;
+    spot last_obstacle;              /* a belt may have taken it out of view since */
+    int32_t obstacle_speed;          /* its speed along X; 0 on a tray, and when it was seen long ago */
 } view;
 
 void view_take_scene(view *self, bool finished, uint32_t now_ms);

@@ -329,7 +329,7 @@ def test_homing_across_a_belt_waits_until_an_obstacle_has_passed():
     world.run(0.5)
     assert not world.command(Home())
     world.start().run_until(lambda: world.sorter.pulses)
-    assert world.position(screw, world.now_s)[0] > 190
+    assert world.position(screw, world.now_s)[0] > 260  # the head reaches further than the picture
     world.run_until(lambda: world.sorter.state == State.SORTING)
 
 
