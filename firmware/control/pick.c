@@ -247,8 +247,11 @@ static void carry(pick *self) {
 }
 
 static bool may_carry_directly(const pick *self) {
-    vector bin = machine.bins[self->target->result.bin];
-    return self->way == ROUTE_DIRECT && !route_passes_inlet(self->seen, gantry_position(self->head), bin);
+    vector head = gantry_position(self->head);
+    if (self->way != ROUTE_DIRECT || route_passes_inlet(self->seen, head, machine.bins[self->target->result.bin])) {
+        return false;
+    }
+    return carrying_route(self, head) == ROUTE_DIRECT; /* an obstacle may have come while the head was leaving */
 }
 
 /* An obstacle may have come since the descent. */

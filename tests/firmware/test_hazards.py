@@ -360,3 +360,16 @@ def test_a_homed_machine_checks_the_way_home_that_it_will_take(belt_mm_per_s, is
     world.things = [Thing(x_mm, 20, pickable=False, obstacle=True)]  # on the way along Y
     world.run(0.5)
     assert world.command(Home()) != is_barred
+
+
+def test_a_head_that_leaves_a_belt_does_not_turn_upstream_into_a_new_obstacle():
+    world = World(belt=(20, 0)).start()
+    world.run(6)
+    world.things.append(Thing(120 - 20 * world.now_s, 90, "screw"))
+    world.run_until(lambda: world.grips)
+    world.run_until(lambda: world.sorter.head.y_mm < 89)
+    screw = Thing(world.sorter.head.x_mm - 70 - 20 * world.now_s, 3, pickable=False, obstacle=True)
+    world.things.append(screw)
+    for _ in range(100):
+        world.run(0.02)
+        assert math.dist(world.sorter.head[:2], world.position(screw, world.now_s)) > 18
