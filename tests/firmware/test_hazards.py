@@ -367,7 +367,7 @@ def test_a_head_that_leaves_a_belt_does_not_turn_upstream_into_a_new_obstacle():
     world.run(6)
     world.things.append(Thing(120 - 20 * world.now_s, 90, "screw"))
     world.run_until(lambda: world.grips)
-    world.run_until(lambda: world.sorter.head.y_mm < 89)
+    world.run(0.16)  # so that the news comes after the lift, and before the turn
     screw = Thing(world.sorter.head.x_mm - 70 - 20 * world.now_s, 3, pickable=False, obstacle=True)
     world.things.append(screw)
     for _ in range(100):
