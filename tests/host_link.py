@@ -55,7 +55,7 @@ CRule = _structure("be_rule", (c_uint16, "length_dmm"), (c_uint8, "kind size bin
 CCommand = _structure(
     "be_command", (c_uint8, "action rule_count"), (CRule * wire.MAX_RULES, "rules"), (c_int32, "dx dy dz")
 )
-CStatus = _structure("be_status", (c_int32, "x y z"), (c_uint16, "track_id"), (c_uint8, "state fault"))
+CStatus = _structure("be_status", (c_int32, "x y z"), (c_uint16, "track_id"), (c_uint8, "state fault halt"))
 CResult = _structure(
     "be_result", (c_uint16, "track_id length_dmm"), (c_uint8, "kind size bin outcome"), (c_uint16, "label")
 )

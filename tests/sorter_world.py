@@ -81,6 +81,7 @@ class World:
         self.bit_error_rate, self.down_cut, self.up_cut = 0.0, False, False
         self.frame = CoordinateFrame.MACHINE
         self.pause = None
+        self.supposed_belt = None  # the velocity that scenes tell, if not that of their parts
         self.link_events, self.claims, self.grips = [], [], []
         self.grip_errors_mm = []  # the worst of each grip, from closing until the lift
         self.sent = []  # (time, bytes) as the camera wrote them
@@ -193,7 +194,8 @@ class World:
         if self.now_s >= self._next_frame_s:
             self._next_frame_s += 1 / self.fps
             parts = tuple(filter(None, map(self._see, self.things)))
-            self._frames.append(Scene(self.now_s, parts, self.frame, pause=self.pause))
+            scene = Scene(self.now_s, parts, self.frame, pause=self.pause, belt_velocity=self.supposed_belt)
+            self._frames.append(scene)
         if self._frames and self.now_s >= self._frames[0].time_s + self.latency_s:
             scene = self._frames.popleft()
             self.camera.offer(scene)

@@ -247,11 +247,8 @@ static void carry(pick *self) {
 }
 
 static bool may_carry_directly(const pick *self) {
-    vector head = gantry_position(self->head);
-    if (self->way != ROUTE_DIRECT || route_passes_inlet(self->seen, head, machine.bins[self->target->result.bin])) {
-        return false;
-    }
-    return carrying_route(self, head) == ROUTE_DIRECT; /* an obstacle may have come while the head was leaving */
+    vector bin = machine.bins[self->target->result.bin];
+    return self->way == ROUTE_DIRECT && !route_passes_inlet(self->seen, gantry_position(self->head), bin);
 }
 
 /* An obstacle may have come since the descent. */
@@ -267,6 +264,15 @@ static void leave(pick *self) {
     } else {
         self->head->gripping = false;
         enter(self, PICK_LET_FALL);
+    }
+}
+
+/* The head turns to its bin as soon as it may. An obstacle may have come while it was leaving. */
+static void go_on_leaving(pick *self) {
+    if (axis_arrived(&self->head->axes[AXIS_Y])) {
+        carry(self);
+    } else if (may_carry_directly(self) && carrying_route(self, gantry_position(self->head)) == ROUTE_DIRECT) {
+        carry(self);
     }
 }
 
@@ -288,8 +294,8 @@ void pick_continue(pick *self) {
         enter(self, PICK_LIFT);
     } else if (self->stage == PICK_LIFT && z_arrived) {
         leave(self);
-    } else if (self->stage == PICK_LEAVE && (axis_arrived(&head->axes[AXIS_Y]) || may_carry_directly(self))) {
-        carry(self);
+    } else if (self->stage == PICK_LEAVE) {
+        go_on_leaving(self);
     } else if (self->stage == PICK_CARRY && gantry_arrived(head)) {
         head->gripping = false;
         enter(self, PICK_RELEASE);

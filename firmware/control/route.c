@@ -7,25 +7,6 @@
 #define FLAT_LOAD FINE_LENGTH(12)     /* a nut or a washer */
 #define UNKNOWN_LOAD FINE_LENGTH(25)
 
-typedef struct {
-    vector low, high;
-} box;
-
-static box box_around(vector a, vector b) {
-    return (box){{smaller(a.x, b.x), smaller(a.y, b.y)}, {larger(a.x, b.x), larger(a.y, b.y)}};
-}
-
-static box box_with(box one, vector point) {
-    return (box){box_around(one.low, point).low, box_around(one.high, point).high};
-}
-
-/* Along the axis on which it is wider. Zero if they overlap. */
-static int32_t gap_between(box a, box b) {
-    int32_t gap_x = larger(a.low.x - b.high.x, b.low.x - a.high.x);
-    int32_t gap_y = larger(a.low.y - b.high.y, b.low.y - a.high.y);
-    return larger(0, larger(gap_x, gap_y));
-}
-
 /* By the newest scene's own velocity, which is there even while nothing is pickable. */
 static vector carried(const view *seen, vector position, int32_t ms) {
     return (vector){extrapolate(position.x, seen->table->velocity_x, ms),
@@ -37,41 +18,57 @@ static bool may_be_tall(const view *seen, const be_part *part) {
     return part->obstacle || (part->height_dmm == 0 && !part->pickable && view_is_left_over(seen, part));
 }
 
-static box swept_by(const view *seen, const be_part *part) {
-    vector position = spot_of(part).position;
-    return box_around(position, carried(seen, position, HORIZON_MS));
+/* A move of the head, and the room that it must keep. */
+typedef struct {
+    box way;
+    int32_t room;
+    const vector *start; /* if it is given, the head may leave what is right beside it, but come no nearer */
+} move;
+
+static bool passes(const move *one, box obstacle) {
+    int32_t room = one->start ? smaller(one->room, gap_between(box_at(*one->start), obstacle)) : one->room;
+    return gap_between(one->way, obstacle) >= room;
+}
+
+static bool passes_outlet(const view *seen, const move *one) {
+    const outlet_lane *lanes = seen->beyond.lanes;
+    for (const outlet_lane *lane = lanes; lane != lanes + OUTLET_LANES; lane++) {
+        if (lane->is_barred && !passes(one, lane->area)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Wherever the belt may take them meanwhile. */
+static bool passes_all(const view *seen, const move *one) {
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        vector position = spot_of(part).position;
+        if (may_be_tall(seen, part) && !passes(one, box_around(position, carried(seen, position, HORIZON_MS)))) {
+            return false;
+        }
+    }
+    return passes_outlet(seen, one);
 }
 
 static bool is_clear(const view *seen, box way, int32_t load) {
-    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (may_be_tall(seen, part) && gap_between(way, swept_by(seen, part)) < machine.obstacle_room + load) {
-            return false;
-        }
-    }
-    return true;
+    move one = {way, machine.obstacle_room + load, NULL};
+    return passes_all(seen, &one);
 }
 
 bool route_back_is_clear(const view *seen, vector head, vector place) {
-    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        box swept = swept_by(seen, part);
-        int32_t room = smaller(machine.obstacle_room, gap_between(box_around(head, head), swept));
-        if (may_be_tall(seen, part) && gap_between(box_around(head, place), swept) < room) {
-            return false;
-        }
-    }
-    return true;
+    move back = {box_around(head, place), machine.obstacle_room, &head};
+    return passes_all(seen, &back);
 }
 
 bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load) {
-    box way = box_around(head, (vector){head.x, to_y});
+    move out = {box_around(head, (vector){head.x, to_y}), machine.obstacle_room + load, &head};
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        box place = box_around(spot_of(part).position, spot_of(part).position);
-        int32_t room = smaller(machine.obstacle_room + load, gap_between(box_around(head, head), place));
-        if (part->obstacle && gap_between(way, place) < room) {
+        if (part->obstacle && !passes(&out, box_at(spot_of(part).position))) {
             return false;
         }
     }
-    return true;
+    return passes_outlet(seen, &out);
 }
 
 route route_between(const view *seen, vector bin_side, vector part_side, int32_t load) {
@@ -94,7 +91,7 @@ bool route_to_parking(const view *seen, vector head, vector *parking) {
         }
     }
     /* A belt may be carrying an obstacle towards the head. Then to stand still is the worst way of all. */
-    bool must_flee = view_is_moving(seen) && !is_clear(seen, box_around(head, head), 0);
+    bool must_flee = view_is_moving(seen) && !is_clear(seen, box_at(head), 0);
     for (int32_t i = 0; must_flee && i < machine.bin_count; i++) {
         *parking = (vector){head.x, machine.bins[i].y};
         if (!is_on_tray(*parking) && route_out_is_clear(seen, head, parking->y, 0)) {
@@ -126,19 +123,11 @@ bool route_home_is_clear(const view *seen, vector head) {
     return route_back_is_clear(seen, head, corner) && route_back_is_clear(seen, corner, home);
 }
 
-/* The head reaches further along a belt than the camera sees. */
-static bool last_obstacle_is_in_reach(const view *seen) {
-    const axis_config *along = &machine.axes[AXIS_X];
-    int32_t since_ms = elapsed_ms(seen->table->exposed_ms, seen->last_obstacle.at_ms);
-    int32_t x = extrapolate(seen->last_obstacle.position.x, seen->obstacle_speed, since_ms);
-    return seen->obstacle_speed && x > along->low - machine.obstacle_room && x < along->high + machine.obstacle_room;
-}
-
 bool route_allows_blind_homing(const view *seen) {
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
         if (part->obstacle && (part->occluded || view_shows_belt(seen))) {
             return false;
         }
     }
-    return !last_obstacle_is_in_reach(seen);
+    return outlet_is_empty(&seen->beyond);
 }

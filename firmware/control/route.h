@@ -34,7 +34,7 @@ int32_t route_load(const be_part *part);
 bool route_home_is_clear(const view *seen, vector head);
 
 /* From a place that is not known, it sweeps what lies under the bridge. So no obstacle may be hidden there.
- * On a belt it crosses the lanes, so none may be within the head's reach. */
+ * On a belt it crosses the lanes, so none may be in view or in the outlet. */
 bool route_allows_blind_homing(const view *seen);
 
 #endif

@@ -15,6 +15,7 @@ void sorter_init(sorter *self) {
     self->seen = (view){.table = &self->link.receiver};
     self->picking = (pick){.head = &self->head, .seen = &self->seen, .bins = &self->bins};
     self->state = BE_STATE_UNHOMED;
+    self->halt = BE_HALT_NONE;
     self->started = self->start_waits = self->look_again = self->out_of_view = false;
     self->stream_id = 0;
 }
@@ -83,6 +84,14 @@ static void stop(sorter *self) {
     }
 }
 
+/* A stop that nobody asked for. The camera tells the user why. */
+static void halt(sorter *self, uint8_t cause) {
+    if (self->started || self->state == BE_STATE_HOMING || self->state == BE_STATE_JOGGING) {
+        self->halt = cause;
+    }
+    stop(self);
+}
+
 /* Jogs add up, so that quick clicks lose nothing. One that would leave the travel is refused whole. */
 static bool jog(sorter *self, const be_command *command) {
     const int32_t steps[AXIS_TURN] = {command->dx, command->dy, command->dz};
@@ -117,6 +126,7 @@ static bool take_bins(sorter *self, const be_command *command) {
 }
 
 static bool obey(sorter *self, const be_command *command) {
+    self->halt = BE_HALT_NONE;
     switch (command->action) {
     case BE_ACTION_BINS:
         return take_bins(self, command);
@@ -135,10 +145,11 @@ static bool obey(sorter *self, const be_command *command) {
 
 /* Clearing a fault moves nothing: starting takes a second press. */
 static void obey_button(sorter *self) {
+    self->halt = BE_HALT_NONE;
     if (self->state == BE_STATE_FAULT) {
         reset(self);
     } else if (self->state == BE_STATE_UNHOMED || self->state == BE_STATE_READY) {
-        start(self);
+        self->halt = start(self) ? BE_HALT_NONE : BE_HALT_HOMING_BARRED;
     } else {
         stop(self);
     }
@@ -152,6 +163,7 @@ static void take_restart(sorter *self) {
     self->seen.live = false;
     claims_forget_tracks(&self->claims);
     bins_init(&self->bins);
+    self->halt = BE_HALT_NONE;
     stop(self);
 }
 
@@ -173,7 +185,7 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
         self->link.refused = !obey(self, &self->link.command);
     } else if (event == BE_EVENT_PARTS || event == BE_EVENT_SCENE) {
         if (self->link.receiver.pause == BE_PAUSE_STOPPED) { /* how Stop comes on one wire */
-            stop(self);
+            halt(self, BE_HALT_BY_SCENE);
         }
         view_take_scene(&self->seen, event == BE_EVENT_SCENE, self->head.now_ms);
         if (self->state == BE_STATE_SORTING) { /* a scene never steers homing or a jog */
@@ -194,6 +206,7 @@ size_t sorter_reply(sorter *self) {
         .track_id = self->picking.target ? self->picking.target->result.track_id : BE_NO_TRACK,
         .state = self->state,
         .fault = self->head.fault,
+        .halt = self->halt,
     };
     return be_session_reply(&self->link, &status, self->head.now_ms);
 }
@@ -230,18 +243,19 @@ static void sort(sorter *self) {
 /* Whoever mends a wire or the camera, or clears the tray, does not expect the head to set out at that moment. */
 static void stop_if_long_hindered(sorter *self) {
     if (self->started && self->head.now_ms - self->unhindered_ms > LONGEST_WAIT_MS) {
-        stop(self);
+        halt(self, BE_HALT_WAITED);
     }
 }
 
 /* Whoever starts the machine relies on the camera, so its homing waits for a scene that would show a danger. */
 static void await_scene(sorter *self) {
     bool is_open = view_is_open(&self->seen, self->head.now_ms);
+    bool is_barred = !route_allows_blind_homing(&self->seen);
     bool stays_barred = is_open && !view_shows_belt(&self->seen);
-    if (is_open && route_allows_blind_homing(&self->seen)) {
+    if (is_open && !is_barred) {
         begin_homing(self);
     } else if (stays_barred || self->head.now_ms - self->start_ms > LONGEST_WAIT_MS) {
-        stop(self);
+        halt(self, is_barred ? BE_HALT_HOMING_BARRED : BE_HALT_WAITED);
     }
 }
 
@@ -281,7 +295,7 @@ bool sorter_think(sorter *self) {
     if (button_was_pressed(&self->start_button, gantry_senses(&self->head, IN_BUTTON), now_ms)) {
         obey_button(self);
     }
-    view_expire(&self->seen, now_ms);
+    view_grow_older(&self->seen, now_ms);
     claims_review(&self->claims, &self->seen, &self->link);
     carry_on(self);
 

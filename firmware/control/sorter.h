@@ -23,6 +23,7 @@ typedef struct {
     button start_button;
 
     uint8_t state;    /* BE_STATE_... */
+    uint8_t halt;     /* BE_HALT_... */
     bool started;     /* told to sort, and not since told to stop */
     bool start_waits; /* for a scene to home on */
     bool look_again;  /* something has changed since no part could be chosen */

@@ -47,11 +47,34 @@ static void notice_belt_change(view *self) {
     }
 }
 
-static void remember_obstacle(view *self) {
-    for (const be_part *part = self->table->parts; part != self->table->parts + self->table->count; part++) {
+/* With no part in full view, the camera only supposes that the belt runs on. */
+static bool has_witness(const be_receiver *table) {
+    for (const be_part *part = table->parts; part != table->parts + table->count; part++) {
+        if (part->pickable || part->blocked) {
+            return table->pause == BE_PAUSE_NONE;
+        }
+    }
+    return false;
+}
+
+/* Scenes that were missed count for nothing: the belt may have stood meanwhile. */
+static void count_travel(view *self) {
+    int32_t gap_ms = elapsed_ms(self->table->exposed_ms, self->exposed_ms);
+    if (self->live && gap_ms > CLOCK_JITTER_MS && is_running(self->table) && has_witness(self->table)) {
+        outlet_advance(&self->beyond, extrapolate(0, self->table->velocity_x, smaller(gap_ms, self->interval_ms)));
+    }
+}
+
+/* Also between scenes, since an obstacle may leave while the line is cut. */
+static void note_leaving_obstacles(view *self, uint32_t now_ms) {
+    const be_receiver *table = self->table;
+    if (!self->live || !is_running(table)) {
+        return;
+    }
+    for (const be_part *part = table->parts; part != table->parts + table->count; part++) {
         if (part->obstacle) {
-            self->obstacle_speed = is_running(self->table) ? self->table->velocity_x : 0;
-            self->last_obstacle = spot_of(part);
+            int32_t age_ms = elapsed_ms(now_ms, part->exposed_ms);
+            outlet_note_obstacle(&self->beyond, spot_of(part).position, age_ms, table->velocity_x);
         }
     }
 }
@@ -62,9 +85,9 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     if (!self->live || (self->in_doubt && table->pause != BE_PAUSE_NONE)) {
         note_doubt(self);
     }
+    count_travel(self);
     learn_interval(self);
     notice_belt_change(self);
-    remember_obstacle(self);
     self->finished = finished;
     if (finished) {
         self->finished_ms = table->exposed_ms;
@@ -82,16 +105,14 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     }
 }
 
-void view_expire(view *self, uint32_t now_ms) {
+void view_grow_older(view *self, uint32_t now_ms) {
     if (!self->table->has_scene || now_ms - self->table->exposed_ms > FORGET_MS) {
         self->live = false;
     }
     if (now_ms - self->doubt_ms > FORGET_MS) {
         self->in_doubt = false;
     }
-    if (now_ms - self->last_obstacle.at_ms > FORGET_MS) {
-        self->obstacle_speed = 0;
-    }
+    note_leaving_obstacles(self, now_ms);
 }
 
 bool view_is_moving(const view *self) {
@@ -99,7 +120,7 @@ bool view_is_moving(const view *self) {
 }
 
 bool view_shows_belt(const view *self) {
-    return view_is_moving(self) || is_running(self->table) || self->obstacle_speed != 0;
+    return view_is_moving(self) || is_running(self->table) || !outlet_is_empty(&self->beyond);
 }
 
 static bool is_heard(const view *self, uint32_t now_ms) {

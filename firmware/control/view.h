@@ -2,7 +2,7 @@
 #ifndef VIEW_H
 #define VIEW_H
 
-#include "machine.h"
+#include "outlet.h"
 
 typedef struct {
     vector position;
@@ -22,12 +22,13 @@ typedef struct {
     bool belt_has_run;
     bool in_doubt;                   /* just before doubt_ms, the belt changed its speed or scenes were missed */
     uint32_t doubt_ms;
-    spot last_obstacle;              /* a belt may have taken it out of view since */
-    int32_t obstacle_speed;          /* its speed along X; 0 on a tray, and when it was seen long ago */
+    outlet beyond;                   /* the obstacles that a belt has taken out of view */
 } view;
 
 void view_take_scene(view *self, bool finished, uint32_t now_ms);
-void view_expire(view *self, uint32_t now_ms);
+
+/* Once a millisecond, whether scenes come or not. */
+void view_grow_older(view *self, uint32_t now_ms);
 
 bool view_is_moving(const view *self);
 

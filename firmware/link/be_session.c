@@ -117,8 +117,8 @@ static void put_result(uint8_t *at, const be_session *session) {
     at[10] = result->outcome;
 }
 
-/*  0      1         3         4       5       6       8   12  16  20         28        29
- *  | turn | command | refused | state | fault | track | x | y | z | counters | waiting | result  */
+/*  0      1         3         4       5       6      7       9   13  17  21         29        30
+ *  | turn | command | refused | state | fault | halt | track | x | y | z | counters | waiting | result  */
 static void put_status(uint8_t *at, const be_session *session, const be_status *status) {
     const be_counters *counters = &session->receiver.counters;
     at[0] = session->turn_sequence;
@@ -126,16 +126,17 @@ static void put_status(uint8_t *at, const be_session *session, const be_status *
     at[3] = session->refused;
     at[4] = status->state;
     at[5] = status->fault;
-    be_put_u16(at + 6, status->track_id);
-    be_put_u32(at + 8, (uint32_t)status->x);
-    be_put_u32(at + 12, (uint32_t)status->y);
-    be_put_u32(at + 16, (uint32_t)status->z);
-    be_put_u16(at + 20, counters->packets);
-    be_put_u16(at + 22, counters->damaged);
-    be_put_u16(at + 24, counters->lost);
-    be_put_u16(at + 26, counters->overruns);
-    at[28] = session->result_count;
-    put_result(at + 29, session);
+    at[6] = status->halt;
+    be_put_u16(at + 7, status->track_id);
+    be_put_u32(at + 9, (uint32_t)status->x);
+    be_put_u32(at + 13, (uint32_t)status->y);
+    be_put_u32(at + 17, (uint32_t)status->z);
+    be_put_u16(at + 21, counters->packets);
+    be_put_u16(at + 23, counters->damaged);
+    be_put_u16(at + 25, counters->lost);
+    be_put_u16(at + 27, counters->overruns);
+    at[29] = session->result_count;
+    put_result(at + 30, session);
 }
 
 size_t be_session_reply(be_session *session, const be_status *status, uint32_t now_ms) {

@@ -37,6 +37,7 @@ typedef struct {
     uint16_t track_id; /* the part it is going for, which the camera then sends in every scene; or BE_NO_TRACK */
     uint8_t state;     /* BE_STATE_... */
     uint8_t fault;     /* BE_FAULT_... */
+    uint8_t halt;      /* BE_HALT_...: why it has stopped by itself, if it has */
 } be_status;
 
 typedef struct {

@@ -16,12 +16,12 @@
 #define BE_COMMAND_SIZE 3u
 #define BE_JOG_SIZE 12u
 #define BE_RULE_SIZE 7u
-#define BE_STATUS_SIZE 40u
+#define BE_STATUS_SIZE 41u
 #define BE_MAX_RECORDS 8u
 #define BE_MAX_RULES 27u
 #define BE_MAX_NAME_BYTES 48u
 #define BE_MAX_FRAME 206u
-#define BE_STATUS_FRAME 54u
+#define BE_STATUS_FRAME 55u
 #define BE_NO_TRACK 0u
 #define BE_NO_LABEL 0u
 #define BE_NO_HEADING 65535u
@@ -73,6 +73,13 @@ enum be_fault {
     BE_FAULT_LIMIT_SWITCH = 2,
     BE_FAULT_HOMING_FAILED = 3,
     BE_FAULT_WATCHDOG = 4
+};
+
+enum be_halt {
+    BE_HALT_NONE = 0,
+    BE_HALT_BY_SCENE = 1,
+    BE_HALT_WAITED = 2,
+    BE_HALT_HOMING_BARRED = 3
 };
 
 enum be_outcome {

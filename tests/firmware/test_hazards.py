@@ -323,16 +323,6 @@ def test_homing_leaves_a_running_belt_at_once_since_the_bridge_hides_its_lane():
     assert {round(head.x_mm) for head in path if head.y_mm > -30} == {150}
 
 
-def test_homing_across_a_belt_waits_until_an_obstacle_has_passed():
-    screw = Thing(60, 20, pickable=False, obstacle=True)
-    world = World([screw], sorter=Controller((130, 90, 30)), belt=(40, 0))
-    world.run(0.5)
-    assert not world.command(Home())
-    world.start().run_until(lambda: world.sorter.pulses)
-    assert world.position(screw, world.now_s)[0] > 260  # the head reaches further than the picture
-    world.run_until(lambda: world.sorter.state == State.SORTING)
-
-
 @pytest.mark.parametrize(("jerk_mm", "outcome"), [(0, Outcome.PLACED), (20, Outcome.UNSURE)])
 def test_a_pick_from_a_standing_belt_is_placed_only_if_another_part_has_stayed(jerk_mm, outcome):
     world = World([Thing(-300, 50)], belt=(50, 0)).start()

@@ -10,7 +10,7 @@ from boltseye.link import framing, wire
 from boltseye.link.messages import Bins, CommandDone, Connected, Home, Jog, PickResult, Rule, Start, Stop
 from boltseye.link.modes import Mode
 from boltseye.link.session import Session
-from boltseye.link.wire import Action, Fault, Outcome, State
+from boltseye.link.wire import Action, Fault, Halt, Outcome, State
 from boltseye.scene import CoordinateFrame, Scene
 
 TABLE = Bins((Rule(1, 1, "M3", 10), Rule(2, 1, "M3", 12), Rule(3, 6)))
@@ -29,11 +29,12 @@ def test_the_status_arrives(line):
     status = line.machine.status
     status.x, status.y, status.z, status.track_id = 12345, -1, -2000, 77
     status.state, status.fault = State.FAULT, Fault.LIMIT_SWITCH
+    status.halt = Halt.WAITED
     line.machine.receiver.counters.overruns = 5
     line.run(0.3)
     seen = line.camera.status
     assert (seen.x_mm, seen.y_mm, seen.z_mm, seen.track_id) == (123.45, -0.01, -20, 77)
-    assert (seen.state, seen.fault) == (State.FAULT, Fault.LIMIT_SWITCH)
+    assert (seen.state, seen.fault, seen.halt) == (State.FAULT, Fault.LIMIT_SWITCH, Halt.WAITED)
     assert (seen.counters.packets, seen.counters.overruns) == (line.camera.counters.turns, 5)
 
 

@@ -86,6 +86,14 @@ def test_a_start_that_an_obstacle_bars_for_long_is_told_too(bench):
     assert bench.sorter.state == State.UNHOMED and "On a belt" in alert
 
 
+def test_a_button_that_does_nothing_is_explained(bench):
+    bench.show(1, parts=(replace(STANDING, occluded=True),))
+    press_button(bench.sorter)
+    bench.show(1, parts=(replace(STANDING, occluded=True),))
+    (alert,) = bench.controls.alerts()
+    assert bench.sorter.pulses == 0 and "standing part" in alert
+
+
 def test_no_cause_is_made_up_for_the_users_own_stop(bench):
     bench.start()
     bench.show(8, pause=Pause.OBSTRUCTED)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from boltseye.errors import UserError
-from boltseye.link.wire import MAX_RULES, Fault, Outcome, State
+from boltseye.link.wire import MAX_RULES, Fault, Halt, Outcome, State
 from boltseye.parts.kinds import KIND_BY_NAME
 
 MAX_LENGTH_MM = 409.5
@@ -99,6 +99,7 @@ class Status:
     z_mm: float
     track_id: int | None  # the part it is going for
     counters: MachineCounters
+    halt: Halt = Halt.NONE
 
 
 @dataclass(frozen=True)

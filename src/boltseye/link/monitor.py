@@ -161,8 +161,9 @@ class Monitor:
     def _describe_status(self, reply: StatusPacket) -> Iterator[str]:
         status = reply.status
         heard = status.counters
+        halt = f", halt {status.halt.name.lower()}" if status.halt else ""
         yield (
-            f"status   {status.state.name.lower()}, fault {status.fault.name.lower()}, "
+            f"status   {status.state.name.lower()}, fault {status.fault.name.lower()}{halt}, "
             f"at ({status.x_mm:.2f}, {status.y_mm:.2f}, {status.z_mm:.2f}) mm, "
             f"command {reply.command_number}{' refused' * reply.refused}; heard {heard.packets} packets, "
             f"{heard.damaged} damaged, {heard.lost} lost, {heard.overruns} overruns"

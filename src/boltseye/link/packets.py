@@ -21,8 +21,8 @@ TURN = struct.Struct("<?BB")  # hello, slot, result acknowledged
 COMMAND = struct.Struct("<HB")  # number, action
 JOG = struct.Struct("<iii")
 RULE = struct.Struct("<BBHHB")  # kind, size, length, label, bin
-# Turn, command, refused, state, fault, track, x, y, z, four counters, results waiting; then one result.
-MACHINE = struct.Struct("<BH?BBHiii4HB")
+# Turn, command, refused, state, fault, halt, track, x, y, z, four counters, results waiting; then one result.
+MACHINE = struct.Struct("<BH?BBBHiii4HB")
 RESULT = struct.Struct("<BHBBHHBB")  # number, track, kind, size, length, label, bin, outcome
 
 MAX_INT16 = 0x7FFF
@@ -287,10 +287,17 @@ def _unpack_command(action: Action, arguments: bytes, own_sizes: Sequence[Size])
 
 
 def _unpack_status(body: bytes, own_sizes: Sequence[Size]) -> StatusPacket:
-    turn, command, refused, state, fault, target_id, x, y, z, *counts, waiting = MACHINE.unpack_from(body)
-    counters = messages.MachineCounters(*counts)
+    fields = MACHINE.unpack_from(body)
+    turn, command, refused, state, fault, halt, target_id, x, y, z, *counts, waiting = fields
     status = Status(
-        wire.State(state), wire.Fault(fault), x / 100, y / 100, z / 100, target_id or None, counters
+        state=wire.State(state),
+        fault=wire.Fault(fault),
+        halt=wire.Halt(halt),
+        x_mm=x / 100,
+        y_mm=y / 100,
+        z_mm=z / 100,
+        track_id=target_id or None,
+        counters=messages.MachineCounters(*counts),
     )
     number, track_id, kind_id, size, length, label, bin_number, outcome = RESULT.unpack(body[MACHINE.size :])
     result = PickResult(

@@ -20,7 +20,7 @@ TURN_SIZE = 3
 COMMAND_SIZE = 3  # between the header and the arguments
 JOG_SIZE = 12
 RULE_SIZE = 7
-STATUS_SIZE = 40
+STATUS_SIZE = 41
 MAX_RECORDS = 8  # in one packet: one flipped bit loses them all
 MAX_RULES = 27
 MAX_NAME_BYTES = 48
@@ -79,6 +79,15 @@ class Fault(IntEnum):
     LIMIT_SWITCH = 2
     HOMING_FAILED = 3
     WATCHDOG = 4
+
+
+class Halt(IntEnum):
+    """Why the machine has stopped by itself. It stands until the next command, or a press of its button."""
+
+    NONE = 0
+    BY_SCENE = 1  # a scene's pause was `stopped`
+    WAITED = 2  # for too long, without scenes or in a pause
+    HOMING_BARRED = 3
 
 
 class Outcome(IntEnum):

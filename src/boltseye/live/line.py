@@ -27,7 +27,7 @@ BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmw
 OUT_OF_REACH = "that lies beyond the machine's travel"
 HOMING_BARRED = (
     "the head could hit a standing part on its way home; first move the head clear of the tray. "
-    "On a belt, let that part pass, or take it away. "
+    "On a belt, take that part away, and let another part ride through the picture. "
     "If none stands where the picture marks one, lay a nut there"
 )
 STOPPED_MEANWHILE = "the move was stopped before the tip got there"

@@ -87,7 +87,7 @@ class Loop:
         if line and not landmarks_file and pipeline.calibration and pipeline.calibration.path:
             landmarks_file = pipeline.calibration.path.with_suffix(".landmarks.json")
         self._mounting_file = MountingFile(landmarks_file) if landmarks_file else None
-        self._stop_watch = StopWatch(line) if line else None
+        self._stop_watch = StopWatch()
         if line:
             line.recorder = recorder
             line.require_allowed = self._require_allowed
@@ -112,7 +112,7 @@ class Loop:
     @property
     def stop_cause(self) -> str | None:
         """Why the machine has stopped by itself, until it is started again."""
-        return self._stop_watch.cause if self._stop_watch else None
+        return self._stop_watch.cause(self.line.session.status) if self.line else None
 
     def current(self) -> Sight:
         """The latest, unless it is out of date."""
@@ -132,8 +132,6 @@ class Loop:
                 self.line.start_if_asked(outcome.scene)
             if self.line:
                 self.line.serve()
-            if self._stop_watch:
-                self._watch_for_stop(self._stop_watch, outcome)
             yield outcome
 
     def publish(self, frame: Frame, scene: Scene | None) -> Sight:
@@ -178,12 +176,6 @@ class Loop:
         if len(times_s) < 2 or times_s[-1] <= times_s[0]:
             return 0.0
         return (len(times_s) - 1) / (times_s[-1] - times_s[0])
-
-    def _watch_for_stop(self, watch: StopWatch, outcome: Sight | Miss) -> None:
-        if isinstance(outcome, Miss):
-            watch.update(None, None, time.perf_counter())
-        else:
-            watch.update(outcome.frame, outcome.scene, time.perf_counter())
 
     def _require_allowed(self, command: Start | Home) -> None:
         if isinstance(command, Start):
@@ -242,6 +234,7 @@ class Loop:
             self._mounting_file.restore(pipeline)
         scene = pipeline.step(frame.image, frame.time_s)
         scene = guard_belt(scene, frame)
+        self._stop_watch.note(frame, scene)
         if frame.recorded:
             scene = replace(scene, pause=Pause.RECORDED)
         if self.line and pipeline is self.pipeline and not self.detour:  # either may have changed meanwhile

@@ -1,0 +1,32 @@
+/* Obstacles that a belt has taken past the end of the tray. The head reaches there, but the camera does not see it.
+ *
+ *     ----------+
+ *        tray   |   (!)::::::::|     An obstacle has come at least as far as the belt was seen to run since.
+ *     ----------+              |     It may be anywhere from there to the end of the head's reach.
+ */
+#ifndef OUTLET_H
+#define OUTLET_H
+
+#include "box.h"
+#include "machine.h"
+
+#define OUTLET_LANES 16 /* strips across the belt; each remembers its last obstacle */
+
+typedef struct {
+    bool is_barred;
+    box area;
+} outlet_lane;
+
+typedef struct {
+    outlet_lane lanes[OUTLET_LANES];
+} outlet;
+
+/* For each obstacle on a running belt, which was at `position` so long ago. It is remembered once it may be leaving. */
+void outlet_note_obstacle(outlet *self, vector position, int32_t age_ms, int32_t belt_speed);
+
+/* The belt was seen to run this far along X. */
+void outlet_advance(outlet *self, int32_t travel);
+
+bool outlet_is_empty(const outlet *self);
+
+#endif

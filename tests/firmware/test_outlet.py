@@ -1,0 +1,110 @@
+"""The sorter's C, when a belt takes an obstacle past the picture's edge but not out of the head's reach."""
+
+import math
+
+import pytest
+from sorter_world import Thing, World
+
+from boltseye.link.messages import Home, Jog
+from boltseye.link.wire import Halt, State
+from boltseye.simulation.controller import Controller
+
+REACH_MM = 260
+
+
+def standing(x_mm, y_mm=20):
+    return Thing(x_mm, y_mm, pickable=False, obstacle=True)
+
+
+def witness(x_mm):
+    """It shows how the belt runs. It lies beside the tray, so the head leaves it alone."""
+    return Thing(x_mm, 105)
+
+
+def x_mm_of(world, thing):
+    return world.position(thing, world.now_s)[0]
+
+
+def set_belt(world, mm_per_s):
+    for thing in world.things:
+        thing.x_mm = x_mm_of(world, thing) - mm_per_s * world.now_s
+    world.belt = (mm_per_s, 0)
+
+
+def nearest_mm(world, thing, seconds):
+    distances_mm = []
+    for _ in range(round(seconds / 0.02)):
+        world.run(0.02)
+        distances_mm.append(math.dist(world.sorter.head[:2], world.position(thing, world.now_s)))
+    return min(distances_mm)
+
+
+def test_a_start_waits_until_the_belt_has_taken_an_obstacle_out_of_reach():
+    screw = standing(60)
+    world = World([screw, witness(-60)], sorter=Controller((130, 90, 30)), belt=(40, 0))
+    world.run(0.5)
+    assert not world.command(Home())
+    world.start().run_until(lambda: world.sorter.pulses)
+    assert REACH_MM < x_mm_of(world, screw) < REACH_MM + 40
+    world.run_until(lambda: world.sorter.state == State.SORTING)
+
+
+@pytest.mark.parametrize("mm_per_s", [3, 8, 40])
+def test_home_is_refused_for_as_long_as_the_belt_needs(mm_per_s):
+    screw = standing(170)
+    world = World([screw, witness(20)], sorter=Controller((230, 90, 30)), belt=(mm_per_s, 0))
+    world.run(0.5)
+    while not world.command(Home()):
+        assert x_mm_of(world, screw) < REACH_MM + 40
+        world.run(5 / mm_per_s)
+    assert x_mm_of(world, screw) > REACH_MM
+
+
+@pytest.mark.parametrize("unseen", ["nothing", "the stop", "the leaving"])
+def test_an_obstacle_on_a_stopped_belt_is_not_forgotten(unseen):
+    screw = standing(100)
+    world = World([screw, witness(-10)], sorter=Controller((210, 90, 30)), belt=(40, 0))
+    world.run(0.5)
+    world.down_cut = unseen == "the leaving"
+    world.run_until(lambda: x_mm_of(world, screw) > 210)
+    set_belt(world, 0)
+    if unseen == "the stop":  # with no part in view, a camera goes on telling the old speed
+        world.things = [screw]
+        world.supposed_belt = (40, 0)
+    world.down_cut = False
+    world.run(15)
+    assert not world.command(Home())
+    world.start().run(11)
+    assert world.sorter.pulses == 0 and world.camera.status.halt == Halt.HOMING_BARRED
+
+    world.supposed_belt = None
+    set_belt(world, 40)
+    world.things.append(witness(-40 * world.now_s))
+    world.run(4)
+    assert world.command(Home())
+
+
+def test_an_obstacle_that_is_taken_from_the_middle_of_a_belt_bars_nothing():
+    world = World([standing(60)], sorter=Controller((130, 90, 30)), belt=(40, 0))
+    world.run(1)
+    world.things = []
+    world.run(0.3)
+    assert world.command(Home())
+
+
+@pytest.mark.parametrize(("mm_per_s", "first_x_mm", "x_mm"), [(40, 150, 210), (-40, 30, -20)])
+def test_a_homed_head_does_not_cross_an_obstacle_that_has_left_the_picture(mm_per_s, first_x_mm, x_mm):
+    world = World([witness(90 - mm_per_s * 6)], belt=(mm_per_s, 0))
+    world.command(Home())
+    world.run_until(lambda: world.sorter.state == State.READY)
+    assert world.command(Jog(x_mm - world.sorter.head.x_mm, 70 - world.sorter.head.y_mm))
+    world.run(8)
+    screw = standing(first_x_mm - mm_per_s * world.now_s)
+    world.things = [screw, witness(90 - mm_per_s * world.now_s)]
+    world.run(abs((x_mm - first_x_mm) / mm_per_s))
+    set_belt(world, 0)
+    world.run(0.5)
+    assert not world.command(Home())
+    world.start()
+    assert nearest_mm(world, screw, 3) > 18
+    assert world.sorter.head.y_mm > 120  # it has parked on the far side
