@@ -1,7 +1,14 @@
-"""A rendered tray, and a viewer that has confirmed its parts."""
+"""A rendered tray, a viewer that has confirmed its parts, and a detector that misses none."""
 
 import pytest
 from tray_pictures import PARTS, Viewer, pickable, shoot
+
+from boltseye.simulation import ideal
+
+
+@pytest.fixture
+def no_missed_detections(monkeypatch):
+    monkeypatch.setattr(ideal, "MISS_RATE", 0)
 
 
 @pytest.fixture(scope="module")

@@ -90,6 +90,14 @@ def test_a_bump_is_noticed_though_a_hand_hides_it_for_long(viewer, tray):
     assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
 
 
+@pytest.mark.parametrize("motion", [{"right_px": 26}, {"turn_deg": 40}])
+def test_a_bump_is_noticed_at_the_end_of_a_long_blur(viewer, tray, motion):
+    bumped = warped(tray, **motion)
+    assert viewer.show(*[cv2.GaussianBlur(tray, (0, 0), 6)] * 30, frame_s=0.5)[-1].pause == Pause.OUT_OF_FOCUS
+    scenes = viewer.show(*[bumped] * 10)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not any(map(pickable, scenes))
+
+
 def test_a_bump_is_remembered_when_the_clock_is_set_back(viewer, tray):
     """As when the sensor's delay is raised on the dashboard."""
     bumped = warped(tray, right_px=26)
