@@ -279,6 +279,18 @@ def test_a_bump_during_a_blur_is_noticed_though_the_belt_was_empty_before():
     assert scenes[-1].pause == Pause.CAMERA_MOVED and not pickable_ids(scenes)
 
 
+@pytest.mark.parametrize("hidden_s", [1.6, 2.1, 2.6])
+def test_a_rail_that_the_gantry_hid_at_a_calibration_is_learnt_in_the_first_glimpse(hidden_s):
+    belt = OneRail()
+    belt.run(0.5, head=belt.OVER_RAIL)
+    belt.pipeline = belt.pipeline.recalibrated(Calibration(belt.CAMERA))
+    belt.run(hidden_s, head=belt.OVER_RAIL)
+    belt.run(0.4)
+    belt.run(0.5, head=belt.OVER_RAIL)
+    scenes = belt.run(1.5, camera=belt.BUMPED)
+    assert scenes[-1].pause == Pause.CAMERA_MOVED and not pickable_ids(scenes)
+
+
 def test_a_rail_that_a_bump_brings_into_view_does_not_replace_the_hidden_one():
     """Nor does the hidden one count for less because it was never seen while the belt ran."""
     belt = OneRail(running_s=0)

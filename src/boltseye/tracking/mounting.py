@@ -38,6 +38,8 @@ SHIFT_SPREAD = 0.25  # of a shift: if the landmarks differ by more, it is a turn
 
 ENOUGH = MOST * 3 // 4
 CHOOSE_EVERY_S = 1.5  # while there are fewer
+EARLY_VIEWS = 3  # the first may still show the edge of a gantry that is leaving
+EARLY_VIEW_EVERY_S = 0.25
 SEARCH_EVERY_S = 0.4  # while searching finds nothing
 PROBATION_S = 0.7  # a later landmark counts once it has kept its place so long
 PATIENCE_S = 3.0
@@ -91,7 +93,8 @@ class MountingWatch:
         self._is_held = len(earlier.landmarks) > 0
         self._run: list[tuple[float, complex]] = []  # times and shifts, of a belt or of a bump
         self._shifted = Landmarks.none(), np.empty(0, complex)  # in the run's last frame, and by how much
-        self._began_s = math.inf
+        self._began_s = -math.inf  # the landmarks that were chosen by then need no probation
+        self._open_views = 0  # in which landmarks were chosen with nothing large in view
         self._undisturbed_s = -math.inf
         self._at_rest_s = -math.inf  # the last frame in which no belt ran
         self._chosen_s = -math.inf
@@ -186,7 +189,7 @@ class MountingWatch:
         if np.count_nonzero(landmarks.fixed) >= WITNESSES:
             return landmarks.fixed.copy()
         stood_s = landmarks.seen_s - landmarks.found_s
-        has_stood = np.where(landmarks.found_s == self._began_s, stood_s > 0, stood_s >= PROBATION_S)
+        has_stood = np.where(landmarks.found_s <= self._began_s, stood_s > 0, stood_s >= PROBATION_S)
         return has_stood | landmarks.fixed
 
     def _investigate(
@@ -233,10 +236,15 @@ class MountingWatch:
             self._landmarks = landmarks.only(kept)
 
     def _choose(self, thumbnail: Thumbnail, time_s: float, occlusion: OcclusionWatch) -> None:
-        if time_s - self._chosen_s < CHOOSE_EVERY_S or len(self._landmarks) >= ENOUGH:
+        """A gantry may hide the scenery at first, and a working one uncovers it only for a moment."""
+        is_early_view = self._open_views < EARLY_VIEWS and not occlusion.sees_anything
+        interval_s = EARLY_VIEW_EVERY_S if is_early_view else CHOOSE_EVERY_S
+        if time_s - self._chosen_s < interval_s or len(self._landmarks) >= ENOUGH:
             return
+        self._open_views += is_early_view
+        if is_early_view or self._chosen_s == -math.inf:
+            self._began_s = time_s
         self._chosen_s = time_s
-        self._began_s = min(self._began_s, time_s)
         new = Landmarks.choose(thumbnail, self._landmarks.points, time_s)
         self._landmarks = self._landmarks.joined(new.only(~occlusion.is_over(new.outlines_in(thumbnail))))
 
