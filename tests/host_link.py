@@ -44,7 +44,7 @@ CReceiver = _structure(
     (c_uint16, "target_id"),
     (c_uint32, "stream_id exposed_ms"),
     (c_int16, "velocity_x velocity_y"),
-    (c_bool, "has_scene in_pixels untaught needs_bins"),
+    (c_bool, "has_scene in_pixels untaught needs_bins on_belt"),
     (c_uint8, "pause"),
     (c_uint16, "in_view"),
     (CCounters, "counters"),

@@ -83,7 +83,7 @@ route route_between(const view *seen, vector bin_side, vector part_side, int32_t
 
 bool route_to_parking(const view *seen, vector head, vector *parking) {
     /* A belt is left along Y alone: upstream, it may bring an obstacle that no scene has shown yet. */
-    for (int32_t i = seen->belt_has_run ? machine.bin_count : 0; i < 2 * machine.bin_count; i++) {
+    for (int32_t i = view_is_of_belt(seen) ? machine.bin_count : 0; i < 2 * machine.bin_count; i++) {
         vector bin = machine.bins[i % machine.bin_count];
         *parking = i < machine.bin_count ? bin : (vector){head.x, bin.y}; /* at a bin, else level with one */
         if (!is_on_tray(*parking) && is_clear(seen, box_around(head, *parking), 0)) {
@@ -102,12 +102,12 @@ bool route_to_parking(const view *seen, vector head, vector *parking) {
 }
 
 bool route_passes_inlet(const view *seen, vector head, vector bin) {
-    bool leads_upstream = (int64_t)(bin.x - head.x) * seen->table->velocity_x < 0;
+    bool leads_downstream = (int64_t)(bin.x - head.x) * seen->table->velocity_x > 0; /* not known while it stands */
     int32_t leaving_ms = smaller(axis_travel_ms(&machine.axes[AXIS_Y], bin.y - head.y), HORIZON_MS);
     int32_t reach = machine.axes[AXIS_X].max_speed * leaving_ms; /* along X, until the head is beside the belt */
     int32_t middle_y = machine.tray_from.y / 2 + machine.tray_to.y / 2;
     vector furthest = {clamp(bin.x, head.x - reach, head.x + reach), middle_y};
-    return leads_upstream && !is_on_tray(carried(seen, furthest, -HORIZON_MS));
+    return view_is_of_belt(seen) && !leads_downstream && !is_on_tray(carried(seen, furthest, -HORIZON_MS));
 }
 
 int32_t route_load(const be_part *part) {
@@ -119,13 +119,13 @@ int32_t route_load(const be_part *part) {
 
 bool route_home_is_clear(const view *seen, vector head) {
     vector home = {machine.axes[AXIS_X].low, machine.axes[AXIS_Y].low};
-    vector corner = view_shows_belt(seen) ? (vector){head.x, home.y} : (vector){home.x, head.y};
+    vector corner = view_is_of_belt(seen) ? (vector){head.x, home.y} : (vector){home.x, head.y};
     return route_back_is_clear(seen, head, corner) && route_back_is_clear(seen, corner, home);
 }
 
 bool route_allows_blind_homing(const view *seen) {
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (part->obstacle && (part->occluded || view_shows_belt(seen))) {
+        if (part->obstacle && (part->occluded || view_is_of_belt(seen))) {
             return false;
         }
     }

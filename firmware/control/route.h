@@ -30,7 +30,7 @@ bool route_passes_inlet(const view *seen, vector head, vector bin);
 /* How far this part reaches from the tip that holds it, at most. */
 int32_t route_load(const be_part *part);
 
-/* Homing goes along X, and then along Y. Over a running belt, Y goes first. */
+/* Homing goes along X, and then along Y. Over a belt, Y goes first. */
 bool route_home_is_clear(const view *seen, vector head);
 
 /* From a place that is not known, it sweeps what lies under the bridge. So no obstacle may be hidden there.

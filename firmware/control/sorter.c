@@ -47,7 +47,7 @@ static bool may_home(const sorter *self) {
 
 static void begin_homing(sorter *self) {
     /* X first leads round a tray. On a belt it would lead upstream, in the lane that the bridge hides. */
-    homing_begin(&self->home, &self->head, view_shows_belt(&self->seen));
+    homing_begin(&self->home, &self->head, view_is_of_belt(&self->seen));
     self->picking.knows_way_back = false;
     self->start_waits = false;
     self->state = BE_STATE_HOMING;
@@ -60,9 +60,9 @@ static bool home(sorter *self) {
     return self->state == BE_STATE_HOMING;
 }
 
-/* A belt takes its obstacles away, so a start can wait for that. */
+/* A running belt takes its obstacles away, so a start can wait for that. */
 static bool start(sorter *self) {
-    if (self->state == BE_STATE_UNHOMED && (may_home(self) || view_shows_belt(&self->seen))) {
+    if (self->state == BE_STATE_UNHOMED && (may_home(self) || view_shows_motion(&self->seen))) {
         self->start_waits = true;
         self->start_ms = self->head.now_ms;
         self->state = BE_STATE_HOMING;
@@ -251,7 +251,7 @@ static void stop_if_long_hindered(sorter *self) {
 static void await_scene(sorter *self) {
     bool is_open = view_is_open(&self->seen, self->head.now_ms);
     bool is_barred = !route_allows_blind_homing(&self->seen);
-    bool stays_barred = is_open && !view_shows_belt(&self->seen);
+    bool stays_barred = is_open && !view_shows_motion(&self->seen);
     if (is_open && !is_barred) {
         begin_homing(self);
     } else if (stays_barred || self->head.now_ms - self->start_ms > LONGEST_WAIT_MS) {

@@ -119,8 +119,12 @@ bool view_is_moving(const view *self) {
     return self->belt.x != 0 || self->belt.y != 0;
 }
 
-bool view_shows_belt(const view *self) {
-    return view_is_moving(self) || is_running(self->table) || !outlet_is_empty(&self->beyond);
+bool view_shows_motion(const view *self) {
+    return view_is_moving(self) || is_running(self->table);
+}
+
+bool view_is_of_belt(const view *self) {
+    return self->table->on_belt || self->belt_has_run || view_shows_motion(self);
 }
 
 static bool is_heard(const view *self, uint32_t now_ms) {

@@ -33,7 +33,10 @@ void view_grow_older(view *self, uint32_t now_ms);
 bool view_is_moving(const view *self);
 
 /* Likewise, but a part that is not pickable may tell of it too. */
-bool view_shows_belt(const view *self);
+bool view_shows_motion(const view *self);
+
+/* Whether it runs or stands. The camera remembers this through a restart of either side. */
+bool view_is_of_belt(const view *self);
 
 /* Whether scenes are coming at their usual rate, and the newest gives no reason to pause. Otherwise the
  * machine would not hear of a hand, and the head neither sets out nor goes down. */

@@ -158,6 +158,7 @@ static be_event take_scene(be_receiver *receiver, const uint8_t *body, size_t le
     receiver->in_pixels = in_pixels;
     receiver->untaught = untaught;
     receiver->needs_bins = (flags & BE_SCENE_FLAG_NEEDS_BINS) != 0;
+    receiver->on_belt = (flags & BE_SCENE_FLAG_ON_BELT) != 0;
     receiver->has_scene = true;
     receiver->exposed_ms = sent_ms - be_get_u16(body + 1);
     receiver->velocity_x = (int16_t)be_get_u16(body + 3);

@@ -73,6 +73,7 @@ typedef struct {
     bool in_pixels;   /* the camera has no calibration: never move on these positions */
     bool untaught;    /* millimetres of the calibration board, as no machine's frame was taught */
     bool needs_bins;  /* the camera has a bin table: sort by no other */
+    bool on_belt;     /* the surface has been seen to run, though it may stand now */
     uint8_t pause;    /* BE_PAUSE_NONE, or why no part is pickable. Stop your machine at BE_PAUSE_STOPPED */
     uint16_t in_view; /* how many parts the camera follows; the table may take some scenes to catch up */
     be_counters counters;

@@ -46,7 +46,8 @@ enum be_scene_flag {
     BE_SCENE_FLAG_LAST = 2,
     BE_SCENE_FLAG_UNTAUGHT = 4,
     BE_SCENE_FLAG_LABELS = 8,
-    BE_SCENE_FLAG_NEEDS_BINS = 16
+    BE_SCENE_FLAG_NEEDS_BINS = 16,
+    BE_SCENE_FLAG_ON_BELT = 32
 };
 
 enum be_action {

@@ -216,6 +216,7 @@ class Scene:
     pause: Pause | None = None  # why none of its parts may be picked
     belt_velocity: tuple[float, float] | None = None  # of the surface that the parts lie on, if it is known
     obstructed: bool = False  # something large is over the tray, even if `pause` names a graver cause
+    on_belt: bool = False  # the surface has been seen to run, though it may stand now
 
     @property
     def in_pixels(self) -> bool:

@@ -314,8 +314,18 @@ def test_a_part_from_far_down_a_belt_goes_upstream_while_it_leaves():
     assert 60 < min(over_belt) < x_mm - 10
 
 
-def test_homing_leaves_a_running_belt_at_once_since_the_bridge_hides_its_lane():
-    world = World([Thing(0, 10)], sorter=Controller((150, 60, 30)), belt=(20, 0))
+def test_a_part_is_not_carried_across_the_inlet_of_a_belt_that_stands():
+    world = World([Thing(30, 70, "screw")])
+    world.on_belt = True
+    world.start().run_until(lambda: world.grips)
+    assert min(head.x_mm for head in path_of(world, 2) if head.y_mm > 0) > 0
+    assert world.things[0].bin == 0
+
+
+@pytest.mark.parametrize("mm_per_s", [20, 0])
+def test_homing_leaves_a_belt_at_once_since_the_bridge_hides_its_lane(mm_per_s):
+    world = World([Thing(0, 10)], sorter=Controller((150, 60, 30)), belt=(mm_per_s, 0))
+    world.on_belt = not mm_per_s  # then only the camera knows
     world.run(0.5)
     world.start()
     path = []

@@ -74,7 +74,8 @@ def test_an_obstacle_on_a_stopped_belt_is_not_forgotten(unseen):
     world.down_cut = False
     world.run(15)
     assert not world.command(Home())
-    world.start().run(11)
+    world.press()
+    world.run(11)
     assert world.sorter.pulses == 0 and world.camera.status.halt == Halt.HOMING_BARRED
 
     world.supposed_belt = None

@@ -16,6 +16,7 @@ from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.ideal import IdealMeasurer, IdealPipeline
 from boltseye.simulation.optics import CAMERA, SKIN, Shot
+from boltseye.tracking.mounting import Mounting
 
 
 @pytest.mark.parametrize(
@@ -289,6 +290,16 @@ def test_a_rail_that_the_gantry_hid_at_a_calibration_is_learnt_in_the_first_glim
     belt.run(0.5, head=belt.OVER_RAIL)
     scenes = belt.run(1.5, camera=belt.BUMPED)
     assert scenes[-1].pause == Pause.CAMERA_MOVED and not pickable_ids(scenes)
+
+
+def test_a_belt_is_known_as_one_while_it_stands_and_after_a_restart():
+    belt = OneRail(running_s=0)
+    assert not belt.run(2, speed=0)[-1].on_belt
+    belt.run(2)
+    belt.run(2, speed=0)
+    stream = belt.pipeline.stream
+    stream.reset(Mounting.from_fields(stream.mounting.to_fields()))
+    assert all(scene.on_belt for scene in belt.run(1, speed=0))
 
 
 def test_a_rail_that_a_bump_brings_into_view_does_not_replace_the_hidden_one():

@@ -40,6 +40,8 @@ class BinaryEncoding(Encoding):
         flags = _FRAME_FLAGS[outgoing.scene.frame]
         if outgoing.needs_bins:
             flags |= SceneFlag.NEEDS_BINS
+        if outgoing.scene.on_belt:
+            flags |= SceneFlag.ON_BELT
         frames = self._names(outgoing)
         for batch in outgoing.batches:
             if batch is outgoing.batches[-1]:

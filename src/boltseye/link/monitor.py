@@ -140,6 +140,8 @@ class Monitor:
             f"{scene.age_ms} ms old",
             f"moving ({scene.velocity[0]:g}, {scene.velocity[1]:g}) {unit}/s",
         ]
+        if scene.on_belt:
+            facts.append("on a belt")
         if scene.untaught:
             facts.append("no machine frame taught")
         if scene.pause:

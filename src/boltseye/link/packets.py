@@ -76,6 +76,7 @@ class ScenePacket:
     records: tuple[Record, ...]
     pause: Pause | None = None
     needs_bins: bool = False
+    on_belt: bool = False
 
 
 @dataclass(frozen=True)
@@ -245,6 +246,7 @@ def _unpack_scene(body: bytes, own_sizes: Sequence[Size]) -> ScenePacket:
         records=tuple(records),
         pause=PAUSES[pause],
         needs_bins=bool(flags & SceneFlag.NEEDS_BINS),
+        on_belt=bool(flags & SceneFlag.ON_BELT),
     )
 
 

@@ -53,6 +53,7 @@ class SceneFlag(IntFlag):
     UNTAUGHT = 4  # millimetres, but not those of a machine
     LABELS = 8
     NEEDS_BINS = 16  # the camera has a bin table, and a sorter must not pick without it
+    ON_BELT = 32  # the surface has been seen to run, though it may stand now
 
 
 class Action(IntEnum):

@@ -326,5 +326,11 @@ class Tracker:
         frame = CoordinateFrame.of(self.projection.calibration)
         velocity = self._belt.velocity.real, self._belt.velocity.imag
         return Scene(
-            observation.time_s, parts, frame, pause=pause, belt_velocity=velocity, obstructed=self.obstructed
+            observation.time_s,
+            parts,
+            frame,
+            pause=pause,
+            belt_velocity=velocity,
+            obstructed=self.obstructed,
+            on_belt=bool(self._guard and self._guard.mounting.scenery.has_belt),
         )
