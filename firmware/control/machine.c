@@ -49,3 +49,7 @@ bool is_on_tray(vector position) {
     return position.x >= machine.tray_from.x && position.x <= machine.tray_to.x &&
            position.y >= machine.tray_from.y && position.y <= machine.tray_to.y;
 }
+
+bool is_beside_tray(vector position) {
+    return position.y < machine.tray_from.y || position.y > machine.tray_to.y;
+}

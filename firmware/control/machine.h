@@ -23,4 +23,7 @@ extern const machine_config machine;
 
 bool is_on_tray(vector position);
 
+/* Whether it is clear of a belt's lanes, wherever it is along X. */
+bool is_beside_tray(vector position);
+
 #endif

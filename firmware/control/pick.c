@@ -202,11 +202,11 @@ static bool is_time_for_y(const pick *self, vector gap) {
 static void close_in(pick *self) {
     vector head = gantry_position(self->head), part = target_position(self);
     vector gap = {part.x - head.x, part.y - head.y};
-    if (self->y_waits && is_time_for_y(self, gap)) {
+    if (self->y_waits && is_time_for_y(self, gap) && !route_is_at_inlet(self->seen, part)) {
         self->y_waits = false;
         chase(self);
     }
-    bool waits_beside_tray = self->y_waits && (head.y < machine.tray_from.y || head.y > machine.tray_to.y);
+    bool waits_beside_tray = self->y_waits && is_beside_tray(head);
     if (!self->near && !waits_beside_tray && magnitude(gap.y) < machine.gantry_hides) {
         self->near = true;
         self->near_ms = self->head->now_ms;

@@ -110,6 +110,13 @@ bool route_passes_inlet(const view *seen, vector head, vector bin) {
     return view_is_of_belt(seen) && !leads_downstream && !is_on_tray(carried(seen, furthest, -HORIZON_MS));
 }
 
+bool route_is_at_inlet(const view *seen, vector place) {
+    if (seen->belt.x > 0) {
+        return place.x < machine.tray_from.x + machine.obstacle_room;
+    }
+    return seen->belt.x < 0 && place.x > machine.tray_to.x - machine.obstacle_room;
+}
+
 int32_t route_load(const be_part *part) {
     if (part->size == BE_SIZE_UNKNOWN) {
         return UNKNOWN_LOAD;

@@ -295,6 +295,26 @@ def test_no_pick_begins_on_a_record_whose_news_was_lost():
     assert not world.claims
 
 
+@pytest.mark.parametrize("mm_per_s", [10, 25, 50, -25])
+def test_the_head_does_not_cross_a_belts_inlet_before_it_can_know_what_follows_its_part(mm_per_s):
+    inlet_mm = 0 if mm_per_s > 0 else 180
+    way = math.copysign(1, mm_per_s)
+    world = World(sorter=Controller((inlet_mm, -35, 30)), belt=(mm_per_s, 0)).start()
+    world.run(8)
+    entering_mm = inlet_mm - mm_per_s * world.now_s
+    world.things = [Thing(entering_mm - 5 * way, 70, "socket_cap_screw" if way > 0 else "hex_nut")]
+    world.run_until_sorted()  # the head now waits at a bin by the inlet
+
+    entering_mm = inlet_mm - mm_per_s * world.now_s
+    screw = Thing(entering_mm - 16 * way, 30, pickable=False)
+    world.things += [Thing(entering_mm - 10 * way, 70), screw]
+    for _ in range(200):
+        world.run(0.02)
+        screw_mm = world.position(screw, world.now_s)
+        screw.obstacle = way * (screw_mm[0] - inlet_mm) > 3  # it takes two looks at the whole of it
+        assert math.dist(world.sorter.head[:2], screw_mm) > 15
+
+
 def test_a_part_is_not_carried_across_the_inlet_of_a_belt():
     world = World([Thing(-300, 70, "screw")], belt=(50, 0)).start()  # for the reject bin, which is upstream
     world.run_until(lambda: world.grips)

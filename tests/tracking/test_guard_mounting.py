@@ -262,6 +262,13 @@ def test_a_head_that_parks_over_the_scenery_is_waited_for_once_and_again_after_a
     assert belt.run(0.6, camera=belt.BUMPED)[-1].pause == Pause.CAMERA_MOVED
 
 
+def test_a_gap_in_the_frames_does_not_use_up_the_wait_for_the_scenery():
+    belt = OneRail()
+    belt.run(0.5, loaded=False, head=belt.OVER_RAIL)
+    belt.time_s += 4
+    assert not pickable_ids(belt.run(1.2, head=belt.OVER_RAIL))
+
+
 def test_a_hand_is_reported_though_the_pause_names_a_bump():
     belt = OneRail()
     scene = belt.run(1, camera=belt.BUMPED)[-1]

@@ -13,7 +13,7 @@ PARKING_FRAMES = 3
 class SceneryWait:
     def __init__(self) -> None:
         self._is_unseen = False
-        self._since_s: float | None = None  # when it was last hidden or uncovered, or a pause ended
+        self._waited_s = 0.0  # since it was last hidden or uncovered, or a pause ended
         self._parks_on_it = False  # then it is of no use to wait
 
     @property
@@ -21,13 +21,13 @@ class SceneryWait:
         return self._is_unseen and not self._parks_on_it
 
     def update(self, is_unseen: bool, is_paused: bool, observation: Observation) -> None:
-        time_s = observation.time_s
-        if self._since_s is None or is_paused or is_unseen != self._is_unseen:
-            self._since_s = time_s
+        # Without frames the head stands still, so a long gap counts as one slow frame.
+        self._waited_s += min(observation.elapsed_s, PARKING_S / PARKING_FRAMES)
+        if is_paused or is_unseen != self._is_unseen:
+            self._waited_s = 0.0
         self._is_unseen = is_unseen
 
-        parking_s = max(PARKING_S, PARKING_FRAMES * observation.elapsed_s)
         if is_paused:  # the head stays wherever the pause found it
             self._parks_on_it = False
-        elif time_s - self._since_s >= parking_s:
+        elif self._waited_s >= PARKING_S:
             self._parks_on_it = is_unseen
