@@ -156,13 +156,33 @@ bool pick_go_back(pick *self) {
     return self->knows_way_back;
 }
 
+/* X runs with the belt for as long as Y takes. */
+static void flee(pick *self, int32_t to_y) {
+    vector head = gantry_position(self->head);
+    int32_t belt = self->seen->belt.x;
+    int32_t x = extrapolate(head.x, belt, axis_travel_ms(&machine.axes[AXIS_Y], to_y - head.y));
+    const axis_config *along = &machine.axes[AXIS_X];
+    axis_goal pace = {.order = AXIS_CHASE,
+                      .max_speed = smaller(magnitude(belt), along->max_speed),
+                      .position = clamp(x, along->low, along->high)};
+    axis_aim(&self->head->axes[AXIS_X], pace);
+    axis_go(&self->head->axes[AXIS_Y], to_y);
+}
+
 bool pick_park(pick *self) {
-    vector parking;
-    if (must_stay(self) || !route_to_parking(self->seen, gantry_position(self->head), &parking)) {
+    vector head = gantry_position(self->head), parking;
+    if (must_stay(self)) {
         return false;
     }
-    gantry_go(self->head, parking);
-    return true;
+    if (route_to_parking(self->seen, head, &parking)) {
+        gantry_go(self->head, parking);
+        return true;
+    }
+    if (route_to_flee(self->seen, head, self->head->now_ms, &parking.y)) {
+        flee(self, parking.y);
+        return true;
+    }
+    return false;
 }
 
 static void end_claim(pick *self, claim_stage stage) {
@@ -258,7 +278,7 @@ static void leave(pick *self) {
     self->way = carrying_route(self, head);
     if (may_carry_directly(self)) {
         carry(self);
-    } else if (self->way != ROUTE_NONE || route_out_is_clear(self->seen, head, bin_y, self->load)) {
+    } else if (self->way != ROUTE_NONE || route_out_is_clear(self->seen, head, bin_y, self->load, self->head->now_ms)) {
         axis_go(&self->head->axes[AXIS_Y], bin_y);
         enter(self, PICK_LEAVE);
     } else {

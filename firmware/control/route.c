@@ -61,10 +61,10 @@ bool route_back_is_clear(const view *seen, vector head, vector place) {
     return passes_all(seen, &back);
 }
 
-bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load) {
+bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load, uint32_t now_ms) {
     move out = {box_around(head, (vector){head.x, to_y}), machine.obstacle_room + load, &head};
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (part->obstacle && !passes(&out, box_at(spot_of(part).position))) {
+        if (part->obstacle && !passes(&out, box_at(view_predict(seen, spot_of(part), now_ms)))) {
             return false;
         }
     }
@@ -81,24 +81,49 @@ route route_between(const view *seen, vector bin_side, vector part_side, int32_t
     return is_clear(seen, over_tray, load) && is_clear(seen, beside_tray, load) ? ROUTE_CORNER : ROUTE_NONE;
 }
 
+static bool is_nearer(vector head, int32_t y, int32_t other_y) {
+    return magnitude(y - head.y) < magnitude(other_y - head.y);
+}
+
+/* Along Y alone, to the nearest row of bins. */
+static bool route_to_side(const view *seen, vector head, vector *parking) {
+    bool found = false;
+    for (int32_t i = 0; i < machine.bin_count; i++) {
+        vector place = {head.x, machine.bins[i].y};
+        bool is_better = !is_on_tray(place) && (!found || is_nearer(head, place.y, parking->y));
+        if (is_better && is_clear(seen, box_around(head, place), 0)) {
+            *parking = place;
+            found = true;
+        }
+    }
+    return found;
+}
+
 bool route_to_parking(const view *seen, vector head, vector *parking) {
-    /* A belt is left along Y alone: upstream, it may bring an obstacle that no scene has shown yet. */
-    for (int32_t i = view_is_of_belt(seen) ? machine.bin_count : 0; i < 2 * machine.bin_count; i++) {
-        vector bin = machine.bins[i % machine.bin_count];
-        *parking = i < machine.bin_count ? bin : (vector){head.x, bin.y}; /* at a bin, else level with one */
+    /* Not on a belt: upstream, it may bring an obstacle that no scene has shown yet. */
+    for (int32_t i = 0; i < machine.bin_count && !view_is_of_belt(seen); i++) {
+        *parking = machine.bins[i];
         if (!is_on_tray(*parking) && is_clear(seen, box_around(head, *parking), 0)) {
             return true;
         }
     }
-    /* A belt may be carrying an obstacle towards the head. Then to stand still is the worst way of all. */
-    bool must_flee = view_is_moving(seen) && !is_clear(seen, box_at(head), 0);
-    for (int32_t i = 0; must_flee && i < machine.bin_count; i++) {
-        *parking = (vector){head.x, machine.bins[i].y};
-        if (!is_on_tray(*parking) && route_out_is_clear(seen, head, parking->y, 0)) {
-            return true;
+    return route_to_side(seen, head, parking);
+}
+
+bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y) {
+    if (!view_is_moving(seen) || is_clear(seen, box_at(head), 0)) {
+        return false;
+    }
+    bool found = false;
+    for (int32_t i = 0; i < machine.bin_count; i++) {
+        vector bin = machine.bins[i];
+        bool is_better = is_beside_tray(bin) && (!found || is_nearer(head, bin.y, *to_y));
+        if (is_better && route_out_is_clear(seen, head, bin.y, 0, now_ms)) {
+            *to_y = bin.y;
+            found = true;
         }
     }
-    return false;
+    return found;
 }
 
 bool route_passes_inlet(const view *seen, vector head, vector bin) {

@@ -18,11 +18,14 @@ route route_between(const view *seen, vector bin_side, vector part_side, int32_t
 /* Whether the head may go straight back. It may leave what is right beside it, but come no nearer. */
 bool route_back_is_clear(const view *seen, vector head, vector place);
 
-/* The last resort: straight off the tray along Y, judged by where the obstacles surely are now. */
-bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load);
+/* The last resort: straight off the tray along Y. The head must keep pace with a belt, so that no obstacle gains on it. */
+bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load, uint32_t now_ms);
 
 /* Where the head can wait beside the tray, by a direct move. False if every way is blocked. */
 bool route_to_parking(const view *seen, vector head, vector *parking);
+
+/* Whether a belt is carrying an obstacle towards a head that cannot park, and there is a last resort. */
+bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y);
 
 /* Whether the direct way to a bin leads to where a belt may bring an obstacle that no scene has shown yet. */
 bool route_passes_inlet(const view *seen, vector head, vector bin);

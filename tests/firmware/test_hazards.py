@@ -231,6 +231,18 @@ def test_the_head_gets_out_of_the_way_of_a_standing_screw_that_a_belt_brings(mom
         assert math.dist(world.sorter.head[:2], world.position(screw, world.now_s)) > 10
 
 
+@pytest.mark.parametrize("y_mm", range(30, 100, 10))
+@pytest.mark.parametrize("behind_mm", [22, 32])
+def test_a_head_that_gives_up_over_a_fast_belt_is_not_caught_by_the_screws_behind_its_part(y_mm, behind_mm):
+    world = World([Thing(-600, 110 - y_mm / 1.2)], belt=(100, 0)).start()
+    world.run_until(lambda: world.claims and world.sorter.head.y_mm > -20)
+    screws = [Thing(-600 - behind_mm, lane_mm, pickable=False, obstacle=True) for lane_mm in (y_mm, 10)]
+    world.things += screws
+    for _ in range(100):
+        world.run(0.02)
+        assert all(math.dist(world.sorter.head[:2], world.position(one, world.now_s)) > 9 for one in screws)
+
+
 def test_a_target_that_stops_being_pickable_on_the_way_is_given_up():
     world = setting_out(Thing(170, 90))
     world.run(0.2)
@@ -269,14 +281,14 @@ def test_a_head_that_waited_over_its_target_for_scenes_looks_again_before_it_goe
     world.run_until_sorted()
 
 
-def test_a_head_that_gives_up_over_a_belt_does_not_go_upstream():
+def test_a_head_that_gives_up_over_a_belt_goes_to_the_nearer_side_and_not_upstream():
     world = World([Thing(-30, 70)], belt=(50, 0)).start()
     world.run_until(lambda: world.claims and world.sorter.head.y_mm > 50, within_s=10)
     world.pause = Pause.CAMERA_MOVED
     world.run(0.5)
     x_mm = world.sorter.head.x_mm
     path = path_of(world, 2)
-    assert path[-1].y_mm < 0 and {round(head.x_mm - x_mm) for head in path} == {0}
+    assert path[-1].y_mm > 120 and {round(head.x_mm - x_mm) for head in path} == {0}
 
 
 def test_no_pick_begins_on_a_record_whose_news_was_lost():
