@@ -40,7 +40,7 @@ static bool can_intercept(const view *seen, spot place, vector head, uint32_t no
 }
 
 static bool has_routes(const view *seen, const be_part *part, vector position, vector head, vector bin) {
-    if (route_is_at_inlet(seen, position) && !is_beside_tray(head)) { /* the head could not wait for it there */
+    if (route_is_at_inlet(seen, position, route_load(part)) && !is_beside_tray(head)) { /* it could not wait there */
         return false;
     }
     return route_between(seen, head, position, 0) != ROUTE_NONE &&

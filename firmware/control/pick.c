@@ -222,7 +222,7 @@ static bool is_time_for_y(const pick *self, vector gap) {
 static void close_in(pick *self) {
     vector head = gantry_position(self->head), part = target_position(self);
     vector gap = {part.x - head.x, part.y - head.y};
-    if (self->y_waits && is_time_for_y(self, gap) && !route_is_at_inlet(self->seen, part)) {
+    if (self->y_waits && is_time_for_y(self, gap) && !route_is_at_inlet(self->seen, part, self->load)) {
         self->y_waits = false;
         chase(self);
     }
@@ -268,7 +268,7 @@ static void carry(pick *self) {
 
 static bool may_carry_directly(const pick *self) {
     vector bin = machine.bins[self->target->result.bin];
-    return self->way == ROUTE_DIRECT && !route_passes_inlet(self->seen, gantry_position(self->head), bin);
+    return self->way == ROUTE_DIRECT && !route_passes_inlet(self->seen, gantry_position(self->head), bin, self->load);
 }
 
 /* An obstacle may have come since the descent. */

@@ -2,6 +2,7 @@
 
 #define HORIZON_MS 1200 /* a move takes no longer; the belt carries things on meanwhile */
 #define CHASE_MS 600    /* likewise, for the part that the head goes for */
+#define HIDDEN_MS 600   /* for which the bridge hides a lane, while the head takes a part */
 
 #define SCREW_HEAD FINE_LENGTH(5)     /* half a screw's nominal length leaves out its head */
 #define FLAT_LOAD FINE_LENGTH(12)     /* a nut or a washer */
@@ -126,20 +127,27 @@ bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y
     return found;
 }
 
-bool route_passes_inlet(const view *seen, vector head, vector bin) {
-    bool leads_downstream = (int64_t)(bin.x - head.x) * seen->table->velocity_x > 0; /* not known while it stands */
-    int32_t leaving_ms = smaller(axis_travel_ms(&machine.axes[AXIS_Y], bin.y - head.y), HORIZON_MS);
-    int32_t reach = machine.axes[AXIS_X].max_speed * leaving_ms; /* along X, until the head is beside the belt */
-    int32_t middle_y = machine.tray_from.y / 2 + machine.tray_to.y / 2;
-    vector furthest = {clamp(bin.x, head.x - reach, head.x + reach), middle_y};
-    return view_is_of_belt(seen) && !leads_downstream && !is_on_tray(carried(seen, furthest, -HORIZON_MS));
+/* While a belt stands, either end may be its inlet. */
+static bool is_near_inlet(int32_t x, int32_t belt_speed, int32_t room) {
+    bool at_low_end = belt_speed >= 0 && x < machine.tray_from.x + room;
+    bool at_high_end = belt_speed <= 0 && x > machine.tray_to.x - room;
+    return at_low_end || at_high_end;
 }
 
-bool route_is_at_inlet(const view *seen, vector place) {
-    if (seen->belt.x > 0) {
-        return place.x < machine.tray_from.x + machine.obstacle_room;
+bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load) {
+    int32_t belt_speed = view_shows_motion(seen) ? seen->table->velocity_x : 0;
+    if (!view_is_of_belt(seen) || (int64_t)(bin.x - head.x) * belt_speed > 0) {
+        return false;
     }
-    return seen->belt.x < 0 && place.x > machine.tray_to.x - machine.obstacle_room;
+    int32_t leaving_ms = smaller(axis_travel_ms(&machine.axes[AXIS_Y], bin.y - head.y), HORIZON_MS);
+    int32_t reach = machine.axes[AXIS_X].max_speed * leaving_ms; /* along X, until the head is beside the belt */
+    int32_t furthest_x = clamp(bin.x, head.x - reach, head.x + reach);
+    int32_t earlier_x = extrapolate(furthest_x, belt_speed, -HIDDEN_MS);
+    return is_near_inlet(earlier_x, belt_speed, machine.obstacle_room + load);
+}
+
+bool route_is_at_inlet(const view *seen, vector place, int32_t load) {
+    return seen->belt.x != 0 && is_near_inlet(place.x, seen->belt.x, larger(machine.obstacle_room, load));
 }
 
 int32_t route_load(const be_part *part) {

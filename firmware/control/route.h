@@ -28,10 +28,10 @@ bool route_to_parking(const view *seen, vector head, vector *parking);
 bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y);
 
 /* Whether the direct way to a bin leads to where a belt may bring an obstacle that no scene has shown yet. */
-bool route_passes_inlet(const view *seen, vector head, vector bin);
+bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load);
 
 /* Whether a running belt has brought this place in so lately that an obstacle behind it may not be known yet. */
-bool route_is_at_inlet(const view *seen, vector place);
+bool route_is_at_inlet(const view *seen, vector place, int32_t load);
 
 /* How far this part reaches from the tip that holds it, at most. */
 int32_t route_load(const be_part *part);

@@ -327,12 +327,15 @@ def test_the_head_does_not_cross_a_belts_inlet_before_it_can_know_what_follows_i
         assert math.dist(world.sorter.head[:2], screw_mm) > 15
 
 
-def test_a_part_is_not_carried_across_the_inlet_of_a_belt():
-    world = World([Thing(-300, 70, "screw")], belt=(50, 0)).start()  # for the reject bin, which is upstream
+@pytest.mark.parametrize(
+    ("mm_per_s", "kind", "bin_number"), [(50, "screw", 0), (10, "screw", 0), (10, "socket_cap_screw", 1)]
+)
+def test_a_part_is_not_carried_across_the_inlet_of_a_belt(mm_per_s, kind, bin_number):
+    world = World([Thing(-6 * mm_per_s, 70, kind)], belt=(mm_per_s, 0)).start()  # both bins are upstream
     world.run_until(lambda: world.grips)
     x_mm = world.sorter.head.x_mm
     path = path_of(world, 2)
-    assert world.things[0].bin == 0
+    assert world.things[0].bin == bin_number
     assert min(head.x_mm for head in path if head.y_mm > 0) >= x_mm - 0.1
 
 
