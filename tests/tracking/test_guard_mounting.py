@@ -357,3 +357,12 @@ def test_parts_on_a_slow_belt_are_not_taken_for_fixed_landmarks():
         landmarks = pipeline.mounting.landmarks
         assert np.all(np.abs(landmarks.points[landmarks.fixed].imag - 90) > 70), "only the rails' slots"
     assert landmarks.fixed.sum() >= 8 and pickable(scene)
+
+
+@pytest.mark.parametrize("frames", range(31, 36))
+def test_nor_are_the_parts_on_a_slow_belt_that_has_just_stopped(frames):
+    belt = OneRail(running_s=0)
+    belt.run(frames / 15, speed=5)
+    belt.run(1, speed=0)
+    landmarks = belt.pipeline.mounting.landmarks
+    assert landmarks.fixed.any() and np.all(np.abs(landmarks.points[landmarks.fixed].imag - 85) > 65)

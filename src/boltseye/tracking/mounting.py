@@ -23,7 +23,7 @@ from boltseye.tracking.scenery import SceneryWatch
 IN_PLACE = 0.5
 MOVED = 0.75
 AGREEMENT = 1.5  # of a landmark with the motion of the others
-CARRIED_OFF = 1.5  # by a belt
+CARRIED_OFF = 4  # by a belt: the tracker takes less to notice that one has stopped
 MOST_ZOOM = 1.4
 MOST_TURN_DEG = 30  # beyond this, a patch no longer looks like itself
 BASELINE = 20  # between two landmarks from which a turn and a zoom are worked out
