@@ -34,9 +34,12 @@ TROUBLE = RigOptions(
     strays=2,
 )
 BELT = replace(TROUBLE, belt_mm_per_s=50, belt_stops=4, feed_per_minute=36)
+CROWDED = replace(BELT, parts=20, standing=10, bumps=0, raises=0, blurs=0)
 # The options, and how many runs. Slow frames cost the least to simulate, so they make up most of the picks.
 CASES = {
     "Belt, 15 frames/s": (BELT, 7),
+    "Slow belt, many standing screws": (replace(CROWDED, belt_mm_per_s=15), 10),
+    "Fast belt, many standing screws": (replace(CROWDED, belt_mm_per_s=100), 10),
     "Sheet, 5 frames/s": (replace(TROUBLE, frames_per_s=5, sheet=True), 4),
     "Tray, 1 frame/s": (replace(TROUBLE, frames_per_s=1), 88),
     "Tray, 5 frames/s": (replace(TROUBLE, frames_per_s=5), 16),

@@ -14,7 +14,16 @@ static outlet_lane *lane_at(outlet *self, int32_t y) {
     return &self->lanes[clamp(number, 0, OUTLET_LANES - 1)];
 }
 
-static void bar(outlet_lane *lane, box area) {
+static bool is_in_reach(box area) {
+    return area.low.x < reach_high() && area.high.x > reach_low();
+}
+
+void outlet_note_obstacle(outlet *self, vector position, int32_t belt_speed) {
+    if (!is_in_reach(box_at(position))) {
+        return;
+    }
+    outlet_lane *lane = lane_at(self, position.y);
+    box area = box_around(position, (vector){belt_speed > 0 ? reach_high() : reach_low(), position.y});
     if (lane->is_barred) { /* an earlier obstacle may lie a little to the side */
         area.low.y = smaller(area.low.y, lane->area.low.y);
         area.high.y = larger(area.high.y, lane->area.high.y);
@@ -23,30 +32,12 @@ static void bar(outlet_lane *lane, box area) {
     lane->is_barred = true;
 }
 
-/* The picture's edge may cut an obstacle, so the outlet begins a little before the tray ends. */
-void outlet_note_obstacle(outlet *self, vector position, int32_t age_ms, int32_t belt_speed) {
-    int32_t x_now = extrapolate(position.x, belt_speed, age_ms);
-    int32_t high_end = machine.tray_to.x - machine.obstacle_room;
-    int32_t low_end = machine.tray_from.x + machine.obstacle_room;
-    box area = box_at(position);
-    if (belt_speed > 0 && x_now > high_end && position.x < reach_high()) {
-        area.low.x = larger(position.x, high_end);
-        area.high.x = reach_high();
-    } else if (belt_speed < 0 && x_now < low_end && position.x > reach_low()) {
-        area.low.x = reach_low();
-        area.high.x = smaller(position.x, low_end);
-    } else {
-        return;
-    }
-    bar(lane_at(self, position.y), area);
-}
-
 void outlet_advance(outlet *self, int32_t travel) {
     for (outlet_lane *lane = self->lanes; lane != self->lanes + OUTLET_LANES; lane++) {
         if (lane->is_barred) {
             lane->area.low.x += travel;
             lane->area.high.x += travel;
-            lane->is_barred = lane->area.low.x < reach_high() && lane->area.high.x > reach_low();
+            lane->is_barred = is_in_reach(lane->area);
         }
     }
 }

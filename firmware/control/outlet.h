@@ -21,8 +21,8 @@ typedef struct {
     outlet_lane lanes[OUTLET_LANES];
 } outlet;
 
-/* For each obstacle on a running belt, which was at `position` so long ago. It is remembered once it may be leaving. */
-void outlet_note_obstacle(outlet *self, vector position, int32_t age_ms, int32_t belt_speed);
+/* Remembers an obstacle that may be leaving. It has come at least as far as `position`. */
+void outlet_note_obstacle(outlet *self, vector position, int32_t belt_speed);
 
 /* The belt was seen to run this far along X. */
 void outlet_advance(outlet *self, int32_t travel);

@@ -159,7 +159,7 @@ bool pick_go_back(pick *self) {
 /* X runs with the belt for as long as Y takes. */
 static void flee(pick *self, int32_t to_y) {
     vector head = gantry_position(self->head);
-    int32_t belt = self->seen->belt.x;
+    int32_t belt = conveyor_speed(self->seen->table);
     int32_t x = extrapolate(head.x, belt, axis_travel_ms(&machine.axes[AXIS_Y], to_y - head.y));
     const axis_config *along = &machine.axes[AXIS_X];
     axis_goal pace = {.order = AXIS_CHASE,

@@ -32,7 +32,7 @@ static bool passes(const move *one, box obstacle) {
 }
 
 static bool passes_outlet(const view *seen, const move *one) {
-    const outlet_lane *lanes = seen->beyond.lanes;
+    const outlet_lane *lanes = seen->along_x.beyond.lanes;
     for (const outlet_lane *lane = lanes; lane != lanes + OUTLET_LANES; lane++) {
         if (lane->is_barred && !passes(one, lane->area)) {
             return false;
@@ -65,7 +65,8 @@ bool route_back_is_clear(const view *seen, vector head, vector place) {
 bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t load, uint32_t now_ms) {
     move out = {box_around(head, (vector){head.x, to_y}), machine.obstacle_room + load, &head};
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (part->obstacle && !passes(&out, box_at(view_predict(seen, spot_of(part), now_ms)))) {
+        vector position = carried(seen, spot_of(part).position, elapsed_ms(now_ms, part->exposed_ms));
+        if (part->obstacle && !passes(&out, box_at(position))) {
             return false;
         }
     }
@@ -112,7 +113,7 @@ bool route_to_parking(const view *seen, vector head, vector *parking) {
 }
 
 bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y) {
-    if (!view_is_moving(seen) || is_clear(seen, box_at(head), 0)) {
+    if (conveyor_speed(seen->table) == 0 || is_clear(seen, box_at(head), 0)) {
         return false;
     }
     bool found = false;
@@ -127,15 +128,8 @@ bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y
     return found;
 }
 
-/* While a belt stands, either end may be its inlet. */
-static bool is_near_inlet(int32_t x, int32_t belt_speed, int32_t room) {
-    bool at_low_end = belt_speed >= 0 && x < machine.tray_from.x + room;
-    bool at_high_end = belt_speed <= 0 && x > machine.tray_to.x - room;
-    return at_low_end || at_high_end;
-}
-
 bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load) {
-    int32_t belt_speed = view_shows_motion(seen) ? seen->table->velocity_x : 0;
+    int32_t belt_speed = conveyor_speed(seen->table);
     if (!view_is_of_belt(seen) || (int64_t)(bin.x - head.x) * belt_speed > 0) {
         return false;
     }
@@ -143,11 +137,13 @@ bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load)
     int32_t reach = machine.axes[AXIS_X].max_speed * leaving_ms; /* along X, until the head is beside the belt */
     int32_t furthest_x = clamp(bin.x, head.x - reach, head.x + reach);
     int32_t earlier_x = extrapolate(furthest_x, belt_speed, -HIDDEN_MS);
-    return is_near_inlet(earlier_x, belt_speed, machine.obstacle_room + load);
+    return conveyor_is_near_inlet(&seen->along_x, earlier_x, belt_speed, machine.obstacle_room + load);
 }
 
 bool route_is_at_inlet(const view *seen, vector place, int32_t load) {
-    return seen->belt.x != 0 && is_near_inlet(place.x, seen->belt.x, larger(machine.obstacle_room, load));
+    int32_t belt_speed = conveyor_speed(seen->table);
+    int32_t room = larger(machine.obstacle_room, load);
+    return belt_speed != 0 && conveyor_is_near_inlet(&seen->along_x, place.x, belt_speed, room);
 }
 
 int32_t route_load(const be_part *part) {
@@ -169,5 +165,5 @@ bool route_allows_blind_homing(const view *seen) {
             return false;
         }
     }
-    return outlet_is_empty(&seen->beyond);
+    return outlet_is_empty(&seen->along_x.beyond);
 }

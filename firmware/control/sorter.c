@@ -12,7 +12,7 @@ void sorter_init(sorter *self) {
     bins_init(&self->bins);
     claims_init(&self->claims);
     button_init(&self->start_button);
-    self->seen = (view){.table = &self->link.receiver};
+    view_init(&self->seen, &self->link.receiver);
     self->picking = (pick){.head = &self->head, .seen = &self->seen, .bins = &self->bins};
     self->state = BE_STATE_UNHOMED;
     self->halt = BE_HALT_NONE;
@@ -25,6 +25,7 @@ void sorter_init(sorter *self) {
 static void notice_fault(sorter *self) {
     if (self->head.fault != BE_FAULT_NONE && self->state != BE_STATE_FAULT) {
         self->state = BE_STATE_FAULT;
+        self->halt = BE_HALT_NONE;
         self->started = false;
         pick_abandon(&self->picking);
     }
@@ -126,7 +127,9 @@ static bool take_bins(sorter *self, const be_command *command) {
 }
 
 static bool obey(sorter *self, const be_command *command) {
-    self->halt = BE_HALT_NONE;
+    if (command->action != BE_ACTION_BINS) { /* the camera sends those by itself */
+        self->halt = BE_HALT_NONE;
+    }
     switch (command->action) {
     case BE_ACTION_BINS:
         return take_bins(self, command);
@@ -255,7 +258,8 @@ static void await_scene(sorter *self) {
     if (is_open && !is_barred) {
         begin_homing(self);
     } else if (stays_barred || self->head.now_ms - self->start_ms > LONGEST_WAIT_MS) {
-        halt(self, is_barred ? BE_HALT_HOMING_BARRED : BE_HALT_WAITED);
+        bool is_paused = self->link.receiver.pause != BE_PAUSE_NONE;
+        halt(self, is_barred && !is_paused ? BE_HALT_HOMING_BARRED : BE_HALT_WAITED);
     }
 }
 

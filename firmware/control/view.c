@@ -1,6 +1,5 @@
 #include "view.h"
 
-#define SLOWEST_BELT FINE_SPEED(1) /* less is the noise of a still tray */
 #define BELT_CHANGE FINE_SPEED(5)
 #define SHORTEST_SILENCE_MS 200 /* that counts: frames come unevenly */
 #define SHORTEST_ABSENCE_MS 800 /* in which someone could take a part away */
@@ -47,36 +46,15 @@ static void notice_belt_change(view *self) {
     }
 }
 
-/* With no part in full view, the camera only supposes that the belt runs on. */
-static bool has_witness(const be_receiver *table) {
-    for (const be_part *part = table->parts; part != table->parts + table->count; part++) {
-        if (part->pickable || part->blocked) {
-            return table->pause == BE_PAUSE_NONE;
-        }
-    }
-    return false;
-}
-
 /* Scenes that were missed count for nothing: the belt may have stood meanwhile. */
-static void count_travel(view *self) {
+static int32_t watched_ms(const view *self) {
     int32_t gap_ms = elapsed_ms(self->table->exposed_ms, self->exposed_ms);
-    if (self->live && gap_ms > CLOCK_JITTER_MS && is_running(self->table) && has_witness(self->table)) {
-        outlet_advance(&self->beyond, extrapolate(0, self->table->velocity_x, smaller(gap_ms, self->interval_ms)));
-    }
+    return self->live && gap_ms > CLOCK_JITTER_MS ? smaller(gap_ms, self->interval_ms) : 0;
 }
 
-/* Also between scenes, since an obstacle may leave while the line is cut. */
-static void note_leaving_obstacles(view *self, uint32_t now_ms) {
-    const be_receiver *table = self->table;
-    if (!self->live || !is_running(table)) {
-        return;
-    }
-    for (const be_part *part = table->parts; part != table->parts + table->count; part++) {
-        if (part->obstacle) {
-            int32_t age_ms = elapsed_ms(now_ms, part->exposed_ms);
-            outlet_note_obstacle(&self->beyond, spot_of(part).position, age_ms, table->velocity_x);
-        }
-    }
+void view_init(view *self, const be_receiver *table) {
+    *self = (view){.table = table};
+    conveyor_init(&self->along_x);
 }
 
 void view_take_scene(view *self, bool finished, uint32_t now_ms) {
@@ -85,7 +63,7 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     if (!self->live || (self->in_doubt && table->pause != BE_PAUSE_NONE)) {
         note_doubt(self);
     }
-    count_travel(self);
+    int32_t step_ms = watched_ms(self);
     learn_interval(self);
     notice_belt_change(self);
     self->finished = finished;
@@ -94,6 +72,9 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     }
     self->arrived_ms = now_ms;
     self->live = !table->in_pixels && !table->untaught;
+    if (self->live) {
+        conveyor_take_scene(&self->along_x, table, step_ms);
+    }
     /* Only confirmed parts know the speed. An empty belt has not stopped because nothing shows it moving. */
     for (size_t i = 0; i < table->count && self->live; i++) {
         if (table->parts[i].pickable) {
@@ -112,7 +93,9 @@ void view_grow_older(view *self, uint32_t now_ms) {
     if (now_ms - self->doubt_ms > FORGET_MS) {
         self->in_doubt = false;
     }
-    note_leaving_obstacles(self, now_ms);
+    if (self->live) {
+        conveyor_note_leaving_obstacles(&self->along_x, self->table, now_ms);
+    }
 }
 
 bool view_is_moving(const view *self) {
@@ -124,7 +107,7 @@ bool view_shows_motion(const view *self) {
 }
 
 bool view_is_of_belt(const view *self) {
-    return self->table->on_belt || self->belt_has_run || view_shows_motion(self);
+    return self->table->on_belt || self->along_x.is_proven || view_shows_motion(self);
 }
 
 static bool is_heard(const view *self, uint32_t now_ms) {

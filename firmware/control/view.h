@@ -2,7 +2,7 @@
 #ifndef VIEW_H
 #define VIEW_H
 
-#include "outlet.h"
+#include "conveyor.h"
 
 typedef struct {
     vector position;
@@ -22,9 +22,10 @@ typedef struct {
     bool belt_has_run;
     bool in_doubt;                   /* just before doubt_ms, the belt changed its speed or scenes were missed */
     uint32_t doubt_ms;
-    outlet beyond;                   /* the obstacles that a belt has taken out of view */
+    conveyor along_x;
 } view;
 
+void view_init(view *self, const be_receiver *table);
 void view_take_scene(view *self, bool finished, uint32_t now_ms);
 
 /* Once a millisecond, whether scenes come or not. */

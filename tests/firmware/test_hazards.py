@@ -340,7 +340,7 @@ def test_a_part_is_not_carried_across_the_inlet_of_a_belt(mm_per_s, kind, bin_nu
 
 
 def test_a_part_from_far_down_a_belt_goes_upstream_while_it_leaves():
-    world = World(belt=(50, 0)).start()
+    world = World([Thing(-20, 105)], belt=(50, 0)).start()  # it shows where the picture begins
     world.run(6)
     world.things.append(Thing(90 - 50 * world.now_s, 70, "screw"))
     world.run_until(lambda: world.grips)

@@ -7,6 +7,7 @@ from sorter_world import Thing, World
 
 from boltseye.link.messages import Home, Jog
 from boltseye.link.wire import Halt, State
+from boltseye.scene import Pause
 from boltseye.simulation.controller import Controller
 
 REACH_MM = 260
@@ -81,12 +82,12 @@ def test_an_obstacle_on_a_stopped_belt_is_not_forgotten(unseen):
     world.supposed_belt = None
     set_belt(world, 40)
     world.things.append(witness(-40 * world.now_s))
-    world.run(4)
+    world.run(5)
     assert world.command(Home())
 
 
 def test_an_obstacle_that_is_taken_from_the_middle_of_a_belt_bars_nothing():
-    world = World([standing(60)], sorter=Controller((130, 90, 30)), belt=(40, 0))
+    world = World([standing(60), witness(170)], sorter=Controller((130, 90, 30)), belt=(40, 0))
     world.run(1)
     world.things = []
     world.run(0.3)
@@ -109,3 +110,47 @@ def test_a_homed_head_does_not_cross_an_obstacle_that_has_left_the_picture(mm_pe
     world.start()
     assert nearest_mm(world, screw, 3) > 18
     assert world.sorter.head.y_mm > 120  # it has parked on the far side
+
+
+@pytest.mark.parametrize(("mm_per_s", "pause"), [(1.5, None), (30, None), (200, Pause.CAMERA_MOVED)])
+def test_a_tray_that_seems_to_move_for_a_moment_has_no_outlet(mm_per_s, pause):
+    world = World([standing(170, 50)])
+    for _ in range(5):
+        world.run(1)
+        world.supposed_belt, world.pause = (mm_per_s, 0), pause
+        world.run(0.2)
+        world.supposed_belt, world.pause = None, None
+    world.things = [Thing(160, 50)]
+    world.run(1)
+    world.start().run_until_sorted()
+
+
+def test_the_outlet_begins_where_the_picture_ends_though_the_tray_goes_on(monkeypatch):
+    see = World._see
+    monkeypatch.setattr(World, "_see", lambda world, one: x_mm_of(world, one) < 150 and see(world, one))
+    screw = standing(100)
+    world = World([screw, witness(-10)], sorter=Controller((210, 90, 30)), belt=(40, 0))
+    world.run_until(lambda: x_mm_of(world, screw) > 165)
+    assert not world.command(Home())
+
+
+def test_a_head_does_not_flee_along_a_belt_that_has_stopped():
+    target = Thing(-1000, 40)
+    world = World([target], belt=(100, 0)).start()
+    world.run_until(lambda: world.claims and world.sorter.head.y_mm > 36)
+    set_belt(world, 0)
+    world.pause = Pause.BELT_CHANGING
+    world.run(0.5)
+    head = world.sorter.head
+    target.occluded = True
+    ahead = standing(head.x_mm + 25, 3)
+    world.things += [standing(head.x_mm - 16, head.y_mm + 12), ahead]
+    world.run(0.3)
+    world.pause = None
+    assert nearest_mm(world, ahead, 3) > 18
+
+
+@pytest.mark.parametrize("skew_mm_per_s", [0.1, -0.1])
+def test_a_belt_along_y_has_no_inlet_at_the_trays_ends(skew_mm_per_s):
+    things = [Thing(8, -300), Thing(172, -390)]
+    World(things, belt=(skew_mm_per_s, 30)).start().run_until_sorted(within_s=20)

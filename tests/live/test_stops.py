@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 from live_parts import NUT, SorterPort, blank_frame, connected_controls, press_button
 
-from boltseye.link.messages import Start, Stop
+from boltseye.link.messages import Bins, Start, Stop
 from boltseye.link.wire import State
 from boltseye.live.frames import Frame, Miss
 from boltseye.scene import CoordinateFrame, Pause, Scene
+from boltseye.simulation.controller import Switch
 
 IMAGE = blank_frame().image
 OUT_OF_REACH = replace(NUT, track_id=7, x_mm=-300, pickable=True)
@@ -83,7 +84,19 @@ def test_a_start_that_an_obstacle_bars_for_long_is_told_too(bench):
     bench.controls.command(Start())
     bench.show(12, **belt)
     (alert,) = bench.controls.alerts()
-    assert bench.sorter.state == State.UNHOMED and "On a belt" in alert
+    assert bench.sorter.state == State.UNHOMED and "standing part" in alert
+
+
+def test_the_cause_outlasts_a_bin_table_but_gives_way_to_a_fault(bench):
+    bench.start()
+    bench.show(12, pause=Pause.OBSTRUCTED)
+    bench.loop.line.set_bins(Bins(()))
+    bench.show(2)
+    assert "wait for 10 s" in bench.loop.stop_cause
+    bench.sorter.hold(Switch.EMERGENCY_STOP)
+    bench.show(1)
+    (alert,) = bench.controls.alerts()
+    assert "emergency stop" in alert
 
 
 def test_a_button_that_does_nothing_is_explained(bench):

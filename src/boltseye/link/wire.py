@@ -83,7 +83,7 @@ class Fault(IntEnum):
 
 
 class Halt(IntEnum):
-    """Why the machine has stopped by itself. It stands until the next command, or a press of its button."""
+    """Why the machine has stopped by itself. It stands until the user next does something to it."""
 
     NONE = 0
     BY_SCENE = 1  # a scene's pause was `stopped`

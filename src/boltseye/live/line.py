@@ -26,8 +26,9 @@ FIRST_LOOK_S = 1.0  # in which a new stream learns whether a belt runs
 BINS_REFUSED = "the machine refused the bin table: it names a bin that the firmware lacks"
 OUT_OF_REACH = "that lies beyond the machine's travel"
 HOMING_BARRED = (
-    "the head could hit a standing part on its way home; first move the head clear of the tray. "
-    "On a belt, take that part away, and let another part ride through the picture. "
+    "the head could hit a standing part on its way home; "
+    "take that part away, or move the head clear of the tray. "
+    "If a belt has taken it out of the picture, clear the belt's end and restart the STM32. "
     "If none stands where the picture marks one, lay a nut there"
 )
 STOPPED_MEANWHILE = "the move was stopped before the tip got there"

@@ -1,0 +1,30 @@
+/* What the scenes have told of a belt along X: that there is one, how much of it is in view, and what has left it. */
+#ifndef CONVEYOR_H
+#define CONVEYOR_H
+
+#include "outlet.h"
+
+#define SLOWEST_BELT FINE_SPEED(1) /* less is the noise of a still tray */
+
+typedef struct {
+    int32_t travel;         /* seen since it last stood */
+    bool is_proven;         /* it has run further than noise or a nudged tray would */
+    int32_t low_x, high_x;  /* the stretch of the tray in which parts have been seen */
+    outlet beyond;
+} conveyor;
+
+void conveyor_init(conveyor *self);
+
+/* By the newest scene. Zero if the surface stands, or runs along Y. */
+int32_t conveyor_speed(const be_receiver *table);
+
+/* After each packet. `step_ms` have surely passed since the scene before, with no scene missed. */
+void conveyor_take_scene(conveyor *self, const be_receiver *table, int32_t step_ms);
+
+/* Also between scenes, since an obstacle may leave while the line is cut. */
+void conveyor_note_leaving_obstacles(conveyor *self, const be_receiver *table, uint32_t now_ms);
+
+/* Whether x is within `room` of where a belt of that speed comes into view. While it stands, that is either end. */
+bool conveyor_is_near_inlet(const conveyor *self, int32_t x, int32_t speed, int32_t room);
+
+#endif
