@@ -8,7 +8,7 @@
 
 typedef struct {
     int32_t travel;         /* seen since it last stood */
-    bool is_proven;         /* it has run further than noise or a nudged tray would */
+    bool is_proven;         /* the camera says so, or it has run further than noise or a nudged tray would */
     int32_t low_x, high_x;  /* the stretch of the tray in which parts have been seen */
     outlet beyond;
 } conveyor;

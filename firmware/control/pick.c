@@ -222,7 +222,8 @@ static bool is_time_for_y(const pick *self, vector gap) {
 static void close_in(pick *self) {
     vector head = gantry_position(self->head), part = target_position(self);
     vector gap = {part.x - head.x, part.y - head.y};
-    if (self->y_waits && is_time_for_y(self, gap) && !route_is_at_inlet(self->seen, part, self->load)) {
+    bool too_soon = route_is_at_inlet(self->seen, part, self->load) || route_lags_at_inlet(self->seen, head, part);
+    if (self->y_waits && is_time_for_y(self, gap) && !too_soon) {
         self->y_waits = false;
         chase(self);
     }

@@ -2,7 +2,7 @@
 
 #define HORIZON_MS 1200 /* a move takes no longer; the belt carries things on meanwhile */
 #define CHASE_MS 600    /* likewise, for the part that the head goes for */
-#define HIDDEN_MS 600   /* for which the bridge hides a lane, while the head takes a part */
+#define HIDDEN_MS 600   /* for which an obstacle may be in view unknown: new, or under the bridge */
 
 #define SCREW_HEAD FINE_LENGTH(5)     /* half a screw's nominal length leaves out its head */
 #define FLAT_LOAD FINE_LENGTH(12)     /* a nut or a washer */
@@ -144,6 +144,11 @@ bool route_is_at_inlet(const view *seen, vector place, int32_t load) {
     int32_t belt_speed = conveyor_speed(seen->table);
     int32_t room = larger(machine.obstacle_room, load);
     return belt_speed != 0 && conveyor_is_near_inlet(&seen->along_x, place.x, belt_speed, room);
+}
+
+bool route_lags_at_inlet(const view *seen, vector head, vector part) {
+    int32_t lag = conveyor_speed(seen->table) > 0 ? part.x - head.x : head.x - part.x;
+    return lag > machine.obstacle_room && route_is_at_inlet(seen, carried(seen, head, -HIDDEN_MS), 0);
 }
 
 int32_t route_load(const be_part *part) {

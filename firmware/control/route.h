@@ -33,6 +33,9 @@ bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load)
 /* Whether a running belt has brought this place in so lately that an obstacle behind it may not be known yet. */
 bool route_is_at_inlet(const view *seen, vector place, int32_t load);
 
+/* Whether the head lags so far behind its part, by a running belt's inlet, that it would meet what came in after it. */
+bool route_lags_at_inlet(const view *seen, vector head, vector part);
+
 /* How far this part reaches from the tip that holds it, at most. */
 int32_t route_load(const be_part *part);
 

@@ -41,7 +41,8 @@ static bool is_running(const be_receiver *table) {
 static void notice_belt_change(view *self) {
     const be_receiver *table = self->table;
     int32_t change = larger(magnitude(table->velocity_x - self->belt.x), magnitude(table->velocity_y - self->belt.y));
-    if (table->pause == BE_PAUSE_BELT_CHANGING || (table->count && change > BELT_CHANGE)) {
+    bool may_change_unseen = table->pause == BE_PAUSE_OBSTRUCTED && view_is_moving(self);
+    if (table->pause == BE_PAUSE_BELT_CHANGING || may_change_unseen || (table->count && change > BELT_CHANGE)) {
         note_doubt(self);
     }
 }
@@ -72,6 +73,7 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     }
     self->arrived_ms = now_ms;
     self->live = !table->in_pixels && !table->untaught;
+    self->along_x.is_proven |= table->on_belt; /* a new calibration makes the camera forget */
     if (self->live) {
         conveyor_take_scene(&self->along_x, table, step_ms);
     }
@@ -107,7 +109,7 @@ bool view_shows_motion(const view *self) {
 }
 
 bool view_is_of_belt(const view *self) {
-    return self->table->on_belt || self->along_x.is_proven || view_shows_motion(self);
+    return self->along_x.is_proven || view_shows_motion(self);
 }
 
 static bool is_heard(const view *self, uint32_t now_ms) {

@@ -408,3 +408,35 @@ def test_a_head_that_leaves_a_belt_does_not_turn_upstream_into_a_new_obstacle():
     for _ in range(100):
         world.run(0.02)
         assert math.dist(world.sorter.head[:2], world.position(screw, world.now_s)) > 18
+
+
+def test_the_head_does_not_cut_across_the_inlet_of_a_fast_belt_to_catch_up_with_its_part():
+    world = World([Thing(-20, 105)], belt=(100, 0)).start()
+    world.run(6)
+    world.things.append(Thing(55 - 100 * world.now_s, 31))
+    world.run_until(lambda: world.claims)
+    path = []
+    world.run_until(lambda: path.append(world.sorter.head) or world.grips)
+    assert min(head.x_mm for head in path if head.y_mm > -5) > 60
+
+
+def test_a_pick_is_unsure_if_a_hand_hid_the_belt_before_its_place_was_seen_again():
+    target = Thing(-160, 50, slips=1)
+    world = World([target], belt=(10, 0)).start()
+    world.run_until(lambda: world.grips)
+    world.pause = Pause.OBSTRUCTED
+    world.run(3)
+    world.things = [Thing(target.x_mm - 15, 50)]  # the belt stood for a while
+    world.pause = None
+    world.run_until(lambda: world.results)
+    assert world.results[0].outcome == Outcome.UNSURE
+
+
+def test_the_sorter_does_not_forget_a_belt_when_the_camera_does():
+    world = World(sorter=Controller((150, 60, 30)))
+    world.on_belt = True
+    world.run(0.5)
+    world.on_belt = False
+    world.run(0.5)
+    path = path_of(world.start(), 2)
+    assert {round(head.x_mm) for head in path if head.y_mm > -30} == {150}

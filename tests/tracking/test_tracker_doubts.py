@@ -119,3 +119,14 @@ def test_a_weak_false_alarm_that_flickers_beside_a_belt_is_seldom_looked_at(scor
     stream.show([SCREW, NUT, WASHER], frames=60, belt=20)
     stream.assert_found([SCREW, NUT, WASHER], within_mm=0.4)
     assert (0 < len(slot_looks_s) <= 2) if is_ignored else len(slot_looks_s) > 2
+
+
+@pytest.mark.parametrize("head_y_mm", range(30, 46, 3))
+def test_an_obstacle_that_rides_along_the_gantrys_edge_keeps_its_place(head_y_mm):
+    stream = Stream()
+    screw = replace(SCREW, x_mm=-15, y_mm=55, upended=True)
+    parts = [screw, replace(NUT, x_mm=-10, y_mm=90)]
+    stream.show(parts, 9, belt=50)
+    for _ in range(22):
+        shown = stream.show(parts, belt=50, head=HeadPose(65, head_y_mm, 30, 0))
+        assert any(part.obstacle and stream.miss_mm(part, screw) < 10 for part in shown)

@@ -54,7 +54,9 @@ class Follower:
         states.disturb(tracks, np.where(watched, changed, replaced | (whole & ~was_whole)))
         if jolted:  # their places were reckoned with the old velocity
             states.start_over(tracks, real & whole)
-        _drag(tracks, misses, moved & ~states.was_confirmed(tracks), observation.elapsed_s)
+        # Half an obstacle, or a bolt of the gantry that hides it, must not lead its track away.
+        anchored = states.was_confirmed(tracks) | (tracks.sure_obstacle & (tracks.occluded | ~seen))
+        _drag(tracks, misses, moved & ~anchored, observation.elapsed_s)
         _smooth(tracks, misses, riding & ~changed)
 
     def _changes(
