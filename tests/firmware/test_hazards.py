@@ -422,7 +422,7 @@ def test_the_head_does_not_cut_across_the_inlet_of_a_fast_belt_to_catch_up_with_
 
 def test_a_pick_is_unsure_if_a_hand_hid_the_belt_before_its_place_was_seen_again():
     target = Thing(-160, 50, slips=1)
-    world = World([target], belt=(10, 0)).start()
+    world = World([target, Thing(-10, 105)], belt=(10, 0)).start()  # the other tells the speed early
     world.run_until(lambda: world.grips)
     world.pause = Pause.OBSTRUCTED
     world.run(3)
