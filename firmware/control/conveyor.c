@@ -29,9 +29,8 @@ static void widen_stretch(conveyor *self, const be_receiver *table) {
     }
 }
 
-void conveyor_take_scene(conveyor *self, const be_receiver *table, int32_t step_ms) {
+static void count_travel(conveyor *self, const be_receiver *table, int32_t step_ms) {
     int32_t speed = conveyor_speed(table);
-    widen_stretch(self, table);
     if (speed == 0) {
         self->travel = 0;
     } else if (has_witness(table)) {
@@ -42,28 +41,44 @@ void conveyor_take_scene(conveyor *self, const be_receiver *table, int32_t step_
     }
 }
 
-/* The picture's edge may cut an obstacle, so the outlet begins a little before it. */
-static void note_if_leaving(conveyor *self, const be_part *part, int32_t speed, uint32_t now_ms) {
-    vector position = {from_hundredths(part->x), from_hundredths(part->y)};
-    int32_t x_now = extrapolate(position.x, speed, elapsed_ms(now_ms, part->exposed_ms));
+/* One that goes from the middle was taken away. The picture's edge may cut one, so it may go a little early. */
+static void note_if_carried_out(conveyor *self, const rider *gone, uint32_t now_ms) {
+    vector position = gone->position;
+    int32_t x_now = extrapolate(position.x, self->speed, elapsed_ms(now_ms, gone->exposed_ms));
     int32_t high_end = self->high_x - machine.obstacle_room;
     int32_t low_end = self->low_x + machine.obstacle_room;
-    if (speed > 0 && x_now > high_end) {
-        outlet_note_obstacle(&self->beyond, (vector){larger(position.x, high_end), position.y}, speed);
-    } else if (speed < 0 && x_now < low_end) {
-        outlet_note_obstacle(&self->beyond, (vector){smaller(position.x, low_end), position.y}, speed);
+    if (self->speed > 0 && x_now > high_end) {
+        outlet_note_obstacle(&self->beyond, (vector){larger(position.x, high_end), position.y}, self->speed);
+    } else if (self->speed < 0 && x_now < low_end) {
+        outlet_note_obstacle(&self->beyond, (vector){smaller(position.x, low_end), position.y}, self->speed);
     }
 }
 
-void conveyor_note_leaving_obstacles(conveyor *self, const be_receiver *table, uint32_t now_ms) {
-    int32_t speed = conveyor_speed(table);
-    if (!self->is_proven || speed == 0) {
-        return;
-    }
-    for (const be_part *part = table->parts; part != table->parts + table->count; part++) {
-        if (part->obstacle) {
-            note_if_leaving(self, part, speed, now_ms);
+static void watch_obstacles(conveyor *self, const be_receiver *table) {
+    for (const rider *one = self->obstacles; one != self->obstacles + self->obstacle_count; one++) {
+        if (self->is_proven && !be_receiver_find(table, one->track_id)) {
+            note_if_carried_out(self, one, table->exposed_ms);
         }
+    }
+    self->speed = conveyor_speed(table);
+    self->obstacle_count = 0;
+    for (const be_part *part = table->parts; part != table->parts + table->count; part++) {
+        if (part->obstacle && self->obstacle_count < WATCHED_OBSTACLES) {
+            vector position = {from_hundredths(part->x), from_hundredths(part->y)};
+            self->obstacles[self->obstacle_count++] = (rider){position, part->exposed_ms, part->track_id};
+        }
+    }
+}
+
+void conveyor_take_scene(conveyor *self, const be_receiver *table, int32_t step_ms) {
+    widen_stretch(self, table);
+    count_travel(self, table, step_ms);
+    watch_obstacles(self, table);
+}
+
+void conveyor_lose_tracks(conveyor *self) {
+    for (rider *one = self->obstacles; one != self->obstacles + self->obstacle_count; one++) {
+        one->track_id = BE_NO_TRACK;
     }
 }
 

@@ -1,7 +1,7 @@
-/* Obstacles that a belt has taken past the end of the tray. The head reaches there, but the camera does not see it.
+/* Obstacles that a belt has taken out of the picture. The head reaches there, but the camera does not see it.
  *
  *     ----------+
- *        tray   |   (!)::::::::|     An obstacle has come at least as far as the belt was seen to run since.
+ *      picture  |   (!)::::::::|     An obstacle has come at least as far as the belt was seen to run since.
  *     ----------+              |     It may be anywhere from there to the end of the head's reach.
  */
 #ifndef OUTLET_H
@@ -21,7 +21,7 @@ typedef struct {
     outlet_lane lanes[OUTLET_LANES];
 } outlet;
 
-/* Remembers an obstacle that may be leaving. It has come at least as far as `position`. */
+/* Remembers an obstacle that has left. It has come at least as far as `position`. */
 void outlet_note_obstacle(outlet *self, vector position, int32_t belt_speed);
 
 /* The belt was seen to run this far along X. */

@@ -7,6 +7,7 @@
 
 static void enter(pick *self, pick_stage stage) {
     self->stage = stage;
+    self->keeps_pace = false;
     self->stage_began_ms = self->head->now_ms;
 }
 
@@ -109,8 +110,16 @@ static bool is_barred(pick *self) {
     return cannot_carry || self->way == ROUTE_NONE || (self->way == ROUTE_CORNER && !self->y_waits);
 }
 
+static bool knows_belt_runs(const view *seen) {
+    return seen->table->pause == BE_PAUSE_NONE && conveyor_speed(seen->table) != 0;
+}
+
 void pick_take_scene(pick *self) {
     const view *seen = self->seen;
+    if (self->keeps_pace && !knows_belt_runs(seen)) {
+        axis_brake(&self->head->axes[AXIS_X]);
+        self->keeps_pace = false;
+    }
     if (self->stage == PICK_IDLE && seen->table->pause == BE_PAUSE_OBSTRUCTED && !gantry_arrived(self->head)) {
         pick_withdraw(self); /* on its way to park */
     }
@@ -157,7 +166,7 @@ bool pick_go_back(pick *self) {
 }
 
 /* X runs with the belt for as long as Y takes. */
-static void flee(pick *self, int32_t to_y) {
+static void keep_pace(pick *self, int32_t to_y) {
     vector head = gantry_position(self->head);
     int32_t belt = conveyor_speed(self->seen->table);
     int32_t x = extrapolate(head.x, belt, axis_travel_ms(&machine.axes[AXIS_Y], to_y - head.y));
@@ -166,7 +175,7 @@ static void flee(pick *self, int32_t to_y) {
                       .max_speed = smaller(magnitude(belt), along->max_speed),
                       .position = clamp(x, along->low, along->high)};
     axis_aim(&self->head->axes[AXIS_X], pace);
-    axis_go(&self->head->axes[AXIS_Y], to_y);
+    self->keeps_pace = true;
 }
 
 bool pick_park(pick *self) {
@@ -179,7 +188,10 @@ bool pick_park(pick *self) {
         return true;
     }
     if (route_to_flee(self->seen, head, self->head->now_ms, &parking.y)) {
-        flee(self, parking.y);
+        axis_go(&self->head->axes[AXIS_Y], parking.y);
+        if (knows_belt_runs(self->seen)) {
+            keep_pace(self, parking.y);
+        }
         return true;
     }
     return false;

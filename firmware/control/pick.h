@@ -39,6 +39,8 @@ typedef struct {
     bool near;        /* the gantry itself may hide the target, from near_ms on */
     uint32_t near_ms;
 
+    bool keeps_pace; /* the idle head runs along X with the belt, as it flees */
+
     bool knows_way_back; /* the empty head has come over a tray from came_from, and has not been moved since */
     bool came_round_corner;
     vector came_from;

@@ -92,7 +92,7 @@ static bool route_to_side(const view *seen, vector head, vector *parking) {
     bool found = false;
     for (int32_t i = 0; i < machine.bin_count; i++) {
         vector place = {head.x, machine.bins[i].y};
-        bool is_better = !is_on_tray(place) && (!found || is_nearer(head, place.y, parking->y));
+        bool is_better = is_beside_tray(place) && (!found || is_nearer(head, place.y, parking->y));
         if (is_better && is_clear(seen, box_around(head, place), 0)) {
             *parking = place;
             found = true;
@@ -101,9 +101,19 @@ static bool route_to_side(const view *seen, vector head, vector *parking) {
     return found;
 }
 
+static bool has_bin_beside_tray(void) {
+    for (int32_t i = 0; i < machine.bin_count; i++) {
+        if (is_beside_tray(machine.bins[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool route_to_parking(const view *seen, vector head, vector *parking) {
-    /* Not on a belt: upstream, it may bring an obstacle that no scene has shown yet. */
-    for (int32_t i = 0; i < machine.bin_count && !view_is_of_belt(seen); i++) {
+    /* Upstream, a belt may bring an obstacle that no scene has shown yet. */
+    bool keeps_its_x = view_is_of_belt(seen) && has_bin_beside_tray();
+    for (int32_t i = 0; i < machine.bin_count && !keeps_its_x; i++) {
         *parking = machine.bins[i];
         if (!is_on_tray(*parking) && is_clear(seen, box_around(head, *parking), 0)) {
             return true;
@@ -130,7 +140,8 @@ bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y
 
 bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load) {
     int32_t belt_speed = conveyor_speed(seen->table);
-    if (!view_is_of_belt(seen) || (int64_t)(bin.x - head.x) * belt_speed > 0) {
+    bool leads_downstream = (int64_t)(bin.x - head.x) * belt_speed > 0; /* never known while the belt stands */
+    if (!view_is_of_belt(seen) || leads_downstream) {
         return false;
     }
     int32_t leaving_ms = smaller(axis_travel_ms(&machine.axes[AXIS_Y], bin.y - head.y), HORIZON_MS);

@@ -299,7 +299,7 @@ bool sorter_think(sorter *self) {
     if (button_was_pressed(&self->start_button, gantry_senses(&self->head, IN_BUTTON), now_ms)) {
         obey_button(self);
     }
-    view_grow_older(&self->seen, now_ms);
+    view_expire(&self->seen, now_ms);
     claims_review(&self->claims, &self->seen, &self->link);
     carry_on(self);
 

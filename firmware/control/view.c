@@ -64,6 +64,9 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     if (!self->live || (self->in_doubt && table->pause != BE_PAUSE_NONE)) {
         note_doubt(self);
     }
+    if (!self->live) {
+        conveyor_lose_tracks(&self->along_x);
+    }
     int32_t step_ms = watched_ms(self);
     learn_interval(self);
     notice_belt_change(self);
@@ -88,15 +91,12 @@ void view_take_scene(view *self, bool finished, uint32_t now_ms) {
     }
 }
 
-void view_grow_older(view *self, uint32_t now_ms) {
+void view_expire(view *self, uint32_t now_ms) {
     if (!self->table->has_scene || now_ms - self->table->exposed_ms > FORGET_MS) {
         self->live = false;
     }
     if (now_ms - self->doubt_ms > FORGET_MS) {
         self->in_doubt = false;
-    }
-    if (self->live) {
-        conveyor_note_leaving_obstacles(&self->along_x, self->table, now_ms);
     }
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     int32_t absence_ms;              /* a longer gap means that scenes were missed; 0 until it is known */
     bool finished;                   /* the newest packet was the last of its scene */
     uint32_t finished_ms;            /* when the newest scene was exposed whose last packet came */
-    bool belt_has_run;
+    bool belt_has_run;               /* view_is_moving has been true */
     bool in_doubt;                   /* just before doubt_ms, the belt changed its speed or scenes were missed */
     uint32_t doubt_ms;
     conveyor along_x;
@@ -27,10 +27,9 @@ typedef struct {
 
 void view_init(view *self, const be_receiver *table);
 void view_take_scene(view *self, bool finished, uint32_t now_ms);
+void view_expire(view *self, uint32_t now_ms);
 
-/* Once a millisecond, whether scenes come or not. */
-void view_grow_older(view *self, uint32_t now_ms);
-
+/* By the last scene with a pickable part, whose speed is sure enough to reach for one. */
 bool view_is_moving(const view *self);
 
 /* Likewise, but a part that is not pickable may tell of it too. */

@@ -1,9 +1,10 @@
 """A user's own sorter_config.h."""
 
 import pytest
-from sorter_world import World, home_bin, scatter
+from sorter_world import Thing, World, home_bin, scatter
 
 from boltseye.errors import UserError
+from boltseye.link.messages import Home, Jog
 from boltseye.simulation.controller import Controller
 from boltseye.toolchain.firmware import Image, build_image, default_config
 
@@ -42,3 +43,22 @@ def test_other_mechanics_sort_as_well_at_the_speed_that_the_tick_allows(tmp_path
 def test_a_setting_that_cannot_work_is_refused_with_the_reason(tmp_path, old, new, reason):
     with pytest.raises(UserError, match=reason):
         build_image(Image.SORTER, tmp_path, config=edited(tmp_path, (old, new)))
+
+
+def test_a_head_with_bins_only_at_the_trays_ends_parks_though_the_tray_passes_for_a_belt(tmp_path):
+    near_row = "MM(15, -35), MM(45, -35), MM(75, -35), MM(105, -35), MM(135, -35), MM(165, -35)"
+    far_row = near_row.replace("-35", "135")
+    config = edited(
+        tmp_path,
+        ("MM(-15, -35)", "MM(-20, 5)"),
+        (near_row, ", ".join(f"MM(-20, {y_mm})" for y_mm in range(20, 100, 15))),
+        (far_row, ", ".join(f"MM(200, {y_mm})" for y_mm in range(20, 100, 15))),
+    )
+    world = World(sorter=Controller(config=config))
+    world.on_belt = True
+    world.command(Home())
+    world.run(5)
+    assert world.command(Jog(115, 95))
+    world.run(5)
+    world.things = [Thing(90, 50)]  # under the head
+    world.start().run_until_sorted(within_s=10)

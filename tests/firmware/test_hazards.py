@@ -349,6 +349,13 @@ def test_a_part_from_far_down_a_belt_goes_upstream_while_it_leaves():
     assert 60 < min(over_belt) < x_mm - 10
 
 
+@pytest.mark.parametrize(("length_mm", "room_mm"), [(10, 18), (60, 35)])
+def test_a_long_screw_is_taken_further_from_the_inlet(length_mm, room_mm):
+    world = World([Thing(-40, 30, length_mm=length_mm)], belt=(5, 0)).start()
+    world.run_until(lambda: world.grips)
+    assert room_mm < world.grips[0].head.x_mm < room_mm + 5
+
+
 def test_a_part_is_not_carried_across_the_inlet_of_a_belt_that_stands():
     world = World([Thing(30, 70, "screw")])
     world.on_belt = True

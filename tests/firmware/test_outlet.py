@@ -154,3 +154,59 @@ def test_a_head_does_not_flee_along_a_belt_that_has_stopped():
 def test_a_belt_along_y_has_no_inlet_at_the_trays_ends(skew_mm_per_s):
     things = [Thing(8, -300), Thing(172, -390)]
     World(things, belt=(skew_mm_per_s, 30)).start().run_until_sorted(within_s=20)
+
+
+def test_a_tray_that_was_slid_has_no_outlet_though_it_passes_for_a_belt():
+    screw = standing(100, 50)
+    world = World([screw, Thing(40, 20)])
+    world.on_belt = True
+    for mm_per_s in (0, 20, 0):
+        set_belt(world, mm_per_s)
+        world.run(1)
+    world.things = [Thing(160, 50)]
+    world.run(1)
+    world.start().run_until_sorted()
+
+
+def test_an_obstacle_that_leaves_while_the_camera_restarts_is_not_forgotten():
+    screw = standing(150)
+    world = World([screw, witness(0)], sorter=Controller((210, 90, 30)), belt=(40, 0))
+    world.run(0.6)
+    world.down_cut = True
+    world.run(1)
+    set_belt(world, 0)
+    track_id = screw.track_id
+    world.restart_camera()
+    world.things[1].track_id = track_id  # a new program counts afresh
+    world.down_cut = False
+    world.run(1)
+    assert not world.command(Home())
+
+
+def test_travel_that_no_scene_showed_does_not_count():
+    screw = standing(160)
+    world = World([screw, witness(0)], sorter=Controller((210, 90, 30)), belt=(40, 0))
+    world.run(1)
+    world.down_cut = True
+    set_belt(world, 0)
+    world.run(3)
+    set_belt(world, 40)
+    world.run(0.2)
+    world.down_cut = False
+    world.run(0.3)
+    assert not world.command(Home())
+
+
+def test_a_fleeing_head_stops_keeping_pace_when_the_belt_stops():
+    world = World([Thing(-1000, 50)], belt=(100, 0)).start()
+    world.run_until(lambda: world.claims and world.sorter.head.y_mm > 30)
+    world.things.append(standing(-1000 - 40, 45))
+    world.things[0].occluded = world.things[0].obstacle = True
+    world.run_until(lambda: world.results)
+    world.run_until(lambda y_mm=world.sorter.head.y_mm: abs(world.sorter.head.y_mm - y_mm) > 12)
+    set_belt(world, 0)
+    world.pause = Pause.BELT_CHANGING
+    world.run(0.2)
+    x_mm = world.sorter.head.x_mm
+    world.run(1)
+    assert world.sorter.head.x_mm - x_mm < 2 and not 0 < world.sorter.head.y_mm < 100
