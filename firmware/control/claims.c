@@ -92,7 +92,8 @@ static bool may_lie_elsewhere(const claim *self, const view *seen) {
     bool out_of_view = !is_on_tray(view_predict(seen, self->place, seen->table->exposed_ms));
     const be_part *witness = be_receiver_find(seen->table, self->witness_id);
     bool has_stood_still = witness && !witness->occluded;
-    bool may_have_started = seen->belt_has_run && !view_is_moving(seen) && !has_stood_still;
+    bool is_belt = seen->belt_has_run || view_is_of_belt(seen);
+    bool may_have_started = is_belt && !view_is_moving(seen) && !has_stood_still;
     return out_of_view || may_have_started || view_has_doubt_since(seen, self->place.at_ms);
 }
 

@@ -375,6 +375,13 @@ def test_homing_leaves_a_belt_at_once_since_the_bridge_hides_its_lane(mm_per_s):
     assert {round(head.x_mm) for head in path if head.y_mm > -30} == {150}
 
 
+def test_a_lone_pick_is_unsure_on_a_belt_that_only_the_camera_has_seen_run():
+    world = World([Thing(60, 30)])
+    world.on_belt = True
+    world.start().run_until(lambda: world.results)
+    assert world.results[0].outcome == Outcome.UNSURE
+
+
 @pytest.mark.parametrize(("jerk_mm", "outcome"), [(0, Outcome.PLACED), (20, Outcome.UNSURE)])
 def test_a_pick_from_a_standing_belt_is_placed_only_if_another_part_has_stayed(jerk_mm, outcome):
     world = World([Thing(-300, 50)], belt=(50, 0)).start()

@@ -366,3 +366,14 @@ def test_nor_are_the_parts_on_a_slow_belt_that_has_just_stopped(frames):
     belt.run(1, speed=0)
     landmarks = belt.pipeline.mounting.landmarks
     assert landmarks.fixed.any() and np.all(np.abs(landmarks.points[landmarks.fixed].imag - 85) > 65)
+
+
+def test_nor_are_things_on_a_belt_that_no_part_shows_to_be_running():
+    belt = OneRail()
+    screws = [replace(PARTS[0], x_mm=x_mm, y_mm=60, upended=True) for x_mm in (40, 90, 140)]
+    belt.run(0.5, loaded=False)
+    for _ in range(45):  # it has stopped unseen
+        belt.time_s += 1 / 15
+        belt.pipeline.step(Shot(screws, camera=belt.CAMERA), belt.time_s)
+    landmarks = belt.pipeline.mounting.landmarks
+    assert np.all(np.abs(landmarks.points[landmarks.fixed].imag - 85) > 65)

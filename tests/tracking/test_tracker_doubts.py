@@ -130,3 +130,15 @@ def test_an_obstacle_that_rides_along_the_gantrys_edge_keeps_its_place(head_y_mm
     for _ in range(22):
         shown = stream.show(parts, belt=50, head=HeadPose(65, head_y_mm, 30, 0))
         assert any(part.obstacle and stream.miss_mm(part, screw) < 10 for part in shown)
+
+
+@pytest.mark.parametrize("belt", [15, 25])
+def test_an_obstacle_stays_one_as_the_belt_takes_it_over_the_pictures_edge(belt):
+    stream = Stream()
+    screw = replace(SCREW, x_mm=165, y_mm=55, upended=True)
+    parts = [screw, replace(NUT, x_mm=40, y_mm=90)]
+    stream.show(parts, 10, belt=belt)
+    shown = []
+    while stream.travel_mm < 45:
+        shown += [part for part in stream.show(parts, belt=belt) if part.x_mm > 150]
+    assert not all(part.whole for part in shown) and all(part.obstacle for part in shown)

@@ -35,6 +35,7 @@ class Belt:
         self.velocity = 0j
         self.scatter = Scatter(LEAST_SCATTER * grain, MOST_SCATTER * grain)
         self.in_doubt = False  # in this frame, every part that rode on it has left its place
+        self.witnessed = False  # in this frame, a part has shown how it moves
         self.jumped_sideways = False  # then it was the camera that moved
         self._grain = grain
         self._resting = False
@@ -70,6 +71,7 @@ class Belt:
         self._elapsed_s = elapsed_s
         self._settling_s -= elapsed_s
         self.in_doubt = False
+        self.witnessed = False
         if not self._resting:
             self.travel += self.velocity * elapsed_s
             self._spread(elapsed_s)
@@ -94,6 +96,7 @@ class Belt:
             tolerances = 2 * self.scatter.tolerance + SPREAD_SHARE * np.abs(inliers)
             inliers = inliers[np.abs(inliers - _median(inliers)) <= tolerances]
 
+        self.witnessed = len(inliers) > 0
         if not len(inliers):
             self.coast()
         elif not self._resting:

@@ -138,8 +138,10 @@ def copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
     may_be_tall = np.array(
         [part.height_mm is None and part.x_mm is not None and not part.low for part in parts]
     )
-    still_arriving = np.array([on_belt and not part.whole for part in parts])
-    tracks.obstacle[rows] = may_be_tall & ~still_arriving
+    is_cut = ~tracks.measured_whole[rows]
+    still_arriving = on_belt & is_cut
+    is_leaving = on_belt & is_cut & tracks.sure_obstacle[rows]  # it was seen better before
+    tracks.obstacle[rows] = (may_be_tall & ~still_arriving) | is_leaving
     tracks.standing[rows] = tracks.obstacle[rows] & [part.kind.family is not None for part in parts]
     tracks.sides[rows] = footprints.sides
     tracks.heading_deg[rows] = footprints.headings_deg

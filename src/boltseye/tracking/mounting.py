@@ -96,7 +96,7 @@ class MountingWatch:
         self._began_s = -math.inf  # the landmarks that were chosen by then need no probation
         self._open_views = 0  # in which landmarks were chosen with nothing large in view
         self._undisturbed_s = -math.inf
-        self._at_rest_s = -math.inf  # the last frame in which no belt ran
+        self._at_rest_s = -math.inf  # the last frame in which no belt was seen to run
         self._chosen_s = -math.inf
         self._searched_s = -math.inf
 
@@ -173,7 +173,7 @@ class MountingWatch:
         """
         time_s = observation.time_s
         belt = observation.belt
-        if not belt.running:
+        if not (belt.running and belt.witnessed):
             self._at_rest_s = time_s
             return
         speed = abs(belt.velocity) / (observation.projection.pixel * thumbnail.scale)
