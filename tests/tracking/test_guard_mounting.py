@@ -377,3 +377,18 @@ def test_nor_are_things_on_a_belt_that_no_part_shows_to_be_running():
         belt.pipeline.step(Shot(screws, camera=belt.CAMERA), belt.time_s)
     landmarks = belt.pipeline.mounting.landmarks
     assert np.all(np.abs(landmarks.points[landmarks.fixed].imag - 85) > 65)
+
+
+@pytest.mark.parametrize("spread", [0.27, 0.3, 0.33])
+def test_a_belt_that_sets_off_beside_its_rail_is_no_moved_camera(spread):
+    """The first step is under a millimetre, so noise makes it look like a turn or a zoom."""
+    belt = OneRail(running_s=0)
+    pauses = set()
+    for frame in range(28):
+        moved = []
+        for number, one in enumerate(PARTS):
+            first_step_mm = 0.75 * (1 + spread * (-1) ** number)
+            travel_mm = 0 if frame < 20 else first_step_mm + 3 * (frame - 20)
+            moved.append(replace(one, x_mm=one.x_mm + travel_mm, y_mm=20 + one.y_mm / 2))
+        pauses.add(belt.pipeline.step(Shot(moved, camera=belt.CAMERA), frame / 15)[1].pause)
+    assert Pause.CAMERA_MOVED not in pauses

@@ -286,9 +286,16 @@ def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndar
     stayed = np.count_nonzero(in_place & (np.abs(expected_shifts) > AGREEMENT))
     if np.count_nonzero(moved) < max(WITNESSES, AGREEING_SHARE * len(rows)):
         return None
+    if _is_slight_shift(shifts[moved]):  # as of a belt that sets off, whose rails still agree with it
+        stayed = np.count_nonzero(in_place)
     if stayed >= max(2, DISPROVING_SHARE * len(rows)):
         return None
     return Motion(rows[moved], shifts[moved])
+
+
+def _is_slight_shift(shifts: np.ndarray) -> bool:
+    shift = shifts.mean()
+    return bool(abs(shift) < 2 * AGREEMENT and np.median(np.abs(shifts - shift)) < IN_PLACE)
 
 
 def _lasting_motion(landmarks: Landmarks, shifts: np.ndarray, thumbnail: Thumbnail) -> Motion | None:
