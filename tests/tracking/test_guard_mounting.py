@@ -63,12 +63,12 @@ def test_a_tray_that_is_nudged_between_fixed_things_is_no_moved_camera(viewer):
     assert len(pickable(scenes[-1])) == len(PARTS)
 
 
-@pytest.mark.parametrize("name", ["03", "19"])
-def test_a_bump_over_wood_is_noticed_though_its_grain_seems_to_stay(shared, name):
+@pytest.mark.parametrize(("name", "right_px"), [("03", 9), ("03", 12), ("03", 19), ("19", 19), ("31", 10)])
+def test_a_bump_over_wood_is_noticed_though_its_grain_seems_to_stay(shared, name, right_px):
     wood = read_image(shared / "rig" / "scenes" / f"{name}.jpg")
     viewer = Viewer()
     viewer.show(*[wood] * 12)
-    assert viewer.show(*[warped(wood, right_px=19)] * 4)[-1].pause == Pause.CAMERA_MOVED
+    assert viewer.show(*[warped(wood, right_px)] * 4)[-1].pause == Pause.CAMERA_MOVED
 
 
 def test_landmarks_that_a_parked_gantry_hides_are_not_forgotten(viewer, tray):

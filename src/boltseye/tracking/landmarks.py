@@ -148,6 +148,10 @@ class Landmarks:
             np.column_stack([self.points.real, self.points.imag, sides, sides, 0 * sides]) * thumbnail.scale
         )
 
+    def likeness_at(self, thumbnail: Thumbnail, points: np.ndarray) -> np.ndarray:
+        """The correlation of each landmark with the picture at its point."""
+        return (_unit(thumbnail.patches_at(points)) * self.patches).sum(axis=1)
+
     def offsets_from(self, thumbnail: Thumbnail, points: np.ndarray) -> np.ndarray:
         """How far each landmark is from its point, if that is about a pixel or less. Otherwise NaN."""
         if not len(points):

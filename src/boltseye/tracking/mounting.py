@@ -132,6 +132,8 @@ class MountingWatch:
         is_hidden = np.zeros_like(in_place)
         if occlusion.sees_anything:
             is_hidden = occlusion.is_over(landmarks.outlines_in(thumbnail))
+        if observation.belt.changing or self._run:  # the parts have jumped, and wood grain may seem to stay
+            looks_undisturbed &= _are_nearly_all(in_place[trusted & ~is_hidden])
         if not looks_undisturbed:
             is_hidden |= occlusion.is_strip_over(landmarks.outlines_in(thumbnail), observation.surface)
         self.scenery.update(landmarks, trusted, in_place, is_hidden, observation)
@@ -261,6 +263,10 @@ def _look_undisturbed(points: np.ndarray, offsets: np.ndarray) -> bool:
     return bool(points[offsets < IN_PLACE].std() >= LEAST_SPREAD * points.std())
 
 
+def _are_nearly_all(flags: np.ndarray) -> bool:
+    return len(flags) < WITNESSES or bool(flags.mean() >= NEARLY_ALL)
+
+
 def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndarray) -> Motion | None:
     """The one shift, turn and zoom that carries enough landmarks to where they are now, if there is one."""
     rows, points = landmarks.search(thumbnail)
@@ -282,15 +288,25 @@ def _common_motion(landmarks: Landmarks, thumbnail: Thumbnail, in_place: np.ndar
     found = landmarks.only(rows)
     shifts = points + np.nan_to_num(found.offsets_from(thumbnail, points)) - found.points
     moved = np.abs(shifts) > MOVED
-    expected_shifts = landmarks.points * (factor - 1) + offset
-    stayed = np.count_nonzero(in_place & (np.abs(expected_shifts) > AGREEMENT))
     if np.count_nonzero(moved) < max(WITNESSES, AGREEING_SHARE * len(rows)):
         return None
-    if _is_slight_shift(shifts[moved]):  # as of a belt that sets off, whose rails still agree with it
-        stayed = np.count_nonzero(in_place)
-    if stayed >= max(2, DISPROVING_SHARE * len(rows)):
-        return None
-    return Motion(rows[moved], shifts[moved])
+    motion = Motion(rows[moved], shifts[moved])
+    stayed = in_place & _speak_against(motion, landmarks, thumbnail)
+    return None if np.count_nonzero(stayed) >= max(2, DISPROVING_SHARE * len(rows)) else motion
+
+
+def _speak_against(motion: Motion, landmarks: Landmarks, thumbnail: Thumbnail) -> np.ndarray:
+    """Which landmarks fit their old places better than those to which the motion would take them.
+
+    Wood grain fits well all along its lines, and the centre of a turn or a zoom does not move at all.
+    """
+    line = np.polyfit(landmarks.points[motion.rows], motion.shifts, 1)
+    expected_shifts = np.polyval(line, landmarks.points)
+    here = landmarks.likeness_at(thumbnail, landmarks.points)
+    there = landmarks.likeness_at(thumbnail, landmarks.points + expected_shifts)
+    # A belt that sets off makes a slight shift, and its rails still agree with that.
+    least_shift = 0 if _is_slight_shift(motion.shifts) else AGREEMENT
+    return (here > there) & (np.abs(expected_shifts) > least_shift)
 
 
 def _is_slight_shift(shifts: np.ndarray) -> bool:
