@@ -19,6 +19,7 @@ from boltseye.pipeline import Pipeline, Settings
 from boltseye.simulation import ideal
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import CAMERA, Shot
+from boltseye.tracking.surroundings import with_clearance
 
 FREE = [Placement(find("hex_nut", "M6"), 20, 50, 10), Placement(find("hex_bolt", "M5", 20), 160, 50, 80)]
 
@@ -73,6 +74,22 @@ def test_what_the_detector_does_not_know_takes_up_room_in_a_still(colour, gap_mm
     cv2.fillConvexPoly(image, bar_px.round().astype(np.int32), colour)
     parts = Pipeline(Calibration(CAMERA), settings=Settings(threads=1)).detect(image)
     assert places(part for part in parts if part.clear) == places(FREE + [washer] * clear)
+
+
+def test_a_dark_thing_that_touches_a_part_does_not_pass_for_its_shadow():
+    image = shoot([*FREE, Placement(find("flat_washer", "M6"), 90, 50)])
+    pipeline = Pipeline(Calibration(CAMERA), settings=Settings(threads=1))
+    parts = pipeline.detect(image)
+    bar_px = CAMERA.project([(96, 49, 0), (130, 49, 0), (130, 51, 0), (96, 51, 0)])
+    cv2.fillConvexPoly(image, bar_px.round().astype(np.int32), (0.6 * np.median(image, (0, 1))).tolist())
+    parts = with_clearance(parts, image, Calibration(CAMERA), radius_mm=3)
+    assert len(parts) == 3 and places(part for part in parts if part.clear) == FREE_PLACES
+
+
+def test_a_screw_that_goes_on_past_the_pictures_edge_is_not_pickable_though_its_box_ends_before_it():
+    for y_mm in np.arange(-7, -2, 0.5):
+        scenes = ideal_scenes(Shot([*FREE, Placement(find("hex_bolt", "M5", 30), 90, y_mm, 90)]), 6)
+        assert places(pickable(scenes[-1])) == FREE_PLACES
 
 
 def test_a_still_tells_touching_parts_from_free_ones_only_in_millimetres():

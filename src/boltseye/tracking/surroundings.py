@@ -30,6 +30,7 @@ STEP_DOWN = 0.12
 BRIGHTER = 0.18
 TINT = 0.15
 DEEPEST_SHADOW = 0.45
+DARK = 0.7
 ISLAND = 0.15
 FAR_MM = 8  # beyond the rays' ends
 FAR_EVERY = 4  # rays
@@ -99,13 +100,16 @@ def is_bare_around(
         some = rows[start : start + BATCH]
         points = _ray_points(footprints, silhouettes, some, radius_mm)
         points_px = _to_pixels(points, silhouettes.middles[some], projection)
-        judged = surface.holds(points_px) & ~_on_neighbours(points, some, pairs, silhouettes)
+        on_neighbours = _on_neighbours(points, some, pairs, silhouettes)
         outwards = points_px[:, ::FAR_EVERY, -1] - points_px[:, ::FAR_EVERY, 0]
         far_px = points_px[:, ::FAR_EVERY, -1] + outwards / np.abs(outwards) * FAR_MM / projection.pixel
         colours = surface.colours_at(points_px)
         local = np.sort(colours[:, :, -1], axis=1)[:, RAYS // 2]
-        on_surface = surface.may_be(local) & ~_is_island(local, surface.colours_at(far_px), surface)
-        bare[start : start + BATCH] = on_surface & _looks_bare(colours, local, judged, surface)
+        far = surface.colours_at(far_px)
+        on_surface = surface.may_be(local) & ~_is_island(local, far, surface)
+        stays_dark = _stays_dark(colours, far, local, ~on_neighbours, surface)
+        judged = surface.holds(points_px) & ~on_neighbours
+        bare[start : start + BATCH] = on_surface & ~stays_dark & _looks_bare(colours, local, judged, surface)
     return bare
 
 
@@ -166,6 +170,15 @@ def _is_island(local: np.ndarray, far: np.ndarray, surface: Surface) -> np.ndarr
     far_greys = grey(far)
     other = np.abs(grey(local)[:, None] - far_greys) > ISLAND * far_greys + surface.texture / 2
     return other.mean(axis=1) > ISLAND_SHARE
+
+
+def _stays_dark(
+    colours: np.ndarray, far: np.ndarray, local: np.ndarray, judged: np.ndarray, surface: Surface
+) -> np.ndarray:
+    """Whether a ray is dark from its start to further out than a shadow reaches, or to the picture's edge."""
+    dark_grey = grey(local)[:, None] * DARK - surface.texture / 2
+    brightest = np.maximum(grey(colours[:, ::FAR_EVERY]).max(axis=2), grey(far))
+    return np.any((brightest < dark_grey) & judged[:, ::FAR_EVERY].all(axis=2), axis=1)
 
 
 def _looks_bare(colours: np.ndarray, local: np.ndarray, judged: np.ndarray, surface: Surface) -> np.ndarray:
