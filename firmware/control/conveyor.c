@@ -35,6 +35,9 @@ static void count_travel(conveyor *self, const be_receiver *table, int32_t step_
         self->travel = 0;
     } else if (has_witness(table)) {
         int32_t step = extrapolate(0, speed, step_ms);
+        if (self->travel == 0 || magnitude(speed) > magnitude(self->top_speed)) {
+            self->top_speed = speed;
+        }
         self->travel = clamp(self->travel + step, -PROOF, PROOF);
         self->is_proven |= magnitude(self->travel) == PROOF;
         outlet_advance(&self->beyond, step);
@@ -55,6 +58,9 @@ static void note_if_carried_out(conveyor *self, const rider *gone, uint32_t now_
 }
 
 static void watch_obstacles(conveyor *self, const be_receiver *table) {
+    if (self->speed == 0) { /* it may have set off since */
+        self->speed = conveyor_speed(table);
+    }
     for (const rider *one = self->obstacles; one != self->obstacles + self->obstacle_count; one++) {
         if (self->is_proven && !be_receiver_find(table, one->track_id)) {
             note_if_carried_out(self, one, table->exposed_ms);

@@ -28,16 +28,26 @@ void outlet_note_obstacle(outlet *self, vector position, int32_t belt_speed) {
         area.low.y = smaller(area.low.y, lane->area.low.y);
         area.high.y = larger(area.high.y, lane->area.high.y);
     }
-    lane->area = area;
-    lane->is_barred = true;
+    *lane = (outlet_lane){.is_barred = true, .area = area, .edge_x = position.x, .direction = belt_speed > 0 ? 1 : -1};
+}
+
+/* What a belt brings back into the picture, the camera shows again. */
+static void carry_lane(outlet_lane *lane, int32_t travel) {
+    box *area = &lane->area;
+    area->low.x += travel;
+    area->high.x += travel;
+    if (lane->direction > 0) {
+        area->low.x = larger(area->low.x, lane->edge_x);
+    } else {
+        area->high.x = smaller(area->high.x, lane->edge_x);
+    }
+    lane->is_barred = area->low.x <= area->high.x && is_in_reach(*area);
 }
 
 void outlet_advance(outlet *self, int32_t travel) {
     for (outlet_lane *lane = self->lanes; lane != self->lanes + OUTLET_LANES; lane++) {
         if (lane->is_barred) {
-            lane->area.low.x += travel;
-            lane->area.high.x += travel;
-            lane->is_barred = is_in_reach(lane->area);
+            carry_lane(lane, travel);
         }
     }
 }

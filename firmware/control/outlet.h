@@ -15,6 +15,8 @@
 typedef struct {
     bool is_barred;
     box area;
+    int32_t edge_x;    /* where the obstacle left the picture */
+    int32_t direction; /* of the belt along X, at that time */
 } outlet_lane;
 
 typedef struct {

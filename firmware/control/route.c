@@ -73,14 +73,26 @@ bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t loa
     return passes_outlet(seen, &out);
 }
 
+/* At which a belt that stands may set off again, before any scene can tell. Otherwise zero. */
+static int32_t restart_speed(const view *seen) {
+    return seen->along_x.is_proven && conveyor_speed(seen->table) == 0 ? seen->along_x.top_speed : 0;
+}
+
+static bool stays_clear(const view *seen, box way, int32_t load) {
+    box upstream = way;
+    upstream.low.x = extrapolate(way.low.x, restart_speed(seen), -HORIZON_MS);
+    upstream.high.x = extrapolate(way.high.x, restart_speed(seen), -HORIZON_MS);
+    return is_clear(seen, box_with(box_with(way, upstream.low), upstream.high), load);
+}
+
 route route_between(const view *seen, vector bin_side, vector part_side, int32_t load) {
     vector later = carried(seen, part_side, CHASE_MS);
     box over_tray = box_with(box_around(part_side, later), (vector){part_side.x, bin_side.y});
-    if (is_clear(seen, box_with(over_tray, bin_side), load)) {
+    if (stays_clear(seen, box_with(over_tray, bin_side), load)) {
         return ROUTE_DIRECT;
     }
     box beside_tray = box_with(box_around(bin_side, (vector){part_side.x, bin_side.y}), (vector){later.x, bin_side.y});
-    return is_clear(seen, over_tray, load) && is_clear(seen, beside_tray, load) ? ROUTE_CORNER : ROUTE_NONE;
+    return stays_clear(seen, over_tray, load) && is_clear(seen, beside_tray, load) ? ROUTE_CORNER : ROUTE_NONE;
 }
 
 static bool is_nearer(vector head, int32_t y, int32_t other_y) {
@@ -143,6 +155,9 @@ bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load)
     bool leads_downstream = (int64_t)(bin.x - head.x) * belt_speed > 0; /* never known while the belt stands */
     if (!view_is_of_belt(seen) || leads_downstream) {
         return false;
+    }
+    if ((int64_t)(bin.x - head.x) * restart_speed(seen) < 0) {
+        return true;
     }
     int32_t leaving_ms = smaller(axis_travel_ms(&machine.axes[AXIS_Y], bin.y - head.y), HORIZON_MS);
     int32_t reach = machine.axes[AXIS_X].max_speed * leaving_ms; /* along X, until the head is beside the belt */

@@ -27,7 +27,7 @@ bool route_to_parking(const view *seen, vector head, vector *parking);
 /* Whether a belt is carrying an obstacle towards a head that cannot park, and there is a last resort. */
 bool route_to_flee(const view *seen, vector head, uint32_t now_ms, int32_t *to_y);
 
-/* Whether the direct way to a bin leads to where a belt may bring an obstacle that no scene has shown yet. */
+/* Whether the direct way to a bin leads to where a belt may bring an obstacle before a scene can show it. */
 bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load);
 
 /* Whether a running belt has brought this place in so lately that an obstacle behind it may not be known yet. */

@@ -454,3 +454,29 @@ def test_the_sorter_does_not_forget_a_belt_when_the_camera_does():
     world.run(0.5)
     path = path_of(world.start(), 2)
     assert {round(head.x_mm) for head in path if head.y_mm > -30} == {150}
+
+
+def standing_belt(mm_per_s):
+    """It has run at this speed."""
+    world = World([Thing(20, 105)], belt=(mm_per_s, 0))  # beside the tray
+    world.run(1)
+    world.belt = (0, 0)
+    world.things = []
+    return world
+
+
+@pytest.mark.parametrize(("mm_per_s", "is_picked"), [(10, True), (100, False)])
+def test_a_part_on_a_standing_belt_is_left_if_a_restart_would_bring_an_obstacle_across_its_way(
+    mm_per_s, is_picked
+):
+    world = standing_belt(mm_per_s)
+    world.things = [Thing(130, 66, "screw"), Thing(27, 18, pickable=False, obstacle=True)]
+    world.start().run(8)
+    assert bool(world.grips) == is_picked
+
+
+def test_a_part_from_a_standing_belt_is_not_carried_upstream_over_it():
+    world = standing_belt(100)
+    world.things = [Thing(170, 40, "screw")]
+    world.start().run_until(lambda: world.grips)
+    assert min(head.x_mm for head in path_of(world, 2) if head.y_mm > 0) > 169

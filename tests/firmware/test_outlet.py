@@ -210,3 +210,33 @@ def test_a_fleeing_head_stops_keeping_pace_when_the_belt_stops():
     x_mm = world.sorter.head.x_mm
     world.run(1)
     assert world.sorter.head.x_mm - x_mm < 2 and not 0 < world.sorter.head.y_mm < 100
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_an_obstacle_that_rests_at_the_pictures_edge_and_leaves_with_the_first_step_is_not_forgotten(way):
+    screw = standing(90 + 60 * way)
+    world = World([screw, witness(90)], sorter=Controller((210, 90, 30)), belt=(40 * way, 0))
+    world.run(0.5)
+    set_belt(world, 0)
+    screw.x_mm = 90 + 89.9 * way
+    world.run(1)
+    set_belt(world, 40 * way)
+    world.things.remove(screw)
+    world.run(0.3)
+    set_belt(world, 0)
+    world.run(1)
+    assert not world.command(Home())
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_tray_that_is_pulled_out_and_comes_back_without_its_obstacle_bars_nothing(way):
+    screw = standing(90 + 60 * way, 50)
+    world = World([screw, witness(90 + 30 * way)], belt=(60 * way, 0))
+    world.run(3)
+    world.things = [Thing(90 + 180 * way, 50), Thing(90 + 90 * way, 105)]
+    world.belt = (0, 0)
+    set_belt(world, -60 * way)
+    world.run(2.5)
+    set_belt(world, 0)
+    world.run(1)
+    world.start().run_until(lambda: world.grips)
