@@ -113,3 +113,14 @@ def test_picking_pauses_in_the_first_frame_that_shows_a_belt_stopped(parts):
     assert stream.pause == Pause.BELT_CHANGING and not any(part.pickable for part in stream.parts)
     stream.show(parts, 20)
     assert stream.pause is None and stream.at(NUT).pickable and stream.at(NUT).velocity == (0, 0)
+
+
+@pytest.mark.parametrize("mm_per_s", [5, 10, 40])
+def test_a_standing_screw_that_is_half_in_the_picture_is_an_obstacle_once_the_belt_stops(mm_per_s):
+    frames = 45
+    travel_mm = mm_per_s * frames / 15
+    screw = replace(SCREW, x_mm=-6.7 - travel_mm, y_mm=78, upended=True)
+    parts = [screw, *(replace(one, x_mm=one.x_mm + 60 - travel_mm) for one in TRAY)]
+    stream = Stream()
+    assert not any(part.obstacle for part in stream.show(parts, frames, belt=mm_per_s))
+    assert any(part.obstacle for part in stream.show(parts, 25))

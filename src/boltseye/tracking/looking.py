@@ -44,6 +44,7 @@ def due_rows(tracks: Tracks, observation: Observation) -> np.ndarray:
     real = observation.is_real(tracks)
     due |= whole & real & ~tracks.settled
     due |= in_sight & real & tracks.obstacle & (tracks.obstacle_looks < SURE_LOOKS)
+    due |= in_sight & real & tracks.arriving & (not observation.belt.velocity)
     # One spoilt look must not hide a part that was already reported until the next refresh.
     due |= whole & ~real & (tracks.id != 0) & (observation.time_s - tracks.looked_s >= RETRY_S)
 
@@ -139,9 +140,9 @@ def copy_verdicts(tracks: Tracks, rows: np.ndarray, on_belt: bool) -> None:
         [part.height_mm is None and part.x_mm is not None and not part.low for part in parts]
     )
     is_cut = ~tracks.measured_whole[rows]
-    still_arriving = on_belt & is_cut
     is_leaving = on_belt & is_cut & tracks.sure_obstacle[rows]  # it was seen better before
-    tracks.obstacle[rows] = (may_be_tall & ~still_arriving) | is_leaving
+    tracks.arriving[rows] = may_be_tall & on_belt & is_cut
+    tracks.obstacle[rows] = (may_be_tall & ~tracks.arriving[rows]) | is_leaving
     tracks.standing[rows] = tracks.obstacle[rows] & [part.kind.family is not None for part in parts]
     tracks.sides[rows] = footprints.sides
     tracks.heading_deg[rows] = footprints.headings_deg

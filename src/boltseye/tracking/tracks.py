@@ -62,6 +62,7 @@ class Tracks:
     measured_whole: np.ndarray = _column(True)  # the gauge may find an end that the detector's box lacks
     height_known: np.ndarray = _column(False)
     obstacle: np.ndarray = _column(False)  # its height is not known, and no better view will come
+    arriving: np.ndarray = _column(False)  # nor is it known here, but the belt will bring a better view
     obstacle_looks: np.ndarray = _column(0)  # in a row
     standing: np.ndarray = _column(False)  # a fastener that is an obstacle: it seems faster than its belt
     scale_checked: np.ndarray = _column(False)  # its dimensions have had their say on the scale
