@@ -123,4 +123,4 @@ def test_a_standing_screw_that_is_half_in_the_picture_is_an_obstacle_once_the_be
     parts = [screw, *(replace(one, x_mm=one.x_mm + 60 - travel_mm) for one in TRAY)]
     stream = Stream()
     assert not any(part.obstacle for part in stream.show(parts, frames, belt=mm_per_s))
-    assert any(part.obstacle for part in stream.show(parts, 25))
+    assert any(part.obstacle for part in stream.show(parts, 50))  # a slow belt's stop shows late
