@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     int32_t travel;        /* seen since it last stood */
-    int32_t top_speed;     /* of its last run */
+    int32_t top_speed;     /* since it last turned round */
     bool is_proven;        /* the camera says so, or it has run further than noise or a nudged tray would */
     int32_t low_x, high_x; /* the stretch of the tray in which parts have been seen */
     int32_t speed;         /* by the last scene, which had these obstacles */

@@ -475,6 +475,21 @@ def test_a_part_on_a_standing_belt_is_left_if_a_restart_would_bring_an_obstacle_
     assert bool(world.grips) == is_picked
 
 
+@pytest.mark.parametrize(("mm_per_s", "is_picked"), [(3, False), (-3, False), (-20, True)])
+def test_a_jog_of_the_belt_does_not_change_what_its_restart_may_bring_but_a_run_back_does(
+    mm_per_s, is_picked
+):
+    world = standing_belt(100)
+    world.run(0.5)
+    world.belt = (mm_per_s, 0)
+    world.things = [Thing(90 - mm_per_s * world.now_s, 105)]
+    world.run(1)
+    world.belt = (0, 0)
+    world.things = [Thing(130, 66, "screw"), Thing(27, 18, pickable=False, obstacle=True)]
+    world.start().run(8)
+    assert bool(world.grips) == is_picked
+
+
 def test_a_part_from_a_standing_belt_is_not_carried_upstream_over_it():
     world = standing_belt(100)
     world.things = [Thing(170, 40, "screw")]
