@@ -92,6 +92,13 @@ def test_a_screw_that_goes_on_past_the_pictures_edge_is_not_pickable_though_its_
         assert places(pickable(scenes[-1])) == FREE_PLACES
 
 
+def test_a_stray_between_a_part_and_the_pictures_edge_takes_up_room():
+    screw = Placement(find("pan_head_screw", "M8", 25), 2.9, 81.7, 345.5)
+    assert len(pickable(ideal_scenes(Shot([*FREE, screw]), 6)[-1])) == 3
+    shot = Shot([*FREE, screw], strays_mm=[(-16.9, 86.9)])
+    assert places(pickable(ideal_scenes(shot, 6)[-1])) == FREE_PLACES
+
+
 def test_a_still_tells_touching_parts_from_free_ones_only_in_millimetres():
     touching = [Placement(find("hex_nut", "M6"), x_mm, 50) for x_mm in (80, 92.5)]
     image = shoot(FREE + touching)

@@ -108,7 +108,9 @@ def is_bare_around(
         far = surface.colours_at(far_px)
         on_surface = surface.may_be(local) & ~_is_island(local, far, surface)
         stays_dark = _stays_dark(colours, far, local, ~on_neighbours, surface)
-        judged = surface.holds(points_px) & ~on_neighbours
+        in_picture = surface.holds(points_px)
+        # A ray that starts beyond the picture's edge goes by the edge's own pixels.
+        judged = (in_picture | ~in_picture[..., :1]) & ~on_neighbours
         bare[start : start + BATCH] = on_surface & ~stays_dark & _looks_bare(colours, local, judged, surface)
     return bare
 
