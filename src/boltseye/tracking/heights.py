@@ -32,7 +32,8 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
     upended = part.kind.period_deg is not None and part.heading_deg is None
     if upended or (part.kind.lies_down and _may_stand(part, observation.projection)):
         return part.changed(height_mm=None)
-    if part.kind.split and not part.size:  # a part that lies across a flat washer looks like a split too
+    # A part that lies across a flat washer looks like a split too.
+    if part.kind.split and part.whole and not part.size:
         return part.changed(height_mm=None)
     if part.family == "washer" and has_filled_bore(part, observation.surface, observation.projection):
         return part.changed(height_mm=None, low=False)
