@@ -86,6 +86,19 @@ def test_a_dark_thing_that_touches_a_part_does_not_pass_for_its_shadow():
     assert len(parts) == 3 and places(part for part in parts if part.clear) == FREE_PLACES
 
 
+def test_the_long_shadow_of_a_tall_part_is_no_neighbour():
+    image = shoot([Placement(find("hex_nut", "M10"), 90, 50)])
+    parts = Pipeline(Calibration(CAMERA), settings=Settings(threads=1)).detect(image)
+    shadow_px = CAMERA.project([(97, 46, 0), (112, 46, 0), (112, 54, 0), (97, 54, 0)])
+    cv2.fillConvexPoly(image, shadow_px.round().astype(np.int32), (0.6 * np.median(image, (0, 1))).tolist())
+    assert [part.clear for part in with_clearance(parts, image, Calibration(CAMERA), radius_mm=3)] == [True]
+
+
+def test_a_spring_washer_that_the_pictures_edge_cuts_is_no_stack_for_want_of_a_size():
+    scene = ideal_scenes(Shot([*FREE, Placement(find("spring_washer", "M6"), -13, 37)]), 6)[-1]
+    assert len(scene.parts) == 3 and not any(part.obstacle for part in scene.parts)
+
+
 def test_a_screw_that_goes_on_past_the_pictures_edge_is_not_pickable_though_its_box_ends_before_it():
     for y_mm in np.arange(-7, -2, 0.5):
         scenes = ideal_scenes(Shot([*FREE, Placement(find("hex_bolt", "M5", 30), 90, y_mm, 90)]), 6)

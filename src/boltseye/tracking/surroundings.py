@@ -31,6 +31,7 @@ BRIGHTER = 0.18
 TINT = 0.15
 DEEPEST_SHADOW = 0.45
 DARK = 0.7
+LONGEST_SHADOW = 2  # in heights of its part: from a lamp 27 degrees up
 ISLAND = 0.15
 FAR_MM = 8  # beyond the rays' ends
 FAR_EVERY = 4  # rays
@@ -101,13 +102,15 @@ def is_bare_around(
         points = _ray_points(footprints, silhouettes, some, radius_mm)
         points_px = _to_pixels(points, silhouettes.middles[some], projection)
         on_neighbours = _on_neighbours(points, some, pairs, silhouettes)
-        outwards = points_px[:, ::FAR_EVERY, -1] - points_px[:, ::FAR_EVERY, 0]
-        far_px = points_px[:, ::FAR_EVERY, -1] + outwards / np.abs(outwards) * FAR_MM / projection.pixel
         colours = surface.colours_at(points_px)
         local = np.sort(colours[:, :, -1], axis=1)[:, RAYS // 2]
-        far = surface.colours_at(far_px)
+        far = surface.colours_at(_beyond(points_px, FAR_MM / projection.pixel))
         on_surface = surface.may_be(local) & ~_is_island(local, far, surface)
-        stays_dark = _stays_dark(colours, far, local, ~on_neighbours, surface)
+
+        shadows_mm = LONGEST_SHADOW * 2 * footprints.heights[some, None]
+        past_shadow = surface.colours_at(_beyond(points_px, shadows_mm / projection.pixel))
+        stays_dark = _stays_dark(colours, np.stack([far, past_shadow], 2), local, ~on_neighbours, surface)
+
         in_picture = surface.holds(points_px)
         # A ray that starts beyond the picture's edge goes by the edge's own pixels.
         judged = (in_picture | ~in_picture[..., :1]) & ~on_neighbours
@@ -150,6 +153,13 @@ def _to_pixels(points: np.ndarray, middles: np.ndarray, projection: Projection) 
     return middle_px + offsets.real * (right_px - middle_px) + offsets.imag * (up_px - middle_px)
 
 
+def _beyond(rays_px: np.ndarray, distance_px: np.ndarray | float) -> np.ndarray:
+    """A point beyond the end of some of the rays."""
+    ends_px = rays_px[:, ::FAR_EVERY, -1]
+    outwards = ends_px - rays_px[:, ::FAR_EVERY, 0]
+    return ends_px + outwards / np.abs(outwards) * distance_px
+
+
 def _on_neighbours(
     points: np.ndarray, rows: np.ndarray, pairs: np.ndarray, silhouettes: Silhouettes
 ) -> np.ndarray:
@@ -175,11 +185,11 @@ def _is_island(local: np.ndarray, far: np.ndarray, surface: Surface) -> np.ndarr
 
 
 def _stays_dark(
-    colours: np.ndarray, far: np.ndarray, local: np.ndarray, judged: np.ndarray, surface: Surface
+    colours: np.ndarray, further: np.ndarray, local: np.ndarray, judged: np.ndarray, surface: Surface
 ) -> np.ndarray:
     """Whether a ray is dark from its start to further out than a shadow reaches, or to the picture's edge."""
     dark_grey = grey(local)[:, None] * DARK - surface.texture / 2
-    brightest = np.maximum(grey(colours[:, ::FAR_EVERY]).max(axis=2), grey(far))
+    brightest = np.maximum(grey(colours[:, ::FAR_EVERY]).max(axis=2), grey(further).max(axis=2))
     return np.any((brightest < dark_grey) & judged[:, ::FAR_EVERY].all(axis=2), axis=1)
 
 
