@@ -70,6 +70,10 @@ static bool is_at_end(const homing *self, int number) {
     return self->stages[number] > HOMING_SEEK && self->was_open[number];
 }
 
+bool homing_crosses_belt(const homing *self) {
+    return self->y_first && self->stages[AXIS_Y] <= HOMING_SEEK;
+}
+
 static void continue_axis(homing *self, gantry *head, int number) {
     self->was_open[number] |= !gantry_senses(head, IN_HOME + number);
     self->stages[number] = next_stage(self->stages[number], head, number);

@@ -28,4 +28,7 @@ void homing_begin(homing *self, gantry *head, bool y_first);
 /* Call it until head->homed is set, or the gantry trips. */
 void homing_continue(homing *self, gantry *head);
 
+/* Whether Y goes first, and has yet to reach its switch. */
+bool homing_crosses_belt(const homing *self);
+
 #endif

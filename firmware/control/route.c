@@ -75,7 +75,7 @@ bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t loa
 
 /* At which a belt that stands may set off again, before any scene can tell. Otherwise zero. */
 static int32_t restart_speed(const view *seen) {
-    return seen->along_x.is_proven && conveyor_speed(seen->table) == 0 ? seen->along_x.top_speed : 0;
+    return seen->along_x.is_proven && !view_shows_motion(seen) ? seen->along_x.top_speed : 0;
 }
 
 static bool stays_clear(const view *seen, box way, int32_t load) {
@@ -197,4 +197,15 @@ bool route_allows_blind_homing(const view *seen) {
         }
     }
     return outlet_is_empty(&seen->along_x.beyond);
+}
+
+bool route_interrupts_homing(const view *seen) {
+    bool sees_obstacle = false;
+    for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
+        if (part->obstacle && part->occluded) { /* it may be in the head's own lane, so the head must leave that */
+            return false;
+        }
+        sees_obstacle |= part->obstacle;
+    }
+    return sees_obstacle && seen->live && conveyor_speed(seen->table) != 0;
 }

@@ -61,12 +61,16 @@ static bool home(sorter *self) {
     return self->state == BE_STATE_HOMING;
 }
 
+static void wait_to_home(sorter *self) {
+    self->start_waits = true;
+    self->start_ms = self->head.now_ms;
+    self->state = BE_STATE_HOMING;
+}
+
 /* A running belt takes its obstacles away, so a start can wait for that. */
 static bool start(sorter *self) {
     if (self->state == BE_STATE_UNHOMED && (may_home(self) || view_shows_motion(&self->seen))) {
-        self->start_waits = true;
-        self->start_ms = self->head.now_ms;
-        self->state = BE_STATE_HOMING;
+        wait_to_home(self);
     }
     self->started = self->state != BE_STATE_FAULT && self->state != BE_STATE_UNHOMED;
     return self->started;
@@ -191,7 +195,7 @@ void sorter_feed(sorter *self, uint8_t byte, uint32_t waited_ms) {
             halt(self, BE_HALT_BY_SCENE);
         }
         view_take_scene(&self->seen, event == BE_EVENT_SCENE, self->head.now_ms);
-        if (self->state == BE_STATE_SORTING) { /* a scene never steers homing or a jog */
+        if (self->state == BE_STATE_SORTING) { /* the pick must not steer homing or a jog */
             pick_take_scene(&self->picking);
             note_if_unhindered(self);
         }
@@ -268,6 +272,9 @@ static void carry_on(sorter *self) {
     case BE_STATE_HOMING:
         if (self->start_waits) {
             await_scene(self);
+        } else if (homing_crosses_belt(&self->home) && route_interrupts_homing(&self->seen)) {
+            gantry_brake(&self->head);
+            wait_to_home(self);
         } else {
             homing_continue(&self->home, &self->head);
             self->state = self->head.homed ? BE_STATE_READY : BE_STATE_HOMING;

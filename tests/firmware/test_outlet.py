@@ -240,3 +240,14 @@ def test_a_tray_that_is_pulled_out_and_comes_back_without_its_obstacle_bars_noth
     set_belt(world, 0)
     world.run(1)
     world.start().run_until(lambda: world.grips)
+
+
+@pytest.mark.parametrize("y_mm", [25, 35, 45, 55, 65])
+def test_homing_waits_for_an_obstacle_that_arrives_while_it_crosses_the_belt(y_mm):
+    world = World([witness(-30 - 50 * n) for n in range(14)], sorter=Controller((80, 135, 30)), belt=(100, 0))
+    world.run(1)
+    world.start().run_until(lambda: world.sorter.head.y_mm < 100)
+    screw = standing(-100 * world.now_s, y_mm)
+    world.things.append(screw)
+    assert nearest_mm(world, screw, 2) > 18
+    world.run_until(lambda: world.sorter.state == State.SORTING)
