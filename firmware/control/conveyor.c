@@ -29,14 +29,6 @@ static void widen_stretch(conveyor *self, const be_receiver *table) {
     }
 }
 
-/* A jog, either way, says nothing of the next run. */
-static void note_speed(conveyor *self, int32_t speed) {
-    bool has_turned_round = magnitude(self->travel) == PROOF && (speed > 0) != (self->top_speed > 0);
-    if (has_turned_round || magnitude(speed) > magnitude(self->top_speed)) {
-        self->top_speed = speed;
-    }
-}
-
 static void count_travel(conveyor *self, const be_receiver *table, int32_t step_ms) {
     int32_t speed = conveyor_speed(table);
     if (speed == 0) {
@@ -45,7 +37,8 @@ static void count_travel(conveyor *self, const be_receiver *table, int32_t step_
         int32_t step = extrapolate(0, speed, step_ms);
         self->travel = clamp(self->travel + step, -PROOF, PROOF);
         self->is_proven |= magnitude(self->travel) == PROOF;
-        note_speed(self, speed);
+        self->speeds.lowest = smaller(self->speeds.lowest, speed);
+        self->speeds.highest = larger(self->speeds.highest, speed);
         outlet_advance(&self->beyond, step);
     }
 }

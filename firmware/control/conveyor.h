@@ -15,8 +15,12 @@ typedef struct {
 } rider;
 
 typedef struct {
+    int32_t lowest, highest; /* with their signs, so zero lies between them */
+} speed_range;
+
+typedef struct {
     int32_t travel;        /* seen since it last stood */
-    int32_t top_speed;     /* since it last turned round */
+    speed_range speeds;    /* that it has had */
     bool is_proven;        /* the camera says so, or it has run further than noise or a nudged tray would */
     int32_t low_x, high_x; /* the stretch of the tray in which parts have been seen */
     int32_t speed;         /* by the last scene, which had these obstacles */

@@ -74,15 +74,16 @@ bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t loa
 }
 
 /* At which a belt that stands may set off again, before any scene can tell. Otherwise zero. */
-static int32_t restart_speed(const view *seen) {
-    return seen->along_x.is_proven && !view_shows_motion(seen) ? seen->along_x.top_speed : 0;
+static speed_range restart_speeds(const view *seen) {
+    bool stands = seen->along_x.is_proven && conveyor_speed(seen->table) == 0;
+    return stands ? seen->along_x.speeds : (speed_range){0, 0};
 }
 
 static bool stays_clear(const view *seen, box way, int32_t load) {
-    box upstream = way;
-    upstream.low.x = extrapolate(way.low.x, restart_speed(seen), -HORIZON_MS);
-    upstream.high.x = extrapolate(way.high.x, restart_speed(seen), -HORIZON_MS);
-    return is_clear(seen, box_with(box_with(way, upstream.low), upstream.high), load);
+    speed_range restart = restart_speeds(seen);
+    way.low.x = extrapolate(way.low.x, restart.highest, -HORIZON_MS);
+    way.high.x = extrapolate(way.high.x, restart.lowest, -HORIZON_MS);
+    return is_clear(seen, way, load);
 }
 
 route route_between(const view *seen, vector bin_side, vector part_side, int32_t load) {
@@ -156,7 +157,8 @@ bool route_passes_inlet(const view *seen, vector head, vector bin, int32_t load)
     if (!view_is_of_belt(seen) || leads_downstream) {
         return false;
     }
-    if ((int64_t)(bin.x - head.x) * restart_speed(seen) < 0) {
+    speed_range restart = restart_speeds(seen);
+    if ((bin.x < head.x && restart.highest > 0) || (bin.x > head.x && restart.lowest < 0)) {
         return true;
     }
     int32_t leaving_ms = smaller(axis_travel_ms(&machine.axes[AXIS_Y], bin.y - head.y), HORIZON_MS);

@@ -475,19 +475,17 @@ def test_a_part_on_a_standing_belt_is_left_if_a_restart_would_bring_an_obstacle_
     assert bool(world.grips) == is_picked
 
 
-@pytest.mark.parametrize(("mm_per_s", "is_picked"), [(3, False), (-3, False), (-20, True)])
-def test_a_jog_of_the_belt_does_not_change_what_its_restart_may_bring_but_a_run_back_does(
-    mm_per_s, is_picked
-):
+@pytest.mark.parametrize(("mm_per_s", "seconds"), [(3, 1), (-3, 1), (-20, 1), (-105, 0.1)])
+def test_a_jog_or_a_run_back_does_not_lessen_what_a_belts_restart_may_bring(mm_per_s, seconds):
     world = standing_belt(100)
     world.run(0.5)
     world.belt = (mm_per_s, 0)
     world.things = [Thing(90 - mm_per_s * world.now_s, 105)]
-    world.run(1)
+    world.run(seconds)
     world.belt = (0, 0)
     world.things = [Thing(130, 66, "screw"), Thing(27, 18, pickable=False, obstacle=True)]
     world.start().run(8)
-    assert bool(world.grips) == is_picked
+    assert not world.grips
 
 
 def test_a_part_from_a_standing_belt_is_not_carried_upstream_over_it():

@@ -251,3 +251,14 @@ def test_homing_waits_for_an_obstacle_that_arrives_while_it_crosses_the_belt(y_m
     world.things.append(screw)
     assert nearest_mm(world, screw, 2) > 18
     world.run_until(lambda: world.sorter.state == State.SORTING)
+
+
+def test_a_part_is_not_carried_upstream_over_a_belt_that_stops_as_it_is_gripped():
+    world = World([witness(0)], belt=(30, 0)).start()
+    world.run(5.5)
+    world.things.append(Thing(110 - 30 * world.now_s, 60, "screw"))
+    world.run_until(lambda: world.grips)
+    set_belt(world, 0)
+    x_mm = world.sorter.head.x_mm
+    world.run_until(lambda: world.sorter.head.y_mm < 0)
+    assert world.sorter.head.x_mm > x_mm - 1
