@@ -58,7 +58,10 @@ static homing_stage next_stage(homing_stage stage, gantry *head, int number) {
 }
 
 void homing_begin(homing *self, gantry *head, bool y_first) {
-    *self = (homing){.y_first = y_first, .began_ms = head->now_ms};
+    const axis_config *x = &machine.axes[AXIS_X], *y = &machine.axes[AXIS_Y];
+    box anywhere = {{x->low, y->low}, {x->high, y->high}};
+    box start = head->homed ? box_at(gantry_position(head)) : anywhere;
+    *self = (homing){.y_first = y_first, .start = start, .began_ms = head->now_ms};
     head->homed = false;
     head->enabled = true;
     gantry_brake(head);
@@ -70,8 +73,21 @@ static bool is_at_end(const homing *self, int number) {
     return self->stages[number] > HOMING_SEEK && self->was_open[number];
 }
 
+bool homing_travels(const homing *self) {
+    return is_at_end(self, AXIS_Z) && !(is_at_end(self, AXIS_X) && is_at_end(self, AXIS_Y));
+}
+
 bool homing_crosses_belt(const homing *self) {
     return self->y_first && self->stages[AXIS_Y] <= HOMING_SEEK;
+}
+
+box homing_way_across(const homing *self, const gantry *head) {
+    box way = self->start;
+    way.low.y = machine.axes[AXIS_Y].low;
+    if (self->stages[AXIS_Y] == HOMING_SEEK) {
+        way.high.y += head->axes[AXIS_Y].position; /* it counts down from zero */
+    }
+    return way;
 }
 
 static void continue_axis(homing *self, gantry *head, int number) {

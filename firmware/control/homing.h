@@ -3,6 +3,7 @@
 #ifndef HOMING_H
 #define HOMING_H
 
+#include "box.h"
 #include "gantry.h"
 
 typedef enum {
@@ -20,6 +21,7 @@ typedef struct {
     homing_stage stages[AXIS_TURN];
     bool was_open[AXIS_TURN]; /* its switch: one with a broken wire reads as pressed all the time */
     bool y_first;
+    box start; /* where the head may have been: one point if it was homed, or else anywhere */
     uint32_t began_ms;
 } homing;
 
@@ -28,7 +30,13 @@ void homing_begin(homing *self, gantry *head, bool y_first);
 /* Call it until head->homed is set, or the gantry trips. */
 void homing_continue(homing *self, gantry *head);
 
+/* Whether the head is up, and X or Y has yet to reach its switch. */
+bool homing_travels(const homing *self);
+
 /* Whether Y goes first, and has yet to reach its switch. */
 bool homing_crosses_belt(const homing *self);
+
+/* While it crosses: every place that the head may have still to pass. */
+box homing_way_across(const homing *self, const gantry *head);
 
 #endif

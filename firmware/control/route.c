@@ -201,13 +201,20 @@ bool route_allows_blind_homing(const view *seen) {
     return outlet_is_empty(&seen->along_x.beyond);
 }
 
-bool route_interrupts_homing(const view *seen) {
+/* The head goes down along Y, so it only leaves the lanes above it further behind. */
+static bool comes_at(box way, vector obstacle, int32_t belt_speed) {
+    bool has_passed_high = belt_speed > 0 && obstacle.x > way.high.x + machine.obstacle_room;
+    bool has_passed_low = belt_speed < 0 && obstacle.x < way.low.x - machine.obstacle_room;
+    return belt_speed != 0 && obstacle.y < way.high.y && !has_passed_high && !has_passed_low;
+}
+
+bool route_interrupts_homing(const view *seen, box way) {
     bool sees_obstacle = false;
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
         if (part->obstacle && part->occluded) { /* it may be in the head's own lane, so the head must leave that */
             return false;
         }
-        sees_obstacle |= part->obstacle;
+        sees_obstacle |= part->obstacle && comes_at(way, spot_of(part).position, conveyor_speed(seen->table));
     }
-    return sees_obstacle && seen->live && conveyor_speed(seen->table) != 0;
+    return sees_obstacle;
 }

@@ -46,7 +46,7 @@ bool route_home_is_clear(const view *seen, vector head);
  * On a belt it crosses the lanes, so none may be in view or in the outlet. */
 bool route_allows_blind_homing(const view *seen);
 
-/* Whether a belt has brought an obstacle that a head which is crossing it should let pass. */
-bool route_interrupts_homing(const view *seen);
+/* Whether a belt has brought an obstacle that a head which is crossing it on this way should let pass. */
+bool route_interrupts_homing(const view *seen, box way);
 
 #endif

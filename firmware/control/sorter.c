@@ -16,7 +16,7 @@ void sorter_init(sorter *self) {
     self->picking = (pick){.head = &self->head, .seen = &self->seen, .bins = &self->bins};
     self->state = BE_STATE_UNHOMED;
     self->halt = BE_HALT_NONE;
-    self->started = self->start_waits = self->look_again = self->out_of_view = false;
+    self->started = self->homing_waits = self->look_again = self->out_of_view = false;
     self->stream_id = 0;
 }
 
@@ -50,27 +50,24 @@ static void begin_homing(sorter *self) {
     /* X first leads round a tray. On a belt it would lead upstream, in the lane that the bridge hides. */
     homing_begin(&self->home, &self->head, view_is_of_belt(&self->seen));
     self->picking.knows_way_back = false;
-    self->start_waits = false;
+    self->homing_waits = false;
     self->state = BE_STATE_HOMING;
 }
 
 static bool home(sorter *self) {
     if (may_home(self)) {
+        self->ordered_ms = self->head.now_ms;
         begin_homing(self);
     }
     return self->state == BE_STATE_HOMING;
 }
 
-static void wait_to_home(sorter *self) {
-    self->start_waits = true;
-    self->start_ms = self->head.now_ms;
-    self->state = BE_STATE_HOMING;
-}
-
 /* A running belt takes its obstacles away, so a start can wait for that. */
 static bool start(sorter *self) {
     if (self->state == BE_STATE_UNHOMED && (may_home(self) || view_shows_motion(&self->seen))) {
-        wait_to_home(self);
+        self->ordered_ms = self->head.now_ms;
+        self->homing_waits = true;
+        self->state = BE_STATE_HOMING;
     }
     self->started = self->state != BE_STATE_FAULT && self->state != BE_STATE_UNHOMED;
     return self->started;
@@ -261,20 +258,31 @@ static void await_scene(sorter *self) {
     bool stays_barred = is_open && !view_shows_motion(&self->seen);
     if (is_open && !is_barred) {
         begin_homing(self);
-    } else if (stays_barred || self->head.now_ms - self->start_ms > LONGEST_WAIT_MS) {
+    } else if (stays_barred || self->head.now_ms - self->ordered_ms > LONGEST_WAIT_MS) {
         bool is_paused = self->link.receiver.pause != BE_PAUSE_NONE;
         halt(self, is_barred && !is_paused ? BE_HALT_HOMING_BARRED : BE_HALT_WAITED);
     }
 }
 
+static bool must_interrupt_homing(const sorter *self) {
+    const homing *home = &self->home;
+    if (!self->seen.live || !homing_travels(home)) {
+        return false;
+    }
+    if (self->link.receiver.pause == BE_PAUSE_OBSTRUCTED) {
+        return true;
+    }
+    return homing_crosses_belt(home) && route_interrupts_homing(&self->seen, homing_way_across(home, &self->head));
+}
+
 static void carry_on(sorter *self) {
     switch (self->state) {
     case BE_STATE_HOMING:
-        if (self->start_waits) {
+        if (self->homing_waits) {
             await_scene(self);
-        } else if (homing_crosses_belt(&self->home) && route_interrupts_homing(&self->seen)) {
+        } else if (must_interrupt_homing(self)) {
             gantry_brake(&self->head);
-            wait_to_home(self);
+            self->homing_waits = true;
         } else {
             homing_continue(&self->home, &self->head);
             self->state = self->head.homed ? BE_STATE_READY : BE_STATE_HOMING;

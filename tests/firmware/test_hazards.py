@@ -165,9 +165,10 @@ def test_a_record_without_a_height_is_no_obstacle_while_its_packet_is_on_the_way
 def path_of_homing_and_a_jog(pause):
     world = World([Thing(150, 70)])
     world.sorter.push_head((120, 90, 10))
-    world.pause = pause
+    world.pause = None if pause == Pause.OBSTRUCTED else pause  # homing waits for a hand to go
     assert world.command(Home())
     path = path_of(world, 8)
+    world.pause = pause
     assert world.command(Jog(60, 40, -20))
     path += path_of(world, 3)
     assert world.sorter.state == State.READY
@@ -207,9 +208,11 @@ def test_a_part_is_not_carried_through_an_obstacle_that_shows_only_during_the_gr
 def test_a_long_pause_or_silence_needs_a_new_start(pause, seconds, goes_on):
     world = World([Thing(100, 70)]).start()
     world.run_until(lambda: world.sorter.pulses)
+    world.things[0].pickable = False
+    world.run_until(lambda: world.sorter.state == State.SORTING)
+    world.things[0].pickable = True
     world.pause = pause
     world.down_cut = not pause
-    world.run_until(lambda: world.sorter.state == State.SORTING)
     world.run(seconds)
     world.pause = None
     world.down_cut = False

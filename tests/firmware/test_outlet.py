@@ -1,8 +1,7 @@
 """The sorter's C, when a belt takes an obstacle past the picture's edge but not out of the head's reach."""
 
-import math
-
 import pytest
+from belt_world import nearest_mm, set_belt, standing, witness, x_mm_of
 from sorter_world import Thing, World
 
 from boltseye.link.messages import Home, Jog
@@ -11,33 +10,6 @@ from boltseye.scene import Pause
 from boltseye.simulation.controller import Controller
 
 REACH_MM = 260
-
-
-def standing(x_mm, y_mm=20):
-    return Thing(x_mm, y_mm, pickable=False, obstacle=True)
-
-
-def witness(x_mm):
-    """It shows how the belt runs. It lies beside the tray, so the head leaves it alone."""
-    return Thing(x_mm, 105)
-
-
-def x_mm_of(world, thing):
-    return world.position(thing, world.now_s)[0]
-
-
-def set_belt(world, mm_per_s):
-    for thing in world.things:
-        thing.x_mm = x_mm_of(world, thing) - mm_per_s * world.now_s
-    world.belt = (mm_per_s, 0)
-
-
-def nearest_mm(world, thing, seconds):
-    distances_mm = []
-    for _ in range(round(seconds / 0.02)):
-        world.run(0.02)
-        distances_mm.append(math.dist(world.sorter.head[:2], world.position(thing, world.now_s)))
-    return min(distances_mm)
 
 
 def test_a_start_waits_until_the_belt_has_taken_an_obstacle_out_of_reach():
@@ -240,17 +212,6 @@ def test_a_tray_that_is_pulled_out_and_comes_back_without_its_obstacle_bars_noth
     set_belt(world, 0)
     world.run(1)
     world.start().run_until(lambda: world.grips)
-
-
-@pytest.mark.parametrize("y_mm", [25, 35, 45, 55, 65])
-def test_homing_waits_for_an_obstacle_that_arrives_while_it_crosses_the_belt(y_mm):
-    world = World([witness(-30 - 50 * n) for n in range(14)], sorter=Controller((80, 135, 30)), belt=(100, 0))
-    world.run(1)
-    world.start().run_until(lambda: world.sorter.head.y_mm < 100)
-    screw = standing(-100 * world.now_s, y_mm)
-    world.things.append(screw)
-    assert nearest_mm(world, screw, 2) > 18
-    world.run_until(lambda: world.sorter.state == State.SORTING)
 
 
 def test_a_part_is_not_carried_upstream_over_a_belt_that_stops_as_it_is_gripped():
