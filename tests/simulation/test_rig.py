@@ -11,11 +11,12 @@ from boltseye.link.session import Session
 from boltseye.link.wire import State
 from boltseye.live.frames import RepeatWatch
 from boltseye.simulation import station
-from boltseye.simulation.controller import Switch
+from boltseye.simulation.controller import HeadPose, Switch
 from boltseye.simulation.disturbances import Disturbance
 from boltseye.simulation.ideal import IdealPipeline
 from boltseye.simulation.options import DISTURBANCES, Perception, RigOptions
 from boltseye.simulation.rig import Rig, run_rig
+from boltseye.simulation.traps import Trap, TrapKind
 
 FAULTS = {"bit_error_rate": 1e-4, "cuts": 2, "camera_restarts": 1, "controller_restarts": 1}
 
@@ -257,6 +258,15 @@ def test_the_referee_sees_what_a_heedless_camera_leads_to(monkeypatch, options, 
 
     falsify(monkeypatch, heedless)
     assert getattr(run_rig(ideal(parts=16, frames_per_s=frames_per_s, **options)), rule) > 0
+
+
+@pytest.mark.parametrize(("state", "collisions"), [(State.HOMING, 1), (State.SORTING, 1), (State.UNHOMED, 0)])
+def test_the_referee_counts_a_screw_that_rides_into_a_waiting_head(state, collisions):
+    rig = Rig(ideal(parts=1, belt_mm_per_s=50))
+    rig.world.traps.append(Trap(TrapKind.STANDING, 5, 3, 40, (), x_mm=0, y_mm=50))
+    for tenth in range(40):
+        rig.hazards.watch_head(HeadPose(100, 50, 30, 0), state, tenth / 10)
+    assert rig.referee.counts["collisions"] == collisions
 
 
 def test_the_referee_sees_a_frozen_camera_that_is_believed(monkeypatch):

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 
+from boltseye.link.wire import State
 from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.disturbances import Conditions, Disturbance
@@ -48,7 +49,7 @@ class HazardRules:
         self._pause: Pause | None = None
         self._excused_until_s = dict.fromkeys(Pause, -math.inf)
 
-    def watch_head(self, head: HeadPose, time_s: float) -> None:
+    def watch_head(self, head: HeadPose, state: State, time_s: float) -> None:
         before, self._head = self._head or head, head
         self._frozen_s = self._conditions.began_s.get(Disturbance.FREEZE, self._frozen_s)
         travel_z_mm = self._world.machine.axes[2].high - DESCENDING_MM
@@ -59,7 +60,7 @@ class HazardRules:
                     could_know = time_s - began_s > self.reaction_s
                     self._counts[_FORBIDDING[disturbance] if could_know else "too_late_to_stop"] += 1
         touching = {trap for trap in self._world.traps if self._touches(head, trap, time_s)}
-        if head[:3] != before[:3]:
+        if head[:3] != before[:3] or state in (State.HOMING, State.SORTING):
             self._counts["collisions"] += len(touching - self._touching)
         self._touching = touching
 

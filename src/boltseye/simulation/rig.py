@@ -231,7 +231,7 @@ class Rig:
                 self._release(event.head)
         self.referee.watch_motors(controller.pulses)
         self.referee.watch_state(controller.state)
-        self.hazards.watch_head(controller.head, self.time_s)
+        self.hazards.watch_head(controller.head, controller.state, self.time_s)
         if self._grip and self.time_s >= self._grip[1]:
             # On a belt, the tip must have kept pace for as long as the grip took.
             if world.within_grip(controller.head, self.time_s)[0] is self._grip[0]:
