@@ -233,6 +233,14 @@ def test_a_webcam_that_repeats_a_picture_gives_no_frame_until_it_changes(monkeyp
     stream.close()
 
 
+@pytest.mark.parametrize("buffers", [2, 4, 8])
+def test_a_camera_that_goes_round_its_old_buffers_is_frozen_too(buffers):
+    watch = frames.RepeatWatch()
+    pictures = [np.full((48, 64, 3), number % buffers, np.uint8) for number in range(40)]
+    given = [one for number, image in enumerate(pictures) for one in watch.passed(Frame(image, number / 30))]
+    assert sum(isinstance(one, Frame) for one in given) == buffers and "repeats" in given[-1].reason
+
+
 @pytest.mark.parametrize(("detecting_ms", "sent"), [(20, 31), (500, 3)])
 def test_a_slow_camera_keeps_its_pace_while_its_tray_is_at_rest(detecting_ms, sent):
     offered = []

@@ -3,6 +3,7 @@
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,7 @@ REOPEN_S = 1.0
 SILENCE_S = 2.0
 FROZEN_S = 0.5  # a webcam in dim light repeats a frame now and then, which is no fault
 COMPARED_ROWS = 24
+COMPARED_FRAMES = 8  # a stuck driver may go round all its buffers
 MJPG = cv2.VideoWriter.fourcc(*"MJPG")
 PRIVACY_SETTINGS = {
     "darwin": "System Settings > Privacy & Security > Camera",
@@ -64,14 +66,14 @@ class RepeatWatch:
     """A live camera never gives one picture twice, since its sensor is noisy. A repeat shows the past."""
 
     def __init__(self) -> None:
-        self._rows = np.empty(0, np.uint8)
+        self._earlier: deque[bytes] = deque(maxlen=COMPARED_FRAMES)
         self._new_s = 0.0
 
     def passed(self, frame: Frame) -> list[Frame | Miss]:
         """The frame if it is new. For a repeat nothing, and a miss once the camera seems to have frozen."""
-        rows = frame.image[:: len(frame.image) // COMPARED_ROWS + 1]
-        if not np.array_equal(rows, self._rows):
-            self._rows = rows.copy()
+        rows = frame.image[:: len(frame.image) // COMPARED_ROWS + 1].tobytes()
+        if rows not in self._earlier:
+            self._earlier.append(rows)
             self._new_s = frame.time_s
             return [frame]
         return [Miss(Pause.FROZEN.advice)] if frame.time_s - self._new_s >= FROZEN_S else []
