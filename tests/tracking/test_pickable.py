@@ -86,6 +86,16 @@ def test_a_dark_thing_that_touches_a_part_does_not_pass_for_its_shadow():
     assert len(parts) == 3 and places(part for part in parts if part.clear) == FREE_PLACES
 
 
+@pytest.mark.parametrize("heading_deg", [0, 7, 14, 21, 28, 35])
+def test_a_dark_bar_does_not_pass_for_the_long_shadow_of_a_tall_part(heading_deg):
+    image = shoot([Placement(find("hex_nut", "M10"), 70, 50, 30 + heading_deg)])
+    parts = Pipeline(Calibration(CAMERA), settings=Settings(threads=1)).detect(image)
+    bar_mm = 70 + 50j + np.exp(1j * np.radians(heading_deg)) * np.array([8 - 3j, 68 - 3j, 68 + 3j, 8 + 3j])
+    bar_px = CAMERA.project([(corner.real, corner.imag, 0) for corner in bar_mm])
+    cv2.fillConvexPoly(image, bar_px.round().astype(np.int32), (0.55 * np.median(image, (0, 1))).tolist())
+    assert [part.clear for part in with_clearance(parts, image, Calibration(CAMERA), radius_mm=3)] == [False]
+
+
 def test_the_long_shadow_of_a_tall_part_is_no_neighbour():
     image = shoot([Placement(find("hex_nut", "M10"), 90, 50)])
     parts = Pipeline(Calibration(CAMERA), settings=Settings(threads=1)).detect(image)

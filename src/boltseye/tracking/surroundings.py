@@ -34,7 +34,6 @@ DARK = 0.7
 LONGEST_SHADOW = 2  # in heights of its part: from a lamp 27 degrees up
 ISLAND = 0.15
 FAR_MM = 8  # beyond the rays' ends
-FAR_EVERY = 4  # rays
 ISLAND_SHARE = 0.8  # of the points out there
 LOCAL_TEXTURE = 1.5  # a margin on the texture that one part's rays show
 BATCH = 128  # parts at a time, to bound the memory
@@ -154,9 +153,9 @@ def _to_pixels(points: np.ndarray, middles: np.ndarray, projection: Projection) 
 
 
 def _beyond(rays_px: np.ndarray, distance_px: np.ndarray | float) -> np.ndarray:
-    """A point beyond the end of some of the rays."""
-    ends_px = rays_px[:, ::FAR_EVERY, -1]
-    outwards = ends_px - rays_px[:, ::FAR_EVERY, 0]
+    """A point beyond the end of each ray."""
+    ends_px = rays_px[..., -1]
+    outwards = ends_px - rays_px[..., 0]
     return ends_px + outwards / np.abs(outwards) * distance_px
 
 
@@ -189,8 +188,8 @@ def _stays_dark(
 ) -> np.ndarray:
     """Whether a ray is dark from its start to further out than a shadow reaches, or to the picture's edge."""
     dark_grey = grey(local)[:, None] * DARK - surface.texture / 2
-    brightest = np.maximum(grey(colours[:, ::FAR_EVERY]).max(axis=2), grey(further).max(axis=2))
-    return np.any((brightest < dark_grey) & judged[:, ::FAR_EVERY].all(axis=2), axis=1)
+    brightest = np.maximum(grey(colours).max(axis=2), grey(further).max(axis=2))
+    return np.any((brightest < dark_grey) & judged.all(axis=2), axis=1)
 
 
 def _looks_bare(colours: np.ndarray, local: np.ndarray, judged: np.ndarray, surface: Surface) -> np.ndarray:
