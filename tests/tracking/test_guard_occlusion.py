@@ -87,21 +87,21 @@ def test_the_place_of_a_stout_bolt_and_its_shadow_is_too_small_for_a_hand(side_c
     now = before.copy()
     now[10 : 10 + side_cells, 20 : 20 + side_cells] = 135
     watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
-    watch.area(before, known, 0, np.empty((0, 2)))
-    assert (watch.area(now, known, 1, np.array([(24, 14)])) is not None) == is_hand
+    watch.area(before, known, 0, np.empty((0, 2)), False)
+    assert (watch.area(now, known, 1, np.array([(24, 14)]), False) is not None) == is_hand
 
 
 @pytest.mark.parametrize("stirs", [False, True])
 def test_a_hand_of_the_surfaces_colour_counts_for_as_long_as_it_stirs(stirs):
     before = np.full((36, 64, 3), 120, np.uint8)
     watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
-    watch.area(before, known, 0, np.empty((0, 2)))
+    watch.area(before, known, 0, np.empty((0, 2)), False)
     areas = []
     for second in range(1, 60):
         now = before.copy()
         left = 20 + 2 * (second // 10 % 2) * stirs
         now[10:24, left : left + 14] = 135
-        areas.append(watch.area(now, known, second, np.array([(26, 14)])[: second == 1]))
+        areas.append(watch.area(now, known, second, np.array([(26, 14)])[: second == 1], False))
     assert areas[25] is not None and (areas[-1] is not None) == stirs
 
 

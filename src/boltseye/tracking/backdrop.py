@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from boltseye.tracking.bridge import BRIDGE_SHARE
-from boltseye.tracking.surface import DIMMEST, Surface, is_alike
+from boltseye.tracking.masks import full_lines, shares_in
+from boltseye.tracking.surface import DIMMEST, Surface, grey, is_alike
 
 SAME_GAIN = 0.1  # a share of the light's gain
 STILL_LIT_SHARE = 0.2  # of the cells: if so many keep the old gain, the light has not changed
@@ -32,10 +33,12 @@ class Backdrop:
         self._colour = np.median(self._first, axis=(0, 1))
 
         not_surface = ~is_alike(self._first, self._colour, texture)
+        greys = np.where(not_surface, grey(self._colour), grey(self._first)).clip(1, 255)
+        self._bare_greys = cv2.medianBlur(greys.astype(np.uint8), len(patch) + 2).astype(np.float32)
         # Parts are too small to be fixtures. They would leave holes in a gantry of their own colour.
         regions = cv2.morphologyEx(not_surface.astype(np.uint8), cv2.MORPH_OPEN, patch)
         self.fixtures = not_surface & (cv2.dilate(regions, patch) > 0)
-        self._first_bridges = [self.fixtures.mean(axis=axis, keepdims=True) > BRIDGE_SHARE for axis in (0, 1)]
+        self._first_bridges = full_lines(self.fixtures, BRIDGE_SHARE)
 
         rim_rows, rim_columns = (round(RIM_SHARE * side) for side in cells.shape[:2])
         inner = np.zeros(cells.shape[:2], np.uint8)
@@ -57,6 +60,13 @@ class Backdrop:
         in_place = self.fixtures & as_at_first & ~self._have_left(as_at_first)
         return (self.not_surface & ~in_place).astype(np.uint8)
 
+    def bare_greys(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the most for each cell, in the latest light. A shadow may since have lifted."""
+        gain = self._gain.mean()
+        greys = gain * self._bare_greys
+        usual = gain * grey(self._colour)
+        return np.minimum(greys, usual), np.maximum(greys, usual)
+
     def strips_in(self, surface: Surface) -> np.ndarray:
         """A mask of the foreign cells that form a long line along a row or a column."""
         strips = _long_lines(self.foreign_in(surface))
@@ -77,9 +87,8 @@ class Backdrop:
 
     def _have_left(self, as_at_first: np.ndarray) -> np.ndarray:
         """Inner fixtures that once went, and are not exactly back, as a hand in the first picture."""
-        numbers = self._inner_numbers.ravel()
         is_bare = ~self.not_surface & ~as_at_first
-        bare_shares = np.bincount(numbers, is_bare.ravel()) / np.bincount(numbers)
+        bare_shares = shares_in(self._inner_numbers, is_bare)
         self._was_gone |= bare_shares > GONE_SHARE
         has_left = self._was_gone & (bare_shares > BARE_SHARE)
         has_left[0] = False

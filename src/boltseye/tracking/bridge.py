@@ -13,10 +13,15 @@ class BridgeWatch:
     def __init__(self, frames: tuple[int, ...] = (0, 0)) -> None:
         self.frames = list(frames)  # in which a whole bridge was seen, along rows and along columns
 
-    def without_bridge(self, patches: np.ndarray, not_surface: np.ndarray, cell_mm: float) -> np.ndarray:
-        """A copy of the mask `patches`, less the rows or the columns that a bridge fills."""
+    @property
+    def lies_along_rows(self) -> bool:
+        along_rows, along_columns = self.frames
+        return along_rows >= along_columns
+
+    def without_bridge(self, patches: np.ndarray, unlike: np.ndarray, cell_mm: float) -> np.ndarray:
+        """A copy of the mask `patches`, less the rows or the columns that a bridge fills in `unlike`."""
         rest = patches.copy()
-        for way, (lines, covered) in enumerate(((rest, not_surface), (rest.T, not_surface.T))):
+        for way, (lines, covered) in enumerate(((rest, unlike), (rest.T, unlike.T))):
             bridge = self._bridge_among(covered & lines.any(axis=1, keepdims=True), way, cell_mm)
             if bridge.any():
                 lines[bridge] = 0

@@ -7,6 +7,7 @@ no shadow does.
 import math
 from collections import deque
 from collections.abc import Callable
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,11 +15,18 @@ import numpy as np
 from boltseye.tracking.stillness import Stillness
 
 CHANGE = 7  # grey levels in a cell
+BELT_CHANGE = 0.2  # a share of its brightness, once a belt has brought another stretch of itself into view
 CHANGED_SHARE = 0.7  # of the cells round about: some of a grain's match by chance
 LEAST_PATCHES = 4  # of area: a stout bolt that is taken away, with its shadow, changes three
 KEEP_EVERY_S = 0.7  # the picture before last of those kept is older than a hand's arrival
 STILLEST_S = 30.0  # an area that lies still so long was a change of light after all, or belongs there
 COVERING_S = 0.9  # a slow hand takes so long to cover a part
+
+
+class Earlier(NamedTuple):
+    cells: np.ndarray
+    known: np.ndarray
+    time_s: float
 
 
 class LostParts:
@@ -29,6 +37,12 @@ class LostParts:
         self._outlines = np.empty((0, 5))
         self._lost = np.empty((0, 5))
         self._lost_s = np.empty(0)
+
+    def carry(self, step_px: np.ndarray) -> None:
+        """Before `update`, by as far as a belt has gone since the last frame."""
+        step = np.append(step_px, (0, 0, 0))
+        self._outlines = self._outlines + step
+        self._lost = self._lost + step
 
     def update(
         self,
@@ -55,19 +69,25 @@ class CamouflageWatch:
         """`patch` is the kernel of the narrowest thing that counts."""
         self.accepted_s = -math.inf  # when an area last ended only because it lay still
         self._patch = patch
-        self._before: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=2)  # cells, and what was known
+        self._first = np.empty(0)  # cells
+        self._before: deque[Earlier] = deque(maxlen=2)
         self._kept_s = -math.inf
+        self._belt_ran_s = -math.inf
         self._area: np.ndarray | None = None
         self._stillness = Stillness(patch.size)
 
     def area(
-        self, cells: np.ndarray, known: np.ndarray, time_s: float, vanished: np.ndarray
+        self, cells: np.ndarray, known: np.ndarray, time_s: float, vanished: np.ndarray, belt_runs: bool
     ) -> np.ndarray | None:
         """Its mask, if there is one.
 
         `known` is a mask of what shows by its colour, as a gantry does. `vanished` are the (N, 2) columns and
         rows of parts that have just done so.
         """
+        if not self._first.size:
+            self._first = cells
+        if belt_runs:
+            self._belt_ran_s = time_s
         seeds = self._area
         if seeds is None and len(vanished) and self._before:
             seeds = np.zeros(cells.shape[:2], bool)
@@ -78,19 +98,26 @@ class CamouflageWatch:
             self._area = None
             self.accepted_s = time_s
         if self._area is None and time_s - self._kept_s >= KEEP_EVERY_S:
-            self._before.append((cells, known))
+            self._before.append(Earlier(cells, known, time_s))
             self._kept_s = time_s
         return self._area
 
     def _changed_round(self, seeds: np.ndarray, cells: np.ndarray, known: np.ndarray) -> np.ndarray | None:
-        cells_before, known_before = self._before[0]
-        before = cells_before.astype(np.float32) + 1
-        now = cells.astype(np.float32) + 1
-        light_gain = np.median(now / before, axis=(0, 1))
-        changed = np.abs(now - light_gain * before).max(axis=2) > CHANGE
-        changed &= cv2.dilate(known | known_before, self._patch) == 0
+        earlier = self._before[0]
+        least_share = BELT_CHANGE if self._belt_ran_s >= earlier.time_s else 0
+        changed = _differs(cells, earlier.cells, least_share)
+        changed &= _differs(cells, self._first, 0)  # or else a shadow has merely moved on
+        changed &= cv2.dilate(known | earlier.known, self._patch) == 0
         mostly_changed = cv2.blur(changed.astype(np.float32), self._patch.shape) > CHANGED_SHARE
         wide = cv2.morphologyEx(mostly_changed.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
         _, labels = cv2.connectedComponents(cv2.dilate(wide, np.ones((3, 3), np.uint8)))
         area = np.isin(labels, labels[seeds]) & (labels > 0)
         return area if np.count_nonzero(area) >= LEAST_PATCHES * self._patch.size else None
+
+
+def _differs(cells: np.ndarray, cells_before: np.ndarray, least_share: float) -> np.ndarray:
+    """A mask, which allows for a change of the whole light."""
+    before = cells_before.astype(np.float32) + 1
+    now = cells.astype(np.float32) + 1
+    expected = np.median(now / before, axis=(0, 1)) * before
+    return np.abs(now - expected).max(axis=2) > np.maximum(CHANGE, least_share * expected.max(axis=2))

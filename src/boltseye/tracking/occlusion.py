@@ -4,6 +4,8 @@ Cells that are foreign to the backdrop count only where they form a patch wider 
 """
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import cv2
 import numpy as np
@@ -12,8 +14,10 @@ from boltseye.detection.outlines import corners_of
 from boltseye.tracking.backdrop import Backdrop
 from boltseye.tracking.bridge import BRIDGE_SHARE, WIDEST_BRIDGE_MM, BridgeWatch
 from boltseye.tracking.camouflage import CamouflageWatch
+from boltseye.tracking.masks import numbered, solid
 from boltseye.tracking.outlook import Outlook
 from boltseye.tracking.projection import Projection
+from boltseye.tracking.silhouettes import Rings, SilhouetteWatch
 from boltseye.tracking.stillness import Stillness
 from boltseye.tracking.surface import CELLS, Surface, points_round
 
@@ -43,6 +47,7 @@ class OcclusionWatch:
         self._guards_machine = projection.calibration is not None
         self._camouflage = CamouflageWatch(self._patch)
         self._bridge = BridgeWatch(earlier.bridge_frames) if earlier else BridgeWatch()
+        self._silhouettes = SilhouetteWatch(self._patch, self._cell_mm, self._bridge)
         self._backdrop: Backdrop | None = None
         self._remembered = remembered  # until this run has a backdrop of its own
         self._clear_since_s = math.inf
@@ -64,8 +69,11 @@ class OcclusionWatch:
     def outlook(self) -> Outlook | None:
         return None if self._quiet is None else Outlook(self._quiet, tuple(self._bridge.frames))
 
-    def update(self, surface: Surface, part_outlines: np.ndarray) -> None:
-        """Find the patches. Those that the parts at `part_outlines` account for do not count."""
+    def update(self, surface: Surface, part_outlines: np.ndarray, in_place: Callable[[], np.ndarray]) -> None:
+        """Find the patches. Those that the parts at `part_outlines` account for do not count.
+
+        `in_place` gives the outlines of the known parts that show where they should.
+        """
         self._patches = None
         if not self._backdrop and not surface.is_dark:
             if self._remembered is not None and self._remembered.shape != surface.cells.shape:
@@ -74,6 +82,9 @@ class OcclusionWatch:
         if not self._backdrop or not self._has_changed(surface.cells):
             return
         foreign = self._backdrop.foreign_in(surface)
+        if self._guards_machine:
+            rings = partial(self._rings, in_place, foreign.shape)
+            foreign |= self._silhouettes.mask(surface, self._backdrop, foreign, rings)
         patches = cv2.morphologyEx(foreign, cv2.MORPH_OPEN, self._patch)
         patches = self._without_parts(patches, part_outlines)
         if patches.any():
@@ -110,13 +121,16 @@ class OcclusionWatch:
         self._backdrop = Backdrop(cells, texture, self._patch, bridge)
         self._quiet = cells
 
-    def add_camouflaged(self, surface: Surface, time_s: float, vanished_outlines: np.ndarray) -> None:
+    def add_camouflaged(
+        self, surface: Surface, time_s: float, vanished_outlines: np.ndarray, belt_runs: bool
+    ) -> None:
         """After `update`. The outlines are of parts in whose place the surface has just come to show."""
         if not self._backdrop:
             return
         known = np.zeros(surface.cells.shape[:2], np.uint8) if self._patches is None else self._patches
+        vanished = vanished_outlines[:, :2] / self._cell_px
         area = self._camouflage.area(
-            surface.cells, known | self._backdrop.fixtures, time_s, vanished_outlines[:, :2] / self._cell_px
+            surface.cells, known | self._backdrop.fixtures, time_s, vanished, belt_runs
         )
         if area is not None:
             self._patches = known | area
@@ -137,16 +151,27 @@ class OcclusionWatch:
         points_px = np.hstack(
             [points_round(outlines, 0.5), points_round(outlines, 1, BESIDE_CELLS * self._cell_px)]
         )
-        rows, columns = mask.shape
+        return mask[self._cells_at(points_px, mask.shape)].any(axis=1)
+
+    def _rings(self, outlines: Callable[[], np.ndarray], shape: tuple[int, ...]) -> Rings:
+        return self._cells_at(points_round(outlines(), 1, BESIDE_CELLS * self._cell_px), shape)
+
+    def _cells_at(self, points_px: np.ndarray, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+        rows, columns = shape
         at_rows = np.clip(points_px.imag / self._cell_px, 0, rows - 1).astype(int)
         at_columns = np.clip(points_px.real / self._cell_px, 0, columns - 1).astype(int)
-        return mask[at_rows, at_columns].any(axis=1)
+        return at_rows, at_columns
 
     def is_obstructed(self, width_mm: float) -> bool:
         """Whether there is a patch so wide, apart from a gantry's bridge."""
         if self._patches is None or not self._backdrop or not width_mm:
             return False
-        rest = self._bridge.without_bridge(self._patches, self._backdrop.not_surface, self._cell_mm)
+        # A bridge may differ from the surface only in brightness. But so does a shadow, which blurs its edge.
+        by_colour = self._backdrop.not_surface
+        by_anything = by_colour | self._silhouettes.pale_or_dark | (self._patches > 0)
+        rest = self._bridge.without_bridge(self._patches, by_anything, self._cell_mm)
+        if np.array_equal(rest, self._patches):
+            rest = self._bridge.without_bridge(self._patches, by_colour, self._cell_mm)
         side = self._odd_cells(width_mm)
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
         return bool(cv2.erode(rest, disc, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)).any())
@@ -167,12 +192,8 @@ class OcclusionWatch:
 
     def _with_corners(self, patches: np.ndarray, foreign: np.ndarray) -> np.ndarray:
         """A carriage's bright bolts look like the surface. Such holes must not cost a patch its corners."""
-        borders, _ = cv2.findContours(foreign, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        filled = cv2.drawContours(np.zeros_like(foreign), borders, -1, (1,), cv2.FILLED)
-        solid = cv2.morphologyEx(filled, cv2.MORPH_OPEN, self._patch)
-        count, labels = cv2.connectedComponents(solid)
-        numbers = labels.astype(int)
-        has_patch = np.zeros(count, np.uint8)
+        numbers = numbered(solid(foreign, self._patch))
+        has_patch = np.zeros(numbers.max() + 1, np.uint8)
         has_patch[numbers[patches > 0]] = 1
         return has_patch[numbers]
 

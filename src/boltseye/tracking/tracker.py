@@ -38,6 +38,7 @@ from boltseye.tracking.tracks import MEMORY_S, Tracks
 
 FLICKER_S = 0.5  # an unseen track that is not confirmed is kept this long
 OBSTACLE_MISSES = 3  # frames in plain sight, before an obstacle may be forgotten
+IN_PLACE_SHARE = 0.1  # of a part's length
 YOUNG_S = 0.3  # a tracker that is younger is still learning the camera's landmarks
 SHORTEST_INTERVAL_S = 0.001  # between two frames
 
@@ -201,8 +202,12 @@ class Tracker:
         false_alarms = tracks.seen & tracks.measured & ~observation.is_real(tracks)
         may_be_part[tracks.detection[false_alarms]] = False
         saw_anything = self._occlusion.sees_anything
-        self._occlusion.update(observation.surface, observation.detections.outlines[may_be_part])
-        self._occlusion.add_camouflaged(observation.surface, observation.time_s, self._vanished(observation))
+        part_outlines = observation.detections.outlines[may_be_part]
+        self._occlusion.update(observation.surface, part_outlines, lambda: self._in_place(observation))
+        vanished = self._vanished(observation)
+        self._occlusion.add_camouflaged(
+            observation.surface, observation.time_s, vanished, bool(self._belt.velocity)
+        )
         if saw_anything and not self._occlusion.sees_anything:
             states.disturb(tracks, false_alarms)  # the gantry may have spoilt a look at a true part
         tracks.occluded[:] = False
@@ -211,11 +216,19 @@ class Tracker:
             tracks.occluded = self._occlusion.is_over(outlines)
             mark_covered(tracks, outlines, observation)
 
+    def _in_place(self, observation: Observation) -> np.ndarray:
+        """The outlines of confirmed parts that the detector finds as they were. A gantry's bolt differs."""
+        tracks = self._tracks
+        rows = states.was_confirmed(tracks) & tracks.seen
+        expected = self._expected_outlines()[rows]
+        found = observation.detections.outlines[tracks.detection[rows]]
+        errors_px = np.abs(found - expected)[:, :4].max(axis=1)
+        return found[errors_px < IN_PLACE_SHARE * expected[:, 2]]
+
     def _vanished(self, observation: Observation) -> np.ndarray:
         """The outlines of parts that lay in the open a moment ago, and have left no trace."""
         if self._belt.velocity:
-            self._lost_parts = LostParts()
-            return np.empty((0, 5))
+            self._lost_parts.carry(self.projection.step_px(self._belt.velocity * observation.elapsed_s))
         tracks = self._tracks
         present = states.was_confirmed(tracks) & tracks.seen
         outlines = self._lost_parts.update(
@@ -224,7 +237,8 @@ class Tracker:
         fewest = 2 if observation.elapsed_s >= SLOW_FRAME_S else 1  # a machine takes one between slow frames
         if len(outlines) < fewest:
             return outlines[:0]
-        return outlines[observation.surface.shows_at(outlines)]
+        outlines = outlines[observation.surface.holds(as_points(outlines))]
+        return outlines[observation.surface.shows_at(outlines)] if len(outlines) else outlines
 
     def _look(self, observation: Observation) -> None:
         ignored = self._fixed_false_alarms.among(observation)

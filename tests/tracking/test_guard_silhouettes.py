@@ -1,0 +1,114 @@
+"""A glove or a gantry may be as grey as the surface, only paler or darker. So may a shadow."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from tray_pictures import PARTS, Viewer, pickable, shoot
+
+from boltseye.scene import Pause
+from boltseye.simulation import optics
+from boltseye.simulation.controller import HeadPose
+from boltseye.simulation.optics import Shot
+from boltseye.tracking.camouflage import CamouflageWatch
+
+HEADS = [HeadPose(80, y_mm, 30, 0) for y_mm in (50, 25, 0, 25, 50, 75, 100)]
+
+
+def with_glove(image, grey, middle_px=(330, 400)):
+    return cv2.ellipse(image.copy(), middle_px, (230, 340), 0, 0, 360, (grey,) * 3, cv2.FILLED)
+
+
+def lit(image, gain, rows=np.s_[:], columns=np.s_[:], blur_px=1):
+    gains = np.ones(image.shape[:2], np.float32)
+    gains[rows, columns] = gain
+    return (image * cv2.blur(gains, (blur_px, blur_px))[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def with_gantry(image, head):
+    image = image.copy()
+    Shot([], head).draw_the_rest(image)
+    return image
+
+
+def pauses(scenes):
+    return {scene.pause for scene in scenes}
+
+
+@pytest.mark.parametrize("gantry_was_seen", [False, True])
+@pytest.mark.parametrize("grey", [235, 200, 110, 80])
+def test_a_grey_glove_pauses_picking_though_it_hides_no_part(grey, gantry_was_seen):
+    tray = shoot(PARTS[3:])
+    viewer = Viewer()
+    viewer.show(*[tray] * 5, with_gantry(tray, HEADS[0]) if gantry_was_seen else tray)
+    assert pauses(viewer.show(*[with_glove(tray, grey)] * 8)) == {Pause.OBSTRUCTED}
+    assert len(pickable(viewer.show(*[tray] * 9)[-1])) == len(PARTS[3:])
+
+
+def test_a_dark_glove_that_the_bridge_cuts_in_two_pauses_picking():
+    viewer, empty = Viewer(), shoot([])
+    viewer.show(empty, with_gantry(empty, HEADS[0]))
+    assert viewer.show(with_gantry(with_glove(empty, 100), HEADS[0]))[0].pause == Pause.OBSTRUCTED
+
+
+def test_a_dark_arm_that_the_pictures_edge_cuts_is_not_the_gantrys_shadow():
+    viewer, empty = Viewer(), shoot([])
+    viewer.show(empty, with_gantry(empty, HEADS[0]))
+    arm = cv2.rectangle(empty.copy(), (0, 0), (250, 720), (100,) * 3, cv2.FILLED)
+    assert viewer.show(arm)[0].pause == Pause.OBSTRUCTED
+
+
+@pytest.mark.parametrize("gain", [0.6, 1.5])
+def test_a_soft_shadow_or_a_lamp_on_a_bare_tray_pauses_nothing(gain):
+    empty = shoot([])
+    assert pauses(Viewer().show(empty, *[lit(empty, gain, columns=np.s_[:500], blur_px=300)] * 3)) == {None}
+
+
+def test_a_hard_shadow_that_lifts_is_no_pale_thing():
+    empty = shoot([])
+    assert pauses(Viewer().show(lit(empty, 0.6, columns=np.s_[:800]), empty, empty)) == {None}
+
+
+@pytest.mark.parametrize("gain", [0.65, 1.4])
+def test_a_hard_shadow_or_sunlight_in_which_parts_show_pauses_nothing_once_they_are_gone(viewer, tray, gain):
+    before, after = (lit(image, gain, columns=np.s_[:540]) for image in (tray, shoot(PARTS[3:])))
+    with_head = with_gantry(after, HEADS[0])
+    assert pauses(viewer.show(*[before] * 10, *[after] * 3, with_head, after)) == {None}
+
+
+@pytest.mark.parametrize(("bridge", "carriage"), [(210, 215), (210, 35), (90, 95), (60, 235), (60, 95)])
+def test_a_grey_gantry_hides_parts_and_pauses_nothing(monkeypatch, viewer, tray, bridge, carriage):
+    viewer.show(with_gantry(tray, HEADS[0]) if bridge == 60 else tray, tray)
+    for name, grey in (("BRIDGE", bridge), ("SLOT", bridge - 15), ("CARRIAGE", carriage)):
+        monkeypatch.setattr(optics, name, (grey,) * 3)
+    before = {part.track_id for part in viewer.show(tray)[0].parts}
+    scenes = viewer.show(*[with_gantry(tray, head) for head in HEADS for _ in range(3)], *[tray] * 5)
+    assert pauses(scenes) == {None} and not any(part.obstacle for scene in scenes for part in scene.parts)
+    assert {part.track_id for part in pickable(scenes[-1])} == before
+
+
+def test_the_gantrys_hard_shadow_pauses_nothing_and_hides_nothing(viewer, tray):
+    viewer.show(with_gantry(tray, HEADS[0]), tray)
+    shaded = lit(lit(tray, 0.65, np.s_[60:190]), 0.65, np.s_[190:270], np.s_[500:720])
+    scenes = viewer.show(*[shaded] * 3)
+    assert pauses(scenes) == {None} and not any(part.occluded for part in scenes[-1].parts)
+
+
+def test_the_place_that_a_shadow_has_left_is_no_hand_though_a_part_vanished_there():
+    bare = np.full((36, 64, 3), 120, np.uint8)
+    shaded = bare.copy()
+    shaded[10:24] = 105
+    watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
+    for second, cells in enumerate([bare, shaded, shaded]):
+        watch.area(cells, known, second, np.empty((0, 2)), False)
+    assert watch.area(bare, known, 3, np.array([(24, 14)]), False) is None
+
+
+def test_a_blurred_hand_over_a_belt_is_noticed_by_the_parts_that_vanish_under_it():
+    viewer = Viewer()
+    frames = [shoot([replace(part, x_mm=part.x_mm + 2 * step - 20) for part in PARTS]) for step in range(16)]
+    assert viewer.show(*frames[:12])[-1].belt_velocity[0] == pytest.approx(10, abs=1)
+    cover = cv2.blur(with_glove(np.zeros_like(frames[0]), 255, (330, 470)), (151, 151)) / 255
+    covered = [frame * (1 - cover) + 100 * cover for frame in frames[12:]]
+    assert viewer.show(*[image.astype(np.uint8) for image in covered])[-1].pause == Pause.OBSTRUCTED
