@@ -71,7 +71,8 @@ class RepeatWatch:
 
     def passed(self, frame: Frame) -> list[Frame | Miss]:
         """The frame if it is new. For a repeat nothing, and a miss once the camera seems to have frozen."""
-        rows = frame.image[:: len(frame.image) // COMPARED_ROWS + 1].tobytes()
+        sample = frame.image[:: len(frame.image) // COMPARED_ROWS + 1]
+        rows = np.ascontiguousarray(sample).tobytes()  # scattered rows would be copied byte by byte
         if rows not in self._earlier:
             self._earlier.append(rows)
             self._new_s = frame.time_s
