@@ -27,14 +27,13 @@ class Backdrop:
 
     def __init__(self, cells: np.ndarray, texture: float, patch: np.ndarray, bridge: np.ndarray) -> None:
         self.not_surface = np.zeros(cells.shape[:2], bool)  # in the latest picture
+        self._patch = patch
         self._bridge = bridge
         self._gain = np.ones(3, np.float32)
         self._first = cells.astype(np.float32) + 1
         self._colour = np.median(self._first, axis=(0, 1))
 
-        not_surface = ~is_alike(self._first, self._colour, texture)
-        greys = np.where(not_surface, grey(self._colour), grey(self._first)).clip(1, 255)
-        self._bare_greys = cv2.medianBlur(greys.astype(np.uint8), len(patch) + 2).astype(np.float32)
+        not_surface = self._first_not_surface = ~is_alike(self._first, self._colour, texture)
         # Parts are too small to be fixtures. They would leave holes in a gantry of their own colour.
         regions = cv2.morphologyEx(not_surface.astype(np.uint8), cv2.MORPH_OPEN, patch)
         self.fixtures = not_surface & (cv2.dilate(regions, patch) > 0)
@@ -63,7 +62,7 @@ class Backdrop:
     def bare_greys(self) -> tuple[np.ndarray, np.ndarray]:
         """The least and the most for each cell, in the latest light. A shadow may since have lifted."""
         gain = self._gain.mean()
-        greys = gain * self._bare_greys
+        greys = gain * self._first_bare_greys
         usual = gain * grey(self._colour)
         return np.minimum(greys, usual), np.maximum(greys, usual)
 
@@ -79,6 +78,12 @@ class Backdrop:
         is_like_line = is_alike(colours[:, None], self._gain * self._line_colours, surface.texture)
         strips[cells] = ~is_like_line.any(axis=1)
         return _long_lines(strips)
+
+    @cached_property
+    def _first_bare_greys(self) -> np.ndarray:
+        """Of each cell, without the parts and the fixtures."""
+        greys = np.where(self._first_not_surface, grey(self._colour), grey(self._first)).clip(1, 255)
+        return cv2.medianBlur(greys.astype(np.uint8), len(self._patch) + 2).astype(np.float32)
 
     @cached_property
     def _line_colours(self) -> np.ndarray:

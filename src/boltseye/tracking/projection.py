@@ -1,5 +1,7 @@
 """How the picture and the tracker's coordinates relate."""
 
+from functools import cached_property
+
 import numpy as np
 
 from boltseye.metrology.calibration import Calibration
@@ -29,17 +31,15 @@ class Projection:
         self.pixel = 1.0  # its side, at the middle of the picture
         self.nadir = 0j  # the point straight under the camera
         self.altitude = np.inf
-        pixel_corners = np.divide(size_px, 2) + np.array([(0, 0), (1, 0), (0, 1)])
+        self._pixel_corners = np.divide(size_px, 2) + np.array([(0, 0), (1, 0), (0, 1)])
         if calibration:
             camera = calibration.camera
-            middle, right, down = camera.to_plane(pixel_corners)
+            middle, right, down = camera.to_plane(self._pixel_corners)
             self.pixel = float(abs(np.linalg.det([right - middle, down - middle]))) ** 0.5
             self.nadir = complex(*calibration.to_machine(camera.position_mm[:2]))
             self.altitude = camera.position_mm[2]
             self._plane_from_machine = np.linalg.inv(calibration.machine_from_plane[:, :2])
         self.grain = self.grain_px * self.pixel
-        middle, right, down = as_pairs(self.from_pixels(pixel_corners))
-        self._pixels_from_plane = np.linalg.inv([right - middle, down - middle])
 
     def remove_parallax(self, seen: np.ndarray, heights: np.ndarray) -> np.ndarray:
         """Where things at these heights are, if their rays meet the plane at `seen`."""
@@ -59,6 +59,11 @@ class Projection:
     def step_px(self, step: complex) -> np.ndarray:
         """(2,) how far a short step on the plane goes in the picture, at its middle."""
         return np.array([step.real, step.imag]) @ self._pixels_from_plane
+
+    @cached_property
+    def _pixels_from_plane(self) -> np.ndarray:
+        middle, right, down = as_pairs(self.from_pixels(self._pixel_corners))
+        return np.linalg.inv([right - middle, down - middle])
 
     def from_pixels(self, pixels: np.ndarray) -> np.ndarray:
         """The points on the plane that (N, 2) pixels show."""
