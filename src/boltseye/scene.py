@@ -195,7 +195,9 @@ _ADVICE = {
     ),
     Pause.RECORDED: "These pictures come from a file. A machine picks only on a live camera.",
     Pause.FROZEN: "The camera repeats one picture. Check its cable, or start the program again.",
-    Pause.OBSTRUCTED: "Something large is over the tray. Take it away.",
+    Pause.OBSTRUCTED: (
+        "Something large is over the tray. Take it away. A gantry must differ from the tray in colour."
+    ),
     Pause.CAMERA_MOVED: (
         "The camera has moved. Put it back, or calibrate again. If only the tray moved, check two parts."
     ),
