@@ -81,6 +81,7 @@ class World:
         self.bit_error_rate, self.down_cut, self.up_cut = 0.0, False, False
         self.frame = CoordinateFrame.MACHINE
         self.pause = None
+        self.obstructed = False
         self.on_belt = False
         self.supposed_belt = None  # the velocity that scenes tell, if not that of their parts
         self.link_events, self.claims, self.grips = [], [], []
@@ -195,7 +196,14 @@ class World:
         if self.now_s >= self._next_frame_s:
             self._next_frame_s += 1 / self.fps
             parts = tuple(filter(None, map(self._see, self.things)))
-            scene = Scene(self.now_s, parts, self.frame, pause=self.pause, belt_velocity=self.supposed_belt)
+            scene = Scene(
+                self.now_s,
+                parts,
+                self.frame,
+                pause=self.pause,
+                belt_velocity=self.supposed_belt,
+                obstructed=self.obstructed,
+            )
             self._frames.append(replace(scene, on_belt=self.on_belt))
         if self._frames and self.now_s >= self._frames[0].time_s + self.latency_s:
             scene = self._frames.popleft()

@@ -221,5 +221,11 @@ class Scene:
     on_belt: bool = False  # the surface has been seen to run, though it may stand now
 
     @property
+    def machine_pause(self) -> Pause | None:
+        """The one that a machine is told: for it, a hand matters more than a fault of the camera."""
+        is_cameras = self.pause in (Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE)
+        return Pause.OBSTRUCTED if self.obstructed and is_cameras else self.pause
+
+    @property
     def in_pixels(self) -> bool:
         return self.frame is CoordinateFrame.PIXELS

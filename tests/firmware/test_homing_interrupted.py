@@ -70,3 +70,15 @@ def test_homing_stands_still_while_a_hand_is_over_the_tray(hand_s, state):
     world.pause = None
     world.run(6)
     assert world.sorter.state == state
+
+
+@pytest.mark.parametrize("pause", [Pause.CAMERA_MOVED, Pause.OUT_OF_FOCUS, Pause.WRONG_SCALE])
+def test_a_fault_of_the_camera_does_not_hide_a_hand_from_homing(pause):
+    world = World([Thing(50, 50)], sorter=Controller((170, 60, 30)))
+    world.pause = pause
+    world.run(1)
+    assert world.command(Home())
+    world.run_until(lambda: world.sorter.head.x_mm < 150)
+    world.obstructed = True
+    world.run(3)
+    assert world.sorter.head.x_mm > 130

@@ -49,7 +49,7 @@ class BinaryEncoding(Encoding):
             body = packets.pack_scene(
                 batch.placed,
                 flags=flags,
-                pause=outgoing.scene.pause,
+                pause=outgoing.scene.machine_pause,
                 age_s=outgoing.age_s + len(frames) * self.sender.byte_s,
                 velocity=outgoing.velocity,
                 in_view=outgoing.in_view,

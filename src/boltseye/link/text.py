@@ -34,7 +34,7 @@ class TextEncoding(Encoding):
         scene = outgoing.scene
         chosen = [one for batch in outgoing.batches for one in batch.placed]
         speeds = [f"{min(max(speed, -MAX_SPEED), MAX_SPEED):z.1f}" for speed in outgoing.velocity]
-        lines = _line("SCENE", outgoing.in_view, len(chosen), scene.frame, *speeds, scene.pause or "")
+        lines = _line("SCENE", outgoing.in_view, len(chosen), scene.frame, *speeds, scene.machine_pause or "")
         for one in chosen:
             lines += _part_line(one, scene, outgoing.age_s + len(lines) * self.sender.byte_s)
         return lines
