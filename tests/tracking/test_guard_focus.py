@@ -30,11 +30,12 @@ def test_a_lone_part_shows_a_lost_focus_too(part):
     assert viewer.show(cv2.GaussianBlur(sharp, (0, 0), 4))[0].pause == Pause.OUT_OF_FOCUS
 
 
-def test_a_shadow_where_the_last_part_lay_is_no_lost_focus():
+@pytest.mark.parametrize("edge_px", [76, 0])
+def test_a_shadow_where_the_last_part_lay_is_no_lost_focus(edge_px):
     viewer, nut = Viewer(), PARTS[1]
-    viewer.show(*[shoot([nut])] * 8)
+    viewer.show(*[shoot([nut])] * 20)
     x_px = int(CAMERA.project([(nut.x_mm, nut.y_mm, 0)])[0, 0])
-    light = np.interp(np.arange(1280), (x_px + 70, x_px + 82), (1, 0.6))
+    light = np.interp(np.arange(1280), (x_px + edge_px - 6, x_px + edge_px + 6), (1, 0.6))
     shaded = (shoot([]) * light[:, None]).astype(np.uint8)
     assert not any(scene.pause for scene in viewer.show(*[shaded] * 4))
 

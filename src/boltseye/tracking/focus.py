@@ -56,12 +56,14 @@ class FocusWatch:
         rows = np.flatnonzero(present & tracks.whole & ~tracks.occluded)
         rows = rows[:: len(rows) // PARTS + 1]
         widths_px = self._widths_px(surface, as_points(tracks.outline[rows]))
-        rows = rows[np.isfinite(widths_px)]
-        widths_px = widths_px[np.isfinite(widths_px)]
-        if len(rows) <= LONE_PARTS or self._landmarks_are_soft:
-            self._landmarks_are_soft = sharpness_of(surface.image) < LEAST_SHARPNESS
-        if len(rows):
-            self._judge_parts(tracks, rows, widths_px)
+        can_tell = np.isfinite(widths_px)
+        if np.count_nonzero(can_tell) <= LONE_PARTS or self._landmarks_are_soft:
+            sharpness = sharpness_of(surface.image)
+            self._landmarks_are_soft = sharpness < LEAST_SHARPNESS
+            if sharpness >= LEAST_SHARPNESS:  # no blur hides a part, so a shadow's edge lies in its place
+                can_tell &= tracks.seen[rows]
+        if can_tell.any():
+            self._judge_parts(tracks, rows[can_tell], widths_px[can_tell])
 
     def _judge_parts(self, tracks: Tracks, rows: np.ndarray, widths_px: np.ndarray) -> None:
         usual_px = tracks.edge_px[rows]

@@ -157,9 +157,9 @@ class MountingWatch:
         return as_pairs(points[in_place]) * thumbnail.scale
 
     def sharpness(self, image: np.ndarray) -> float:
-        """Of the landmarks in their places, as a share of what it was. It is 1 if too few can tell."""
+        """Of the landmarks in their places, as a share of what it was. NaN if too few can tell."""
         shares = self._landmarks.only(self._trusted()).sharpness_in(Thumbnail(image))
-        return float(np.median(shares)) if len(shares) >= WITNESSES else 1.0
+        return float(np.median(shares)) if len(shares) >= WITNESSES else math.nan
 
     def _resume(self, time_s: float) -> None:
         """As if the landmarks had been seen a moment ago."""
