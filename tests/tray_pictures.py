@@ -37,6 +37,22 @@ def warped(image, right_px=0, down_px=0, zoom=1, turn_deg=0):
     return cv2.warpAffine(image, matrix, (1280, 720), borderMode=cv2.BORDER_REFLECT)
 
 
+def with_glove(image, grey, middle_px=(330, 400)):
+    return cv2.ellipse(image.copy(), middle_px, (230, 340), 0, 0, 360, (grey,) * 3, cv2.FILLED)
+
+
+def lit(image, gain, rows=np.s_[:], columns=np.s_[:], blur_px=1):
+    gains = np.ones(image.shape[:2], np.float32)
+    gains[rows, columns] = gain
+    return (image * cv2.blur(gains, (blur_px, blur_px))[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def with_gantry(image, head):
+    image = image.copy()
+    Shot([], head).draw_the_rest(image)
+    return image
+
+
 class Viewer:
     """Five frames a second."""
 

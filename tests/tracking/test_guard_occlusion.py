@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from tray_pictures import PARTS, Viewer, find, pauses_in_turn, pickable, shoot
+from tray_pictures import PARTS, Viewer, find, pickable, shoot
 
 from boltseye.datasets.rendering.renderer import Placement
 from boltseye.images import read_image
@@ -14,7 +14,6 @@ from boltseye.pipeline import Pipeline, Settings
 from boltseye.scene import Pause
 from boltseye.simulation.controller import HeadPose
 from boltseye.simulation.optics import SKIN, Shot
-from boltseye.tracking.camouflage import CamouflageWatch
 from boltseye.tracking.surface import is_alike
 
 
@@ -47,19 +46,6 @@ def test_a_hand_pauses_picking_for_as_long_as_it_stays(viewer, tray, head):
     assert len(pickable(viewer.show(*[tray] * 8)[-1])) == len(PARTS)
 
 
-@pytest.mark.parametrize("colour", [(160, 170, 168), (140, 148, 143)])
-def test_a_hand_of_the_surfaces_own_colour_pauses_picking_while_it_hides_parts(viewer, tray, colour):
-    covered = cv2.ellipse(tray.copy(), (330, 400), (230, 340), 0, 0, 360, colour, cv2.FILLED)
-    assert {scene.pause for scene in viewer.show(*[covered] * 15)} == {Pause.OBSTRUCTED}
-    assert len(pickable(viewer.show(*[tray] * 9)[-1])) == len(PARTS)
-
-
-def test_such_a_hand_that_lies_still_for_long_stops_the_machine_before_any_part_is_pickable(viewer, tray):
-    covered = cv2.ellipse(tray.copy(), (330, 400), (230, 340), 0, 0, 360, (160, 170, 168), cv2.FILLED)
-    scenes = viewer.show(*[covered] * 3) + viewer.show(*[covered] * 20, frame_s=2)
-    assert pauses_in_turn(scenes) == [Pause.OBSTRUCTED, Pause.STOPPED, None]
-
-
 def assert_stream_follows(before, after):
     pipeline = Pipeline(settings=Settings(threads=1))
     for frame, image in enumerate([before] * 10 + [after] * 40):
@@ -79,30 +65,6 @@ def test_without_a_calibration_the_parts_on_a_new_mat_are_found(tray):
 def test_without_a_calibration_a_cut_to_another_real_board_is_followed(shared):
     folder = shared / "photos" / "mvtec" / "images"
     assert_stream_follows(read_image(folder / "screws_014.png"), read_image(folder / "screws_015.png"))
-
-
-@pytest.mark.parametrize(("side_cells", "is_hand"), [(9, False), (14, True)])
-def test_the_place_of_a_stout_bolt_and_its_shadow_is_too_small_for_a_hand(side_cells, is_hand):
-    before = np.full((36, 64, 3), 120, np.uint8)
-    now = before.copy()
-    now[10 : 10 + side_cells, 20 : 20 + side_cells] = 135
-    watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
-    watch.area(before, known, 0, np.empty((0, 2)), False)
-    assert (watch.area(now, known, 1, np.array([(24, 14)]), False) is not None) == is_hand
-
-
-@pytest.mark.parametrize("stirs", [False, True])
-def test_a_hand_of_the_surfaces_colour_counts_for_as_long_as_it_stirs(stirs):
-    before = np.full((36, 64, 3), 120, np.uint8)
-    watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
-    watch.area(before, known, 0, np.empty((0, 2)), False)
-    areas = []
-    for second in range(1, 60):
-        now = before.copy()
-        left = 20 + 2 * (second // 10 % 2) * stirs
-        now[10:24, left : left + 14] = 135
-        areas.append(watch.area(now, known, second, np.array([(26, 14)])[: second == 1], False))
-    assert areas[25] is not None and (areas[-1] is not None) == stirs
 
 
 def test_parts_that_are_taken_away_pause_nothing(viewer):

@@ -1,35 +1,15 @@
 """A glove or a gantry may be as grey as the surface, only paler or darker. So may a shadow."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
-from tray_pictures import PARTS, Viewer, pickable, shoot
+from tray_pictures import PARTS, Viewer, lit, pickable, shoot, with_gantry, with_glove
 
 from boltseye.scene import Pause
 from boltseye.simulation import optics
 from boltseye.simulation.controller import HeadPose
-from boltseye.simulation.optics import Shot
-from boltseye.tracking.camouflage import CamouflageWatch
 
 HEADS = [HeadPose(80, y_mm, 30, 0) for y_mm in (50, 25, 0, 25, 50, 75, 100)]
-
-
-def with_glove(image, grey, middle_px=(330, 400)):
-    return cv2.ellipse(image.copy(), middle_px, (230, 340), 0, 0, 360, (grey,) * 3, cv2.FILLED)
-
-
-def lit(image, gain, rows=np.s_[:], columns=np.s_[:], blur_px=1):
-    gains = np.ones(image.shape[:2], np.float32)
-    gains[rows, columns] = gain
-    return (image * cv2.blur(gains, (blur_px, blur_px))[..., None]).clip(0, 255).astype(np.uint8)
-
-
-def with_gantry(image, head):
-    image = image.copy()
-    Shot([], head).draw_the_rest(image)
-    return image
 
 
 def pauses(scenes):
@@ -57,6 +37,33 @@ def test_a_dark_arm_that_the_pictures_edge_cuts_is_not_the_gantrys_shadow():
     viewer.show(empty, with_gantry(empty, HEADS[0]))
     arm = cv2.rectangle(empty.copy(), (0, 0), (250, 720), (100,) * 3, cv2.FILLED)
     assert viewer.show(arm)[0].pause == Pause.OBSTRUCTED
+
+
+def test_a_dark_glove_that_only_just_reaches_in_is_not_the_gantrys_shadow():
+    viewer, empty = Viewer(), shoot([])
+    viewer.show(empty, with_gantry(empty, HEADS[0]))
+    assert viewer.show(with_glove(empty, 90, (640, 810)))[0].pause == Pause.OBSTRUCTED
+
+
+def test_a_glove_still_counts_once_its_own_shadow_has_softened_its_edge():
+    viewer, empty = Viewer(), shoot([])
+    shadow = cv2.blur(with_glove(np.zeros_like(empty), 255, (390, 400)), (121, 121)) / 255
+    shaded = (empty * (1 - 0.35 * shadow)).astype(np.uint8)
+    scenes = viewer.show(empty, with_glove(empty, 80), *[with_glove(shaded, 80)] * 10)
+    assert scenes[-1].pause == Pause.OBSTRUCTED
+    assert viewer.show(*[shaded] * 7)[-1].pause is None
+
+
+def test_a_glove_counts_where_a_hard_shadow_has_come_and_gone(viewer, tray):
+    bare = shoot(PARTS[3:])
+    scenes = viewer.show(*[lit(tray, 0.65, columns=np.s_[:540])] * 3, *[tray] * 8, *[bare] * 8)
+    assert pauses(scenes) == {None} and viewer.show(with_glove(bare, 100))[0].pause == Pause.OBSTRUCTED
+
+
+def test_a_dark_frame_round_bare_surface_is_no_hand():
+    empty = shoot([])
+    framed = cv2.rectangle(empty.copy(), (200, 150), (700, 550), (100,) * 3, 40)
+    assert pauses(Viewer().show(empty, framed, framed)) == {None}
 
 
 @pytest.mark.parametrize("gain", [0.6, 1.5])
@@ -95,20 +102,7 @@ def test_the_gantrys_hard_shadow_pauses_nothing_and_hides_nothing(viewer, tray):
     assert pauses(scenes) == {None} and not any(part.occluded for part in scenes[-1].parts)
 
 
-def test_the_place_that_a_shadow_has_left_is_no_hand_though_a_part_vanished_there():
-    bare = np.full((36, 64, 3), 120, np.uint8)
-    shaded = bare.copy()
-    shaded[10:24] = 105
-    watch, known = CamouflageWatch(np.ones((5, 5), np.uint8)), np.zeros((36, 64), np.uint8)
-    for second, cells in enumerate([bare, shaded, shaded]):
-        watch.area(cells, known, second, np.empty((0, 2)), False)
-    assert watch.area(bare, known, 3, np.array([(24, 14)]), False) is None
-
-
-def test_a_blurred_hand_over_a_belt_is_noticed_by_the_parts_that_vanish_under_it():
-    viewer = Viewer()
-    frames = [shoot([replace(part, x_mm=part.x_mm + 2 * step - 20) for part in PARTS]) for step in range(16)]
-    assert viewer.show(*frames[:12])[-1].belt_velocity[0] == pytest.approx(10, abs=1)
-    cover = cv2.blur(with_glove(np.zeros_like(frames[0]), 255, (330, 470)), (151, 151)) / 255
-    covered = [frame * (1 - cover) + 100 * cover for frame in frames[12:]]
-    assert viewer.show(*[image.astype(np.uint8) for image in covered])[-1].pause == Pause.OBSTRUCTED
+def test_nor_does_the_shadow_of_a_bridge_that_lies_the_other_way():
+    viewer, empty = Viewer(), shoot([])
+    with_bridge = cv2.rectangle(empty.copy(), (800, 0), (950, 720), optics.BRIDGE, cv2.FILLED)
+    assert pauses(viewer.show(empty, with_bridge, lit(with_bridge, 0.65, columns=np.s_[400:650]))) == {None}

@@ -6,7 +6,6 @@ no shadow does.
 
 import math
 from collections import deque
-from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -17,51 +16,16 @@ from boltseye.tracking.stillness import Stillness
 CHANGE = 7  # grey levels in a cell
 BELT_CHANGE = 0.2  # a share of its brightness, once a belt has brought another stretch of itself into view
 CHANGED_SHARE = 0.7  # of the cells round about: some of a grain's match by chance
-LEAST_PATCHES = 4  # of area: a stout bolt that is taken away, with its shadow, changes three
+LEAST_PATCHES = 4  # of area
+WITH_SHADOW = 2  # times its own area: so much changes where a part is merely taken away
 KEEP_EVERY_S = 0.7  # the picture before last of those kept is older than a hand's arrival
 STILLEST_S = 30.0  # an area that lies still so long was a change of light after all, or belongs there
-COVERING_S = 0.9  # a slow hand takes so long to cover a part
 
 
 class Earlier(NamedTuple):
     cells: np.ndarray
     known: np.ndarray
     time_s: float
-
-
-class LostParts:
-    """Where confirmed parts lay a moment ago. Their tracks do not last: half of a part is another part."""
-
-    def __init__(self) -> None:
-        self._ids = np.empty(0, int)
-        self._outlines = np.empty((0, 5))
-        self._lost = np.empty((0, 5))
-        self._lost_s = np.empty(0)
-
-    def carry(self, step_px: np.ndarray) -> None:
-        """Before `update`, by as far as a belt has gone since the last frame."""
-        step = np.append(step_px, (0, 0, 0))
-        self._outlines = self._outlines + step
-        self._lost = self._lost + step
-
-    def update(
-        self,
-        ids: np.ndarray,
-        outlines: np.ndarray,
-        time_s: float,
-        is_hidden: Callable[[np.ndarray], np.ndarray],
-    ) -> np.ndarray:
-        """Takes the confirmed parts in sight, and gives the outlines of those lost lately in the open."""
-        if len(self._lost) or not np.array_equal(ids, self._ids):
-            newly_lost = self._outlines[~np.isin(self._ids, ids)]
-            lost = np.concatenate([self._lost, newly_lost])
-            lost_s = np.append(self._lost_s, np.full(len(newly_lost), time_s))
-            kept = (time_s - lost_s < COVERING_S) & ~is_hidden(lost)
-            self._lost = lost[kept]
-            self._lost_s = lost_s[kept]
-        self._ids = ids
-        self._outlines = outlines
-        return self._lost
 
 
 class CamouflageWatch:
@@ -81,19 +45,17 @@ class CamouflageWatch:
     ) -> np.ndarray | None:
         """Its mask, if there is one.
 
-        `known` is a mask of what shows by its colour, as a gantry does. `vanished` are the (N, 2) columns and
-        rows of parts that have just done so.
+        `known` is a mask of what shows by its colour, as a gantry does. `vanished` are the outlines, in
+        cells, of parts that have just done so.
         """
         if not self._first.size:
             self._first = cells
         if belt_runs:
             self._belt_ran_s = time_s
-        seeds = self._area
-        if seeds is None and len(vanished) and self._before:
-            seeds = np.zeros(cells.shape[:2], bool)
-            columns, rows = vanished.clip(0, np.subtract(seeds.shape[::-1], 1)).astype(int).T
-            seeds[rows, columns] = True
-        self._area = None if seeds is None else self._changed_round(seeds, cells, known)
+        if self._area is not None:
+            self._area = self._if_wide(self._changed_round(self._area, cells, known))
+        elif len(vanished) and self._before:
+            self._area = self._new_area(vanished, cells, known)
         if self._stillness.lasted_s(self._area, time_s) >= STILLEST_S:
             self._area = None
             self.accepted_s = time_s
@@ -102,7 +64,19 @@ class CamouflageWatch:
             self._kept_s = time_s
         return self._area
 
-    def _changed_round(self, seeds: np.ndarray, cells: np.ndarray, known: np.ndarray) -> np.ndarray | None:
+    def _new_area(self, vanished: np.ndarray, cells: np.ndarray, known: np.ndarray) -> np.ndarray | None:
+        seeds = np.zeros(cells.shape[:2], bool)
+        columns, rows = vanished[:, :2].clip(0, np.subtract(seeds.shape[::-1], 1)).astype(int).T
+        seeds[rows, columns] = True
+        area = self._changed_round(seeds, cells, known)
+        lengths, widths = vanished[area[rows, columns], 2:4].T
+        return self._if_wide(area, explained_cells=WITH_SHADOW * lengths @ widths)
+
+    def _if_wide(self, area: np.ndarray, explained_cells: float = 0) -> np.ndarray | None:
+        is_wide = np.count_nonzero(area) - explained_cells >= LEAST_PATCHES * self._patch.size
+        return area if is_wide else None
+
+    def _changed_round(self, seeds: np.ndarray, cells: np.ndarray, known: np.ndarray) -> np.ndarray:
         earlier = self._before[0]
         least_share = BELT_CHANGE if self._belt_ran_s >= earlier.time_s else 0
         changed = _differs(cells, earlier.cells, least_share)
@@ -111,8 +85,7 @@ class CamouflageWatch:
         mostly_changed = cv2.blur(changed.astype(np.float32), self._patch.shape) > CHANGED_SHARE
         wide = cv2.morphologyEx(mostly_changed.astype(np.uint8), cv2.MORPH_OPEN, self._patch)
         _, labels = cv2.connectedComponents(cv2.dilate(wide, np.ones((3, 3), np.uint8)))
-        area = np.isin(labels, labels[seeds]) & (labels > 0)
-        return area if np.count_nonzero(area) >= LEAST_PATCHES * self._patch.size else None
+        return np.isin(labels, labels[seeds]) & (labels > 0)
 
 
 def _differs(cells: np.ndarray, cells_before: np.ndarray, least_share: float) -> np.ndarray:

@@ -19,7 +19,7 @@ from boltseye.tracking.outlook import Outlook
 from boltseye.tracking.projection import Projection
 from boltseye.tracking.silhouettes import Rings, SilhouetteWatch
 from boltseye.tracking.stillness import Stillness
-from boltseye.tracking.surface import CELLS, Surface, points_round
+from boltseye.tracking.surface import CELLS, Surface, grid_shape, points_round
 
 CHANGE = 15  # grey levels in a cell, before a closer look is worth its time
 PATCH_MM = 15  # a finger's width: anything narrower is taken for a part
@@ -47,7 +47,8 @@ class OcclusionWatch:
         self._guards_machine = projection.calibration is not None
         self._camouflage = CamouflageWatch(self._patch)
         self._bridge = BridgeWatch(earlier.bridge_frames) if earlier else BridgeWatch()
-        self._silhouettes = SilhouetteWatch(self._patch, self._cell_mm, self._bridge)
+        shape = grid_shape(projection.size_px)
+        self._silhouettes = SilhouetteWatch(shape, self._patch, self._cell_mm, self._bridge)
         self._backdrop: Backdrop | None = None
         self._remembered = remembered  # until this run has a backdrop of its own
         self._clear_since_s = math.inf
@@ -128,7 +129,7 @@ class OcclusionWatch:
         if not self._backdrop:
             return
         known = np.zeros(surface.cells.shape[:2], np.uint8) if self._patches is None else self._patches
-        vanished = vanished_outlines[:, :2] / self._cell_px
+        vanished = vanished_outlines[:, :4] / self._cell_px
         area = self._camouflage.area(
             surface.cells, known | self._backdrop.fixtures, time_s, vanished, belt_runs
         )

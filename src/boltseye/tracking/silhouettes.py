@@ -23,6 +23,8 @@ WIDEST_HAND_MM = 110  # a wider band across the whole picture is a change of lig
 CARRIAGE_SHARE = 0.25  # of a patch's cells, in line with a bridge
 RING_SHARE = 0.8  # of the points round a part, for it to lie inside a patch
 SAME_LIGHT_SHARE = 0.7  # of a patch's cells
+SAME_GREY = 0.1  # a share of a cell's brightness
+STAYED_SHARE = 0.3  # of a patch's cells: a hand that slides in grows fast
 
 _NEXT = np.ones((3, 3), np.uint8)
 
@@ -30,14 +32,17 @@ Rings = tuple[np.ndarray, np.ndarray]  # (N, 8) rows and columns of the cells ro
 
 
 class SilhouetteWatch:
-    def __init__(self, patch: np.ndarray, cell_mm: float, bridge: BridgeWatch) -> None:
-        """`patch` is the kernel of the narrowest thing that counts."""
-        self.pale_or_dark: np.ndarray | bool = False  # a mask of the latest picture's cells
+    def __init__(
+        self, shape: tuple[int, int], patch: np.ndarray, cell_mm: float, bridge: BridgeWatch
+    ) -> None:
+        """`shape` is the grid's, and `patch` is the kernel of the narrowest thing that counts."""
+        self.pale_or_dark = np.zeros(shape, bool)  # in the latest picture
         self._patch = patch
         self._cell_mm = cell_mm
         self._bridge = bridge
         self._gantry_is_known = False  # it is no dark silhouette, so one of its size is its shadow
-        self._light: np.ndarray | bool = False  # a mask of the cells that proved to be sunlit, or in a shadow
+        self._light = np.zeros(shape, bool)  # the cells that proved to be sunlit, or in a shadow
+        self._things_greys = np.zeros(shape, np.float32)  # in the last picture; 0 where there was none
 
     def mask(
         self, surface: Surface, backdrop: Backdrop, foreign: np.ndarray, rings: Callable[[], Rings]
@@ -50,21 +55,32 @@ class SilhouetteWatch:
         is_dark = is_alike & (greys < least / CONTRAST - NOISE)
         self.pale_or_dark = is_pale | is_dark
         is_bare = is_alike & ~self.pale_or_dark
-        self._light = self._light & ~is_bare
+        self._light &= ~is_bare
 
         things = np.zeros_like(is_bare)
         pale = self._patches_of(is_pale)
         if pale.any():
-            things |= _with_sharp_edge(pale, is_bare, greys, most)
+            things |= _with_sharp_edge(pale, is_bare, greys, most) | self._still_there(pale, greys)
+
         self._gantry_is_known = self._gantry_is_known or self._has_bridge(foreign | things)
         dark = self._patches_of(is_dark)
         if self._gantry_is_known and dark.any():
-            dark = self._wider_than_gantry(dark, foreign) | _on_bridge(dark, foreign)
+            dark = self._unlike_gantry(dark, is_dark, foreign) | _on_bridge(dark, foreign)
         if dark.any():
-            things |= _with_sharp_edge(dark, is_bare, 1 / greys, 1 / least)
+            darkness = 1 / greys  # so that a dark thing stands out upwards, as a pale one does
+            things |= _with_sharp_edge(dark, is_bare, darkness, 1 / least) | self._still_there(dark, greys)
+
         if things.any():
             things &= ~self._only_light(things, self.pale_or_dark, rings())
+        self._things_greys = greys * things
         return things
+
+    def _still_there(self, patches: np.ndarray, greys: np.ndarray) -> np.ndarray:
+        """Those that were things a moment ago. The shadow of a hand may since have softened its edge."""
+        is_same = np.abs(self._things_greys / greys - 1) < SAME_GREY
+        numbers = numbered(patches)
+        has_stayed = shares_in(numbers, is_same) > STAYED_SHARE
+        return has_stayed[numbers] & (patches > 0)
 
     def _patches_of(self, mask: np.ndarray) -> np.ndarray:
         """A belt's pattern may enclose wide holes, but it does not fill them."""
@@ -82,17 +98,25 @@ class SilhouetteWatch:
         """The width of what crosses the whole picture."""
         return max(np.count_nonzero(lines) for lines in full_lines(mask, BRIDGE_SHARE)) * self._cell_mm
 
-    def _wider_than_gantry(self, dark: np.ndarray, foreign: np.ndarray) -> np.ndarray:
-        """A bridge may cut a hand in two, so what touches one bridge is measured together."""
+    def _unlike_gantry(self, dark: np.ndarray, is_dark: np.ndarray, foreign: np.ndarray) -> np.ndarray:
+        """The patches that are neither the carriage's shadow, nor the bridge's, which crosses the picture."""
+        full_columns, full_rows = full_lines(is_dark | (foreign > 0), BESIDE_BRIDGE_SHARE)
+        # A bridge may cut a hand in two, so what touches one bridge is measured together.
         numbers = numbered(cv2.dilate(dark | solid(foreign, self._patch), _NEXT))
-        wider = np.zeros_like(dark)
+        unlike = np.zeros_like(dark)
         for number in np.unique(numbers[dark > 0]):
-            group = dark * (numbers == number)
-            _, _, columns, rows = cv2.boundingRect(group)
-            cells_across = rows if self._bridge.lies_along_rows else columns
-            if cells_across * self._cell_mm > WIDEST_BRIDGE_MM:
-                wider |= group
-        return wider
+            is_in_group = numbers == number
+            group = dark * is_in_group
+            _, _, width, height = cv2.boundingRect(group)
+            is_narrow = self._is_gantrys(height if self._bridge.lies_along_rows else width)
+            is_short = self._is_gantrys(max(width, height))
+            crosses = (is_in_group & (full_columns | full_rows)).any()
+            if not (is_short or (is_narrow and crosses)):
+                unlike |= group
+        return unlike
+
+    def _is_gantrys(self, width_cells: int) -> bool:
+        return width_cells * self._cell_mm <= WIDEST_BRIDGE_MM
 
     def _only_light(self, things: np.ndarray, pale_or_dark: np.ndarray, rings: Rings) -> np.ndarray:
         """The patches in which a part shows, or once did, and those too wide for a hand."""
@@ -102,7 +126,7 @@ class SilhouetteWatch:
         is_light[numbers[rings][is_inside]] = True
         is_light |= self._band_mm(things) > WIDEST_HAND_MM
         light = is_light[numbers] & things
-        self._light = self._light | light
+        self._light |= light
         return light
 
 

@@ -44,8 +44,8 @@ class Surface:
     def cells(self) -> np.ndarray:
         """One 8-bit colour for each cell of the grid."""
         height, width = self.image.shape[:2]
-        scale = CELLS / max(width, height)
-        return cv2.resize(self.image, (max(round(width * scale), 1), max(round(height * scale), 1)))
+        rows, columns = grid_shape((width, height))
+        return cv2.resize(self.image, (columns, rows))
 
     @cached_property
     def texture(self) -> float:
@@ -101,6 +101,13 @@ class Surface:
     @cached_property
     def _middle_colours(self) -> np.ndarray:
         return self.colours_at(self._middle_px)
+
+
+def grid_shape(size_px: tuple[int, int]) -> tuple[int, int]:
+    """The rows and columns of cells, for a picture of this width and height."""
+    width, height = size_px
+    scale = CELLS / max(width, height)
+    return max(round(height * scale), 1), max(round(width * scale), 1)
 
 
 def texture_of(differences: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Protocol, Self
 
 import numpy as np
@@ -19,7 +20,6 @@ from boltseye.scene import CoordinateFrame, Part, Pause, Scene
 from boltseye.tracking import states
 from boltseye.tracking.association import associate
 from boltseye.tracking.belt import Belt
-from boltseye.tracking.camouflage import LostParts
 from boltseye.tracking.false_alarms import FixedFalseAlarms
 from boltseye.tracking.following import Follower, admit
 from boltseye.tracking.guard import Guard
@@ -35,6 +35,7 @@ from boltseye.tracking.reporting import Reporter, Situation
 from boltseye.tracking.scale import SizeTable
 from boltseye.tracking.surface import Surface
 from boltseye.tracking.tracks import MEMORY_S, Tracks
+from boltseye.tracking.vanishing import VanishingWatch
 
 FLICKER_S = 0.5  # an unseen track that is not confirmed is kept this long
 OBSTACLE_MISSES = 3  # frames in plain sight, before an obstacle may be forgotten
@@ -74,7 +75,7 @@ class Tracker:
         outlook = earlier.outlook if earlier and measurer.calibration else None
         self._occlusion = OcclusionWatch(self.projection, outlook)
         self._inherited = outlook.obstacles if outlook else ()  # they become tracks in the next frame
-        self._lost_parts = LostParts()
+        self._vanishing = VanishingWatch()
         self._fixed_false_alarms = FixedFalseAlarms()
         self._guard = Guard(self.projection, size_tables, earlier) if measurer.calibration else None
         self._reporter = Reporter()
@@ -164,7 +165,7 @@ class Tracker:
         self._inherited = self._obstacles()
         self._tracks = Tracks.new(0)
         self._belt = Belt(self.projection.grain)
-        self._lost_parts = LostParts()
+        self._vanishing = VanishingWatch()
         self._looked_s = -math.inf
         self.at_rest = False
 
@@ -203,8 +204,10 @@ class Tracker:
         may_be_part[tracks.detection[false_alarms]] = False
         saw_anything = self._occlusion.sees_anything
         part_outlines = observation.detections.outlines[may_be_part]
-        self._occlusion.update(observation.surface, part_outlines, lambda: self._in_place(observation))
-        vanished = self._vanished(observation)
+        expected = self._expected_outlines()
+        in_place = partial(self._in_place, expected, observation)
+        self._occlusion.update(observation.surface, part_outlines, in_place)
+        vanished = self._vanishing.update(tracks, expected, observation, self._occlusion)
         self._occlusion.add_camouflaged(
             observation.surface, observation.time_s, vanished, bool(self._belt.velocity)
         )
@@ -212,33 +215,18 @@ class Tracker:
             states.disturb(tracks, false_alarms)  # the gantry may have spoilt a look at a true part
         tracks.occluded[:] = False
         if self._occlusion.sees_anything or tracks.obstacle.any():
-            outlines = np.where(tracks.measured[:, None], self._expected_outlines(), tracks.outline)
+            outlines = np.where(tracks.measured[:, None], expected, tracks.outline)
             tracks.occluded = self._occlusion.is_over(outlines)
             mark_covered(tracks, outlines, observation)
 
-    def _in_place(self, observation: Observation) -> np.ndarray:
+    def _in_place(self, outlines: np.ndarray, observation: Observation) -> np.ndarray:
         """The outlines of confirmed parts that the detector finds as they were. A gantry's bolt differs."""
         tracks = self._tracks
         rows = states.was_confirmed(tracks) & tracks.seen
-        expected = self._expected_outlines()[rows]
+        expected = outlines[rows]
         found = observation.detections.outlines[tracks.detection[rows]]
         errors_px = np.abs(found - expected)[:, :4].max(axis=1)
         return found[errors_px < IN_PLACE_SHARE * expected[:, 2]]
-
-    def _vanished(self, observation: Observation) -> np.ndarray:
-        """The outlines of parts that lay in the open a moment ago, and have left no trace."""
-        if self._belt.velocity:
-            self._lost_parts.carry(self.projection.step_px(self._belt.velocity * observation.elapsed_s))
-        tracks = self._tracks
-        present = states.was_confirmed(tracks) & tracks.seen
-        outlines = self._lost_parts.update(
-            tracks.id[present], tracks.outline[present], observation.time_s, self._occlusion.is_over
-        )
-        fewest = 2 if observation.elapsed_s >= SLOW_FRAME_S else 1  # a machine takes one between slow frames
-        if len(outlines) < fewest:
-            return outlines[:0]
-        outlines = outlines[observation.surface.holds(as_points(outlines))]
-        return outlines[observation.surface.shows_at(outlines)] if len(outlines) else outlines
 
     def _look(self, observation: Observation) -> None:
         ignored = self._fixed_false_alarms.among(observation)
