@@ -217,6 +217,12 @@ size_t sorter_reply(sorter *self) {
 
 /* ---- Sorting ---- */
 
+/* From over a bin, as a bridge that lies along Y does. */
+static bool still_hides_parts(const sorter *self) {
+    bool can_tell = gantry_arrived(&self->head) && view_is_current(&self->seen, self->head.now_ms);
+    return can_tell && view_has_hidden_part_since(&self->seen, self->picking.stage_began_ms);
+}
+
 static void pick_next(sorter *self) {
     vector head = gantry_position(&self->head);
     const be_part *part = choose_part(&self->seen, &self->claims, &self->bins, head, self->head.now_ms);
@@ -224,7 +230,7 @@ static void pick_next(sorter *self) {
     claim *target = part && !lacks_bins ? claims_take(&self->claims, &self->seen, part) : NULL;
     if (target) {
         pick_begin(&self->picking, target, part);
-    } else if (!self->out_of_view) {
+    } else if (!self->out_of_view || still_hides_parts(self)) {
         self->out_of_view = pick_park(&self->picking);
     }
     self->look_again = false;

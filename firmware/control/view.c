@@ -141,6 +141,15 @@ bool view_has_doubt_since(const view *self, uint32_t exposed_ms) {
     return self->in_doubt && elapsed_ms(self->doubt_ms, exposed_ms) > CLOCK_JITTER_MS;
 }
 
+bool view_has_hidden_part_since(const view *self, uint32_t since_ms) {
+    for (const be_part *part = self->table->parts; part != self->table->parts + self->table->count; part++) {
+        if (part->occluded && elapsed_ms(part->exposed_ms, since_ms) > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool view_is_fresh(const view *self, uint32_t exposed_ms, uint32_t now_ms, uint32_t grace_ms) {
     uint32_t limit_ms = view_is_moving(self) ? BE_STALE_ON_BELT_MS : BE_STALE_ON_TRAY_MS;
     return self->live && now_ms - exposed_ms < limit_ms + grace_ms;

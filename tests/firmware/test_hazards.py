@@ -496,3 +496,12 @@ def test_a_part_from_a_standing_belt_is_not_carried_upstream_over_it():
     world.things = [Thing(170, 40, "screw")]
     world.start().run_until(lambda: world.grips)
     assert min(head.x_mm for head in path_of(world, 2) if head.y_mm > 0) > 169
+
+
+@pytest.mark.parametrize(("occluded", "parks"), [(True, True), (False, False)])
+def test_a_head_that_hides_a_part_from_over_its_bin_goes_on_to_the_first_bin(occluded, parks):
+    world = World([Thing(50, 50), Thing(120, 60, pickable=False, occluded=occluded)])
+    world.start().run(12)
+    bins_mm = world.sorter.machine.bins_mm
+    assert world.things[0].bin > 0
+    assert world.sorter.head[:2] == pytest.approx(bins_mm[0 if parks else world.things[0].bin], abs=0.1)

@@ -62,7 +62,7 @@
 #define OBSTACLE_ROOM_MM 18
 
 /* Along Y: once the head is this near to a part, the gantry may hide the part from the camera.
- * A part that is hidden before then is given up. */
+ * A part that is hidden before then is given up. If your bridge lies along Y, give 300. */
 #define GANTRY_HIDES_MM 50
 
 /* The reject bin, then bins 1, 2, 3... */
