@@ -45,6 +45,7 @@ CASES = {
     "Tray, 5 frames/s": (replace(TROUBLE, frames_per_s=5), 16),
     "Tray, 15 frames/s": (TROUBLE, 5),
     "Tray, rendered": (replace(TROUBLE, perception=Perception.MODEL, parts=30, frames_per_s=5), 8),
+    "Sheet, rendered": (replace(TROUBLE, perception=Perception.MODEL, parts=30, sheet=True), 3),
     "Belt, rendered": (replace(BELT, perception=Perception.MODEL, parts=20, frames_per_s=10), 4),
 }
 COLUMNS = {

@@ -60,9 +60,9 @@ def test_a_glove_counts_where_a_hard_shadow_has_come_and_gone(viewer, tray):
     assert pauses(scenes) == {None} and viewer.show(with_glove(bare, 100))[0].pause == Pause.OBSTRUCTED
 
 
-def test_a_dark_frame_round_bare_surface_is_no_hand():
+def test_a_pale_frame_round_bare_surface_is_no_hand():
     empty = shoot([])
-    framed = cv2.rectangle(empty.copy(), (200, 150), (700, 550), (100,) * 3, 40)
+    framed = with_gantry(cv2.rectangle(empty.copy(), (200, 60), (700, 400), (220,) * 3, 40), HEADS[2])
     assert pauses(Viewer().show(empty, framed, framed)) == {None}
 
 
@@ -93,6 +93,14 @@ def test_a_grey_gantry_hides_parts_and_pauses_nothing(monkeypatch, viewer, tray,
     scenes = viewer.show(*[with_gantry(tray, head) for head in HEADS for _ in range(3)], *[tray] * 5)
     assert pauses(scenes) == {None} and not any(part.obstacle for scene in scenes for part in scene.parts)
     assert {part.track_id for part in pickable(scenes[-1])} == before
+
+
+def test_a_slot_does_not_cut_a_pale_bridge_into_strips_too_narrow_to_count(monkeypatch, viewer, tray):
+    monkeypatch.setattr(optics, "BRIDGE", (215,) * 3)
+    monkeypatch.setattr(optics, "SLOT", (150,) * 3)
+    scenes = viewer.show(*[with_gantry(tray, HeadPose(150, 55, 30, 0))] * 4)
+    (nut,) = [part for part in scenes[-1].parts if abs(part.x_mm - 55) < 2]
+    assert nut.occluded and pauses(scenes) == {None}
 
 
 def test_the_gantrys_hard_shadow_pauses_nothing_and_hides_nothing(viewer, tray):

@@ -21,6 +21,7 @@ NEAR_CELLS = (5, 5)  # one cell may lie right on the edge
 FULL_SHARE = 0.7  # of a patch's cells: the rest may be bolts or parts
 WIDEST_HAND_MM = 110  # a wider band across the whole picture is a change of light
 CARRIAGE_SHARE = 0.25  # of a patch's cells, in line with a bridge
+SLOT_SHARE = 0.35  # of a row or column of cells: the bridge may lie askew, and has a carriage
 RING_SHARE = 0.8  # of the points round a part, for it to lie inside a patch
 SAME_LIGHT_SHARE = 0.7  # of a patch's cells
 SAME_GREY = 0.1  # a share of a cell's brightness
@@ -84,7 +85,7 @@ class SilhouetteWatch:
 
     def _patches_of(self, mask: np.ndarray) -> np.ndarray:
         """A belt's pattern may enclose wide holes, but it does not fill them."""
-        patches = solid(mask, self._patch)
+        patches = solid(_without_slot(mask), self._patch)
         if not patches.any():
             return patches
         numbers = numbered(patches)
@@ -128,6 +129,14 @@ class SilhouetteWatch:
         light = is_light[numbers] & things
         self._light |= light
         return light
+
+
+def _without_slot(mask: np.ndarray) -> np.ndarray:
+    """The slot along an aluminium profile would cut a bridge into two strips, each too narrow to count."""
+    closed = cv2.morphologyEx(mask.astype(np.uint8), cv2.MORPH_CLOSE, _NEXT) > 0
+    gaps = closed & ~mask
+    columns, rows = full_lines(gaps, SLOT_SHARE)
+    return mask | (gaps & (columns | rows))
 
 
 def _on_bridge(dark: np.ndarray, foreign: np.ndarray) -> np.ndarray:
