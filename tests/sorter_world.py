@@ -83,6 +83,7 @@ class World:
         self.pause = None
         self.obstructed = False
         self.on_belt = False
+        self.margin_mm = 10  # that the picture shows round the tray
         self.supposed_belt = None  # the velocity that scenes tell, if not that of their parts
         self.link_events, self.claims, self.grips = [], [], []
         self.grip_errors_mm = []  # the worst of each grip, from closing until the lift
@@ -214,7 +215,8 @@ class World:
 
     def _see(self, thing):
         x_mm, y_mm = self.position(thing, self.now_s)
-        if not (-10 <= x_mm <= 190 and -10 <= y_mm <= 110) or self.now_s > thing.taken_s + GHOST_S:
+        beyond_tray_mm = max(-x_mm, x_mm - 180, -y_mm, y_mm - 100)
+        if beyond_tray_mm > self.margin_mm or self.now_s > thing.taken_s + GHOST_S:
             return None
         hidden = math.dist(self.sorter.head[:2], (x_mm, y_mm)) < HEAD_RADIUS_MM or self.now_s > thing.taken_s
         if hidden and thing.track_id is None:

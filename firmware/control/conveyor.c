@@ -68,7 +68,7 @@ static void watch_obstacles(conveyor *self, const be_receiver *table) {
     self->speed = conveyor_speed(table);
     self->obstacle_count = 0;
     for (const be_part *part = table->parts; part != table->parts + table->count; part++) {
-        if (part->obstacle && self->obstacle_count < WATCHED_OBSTACLES) {
+        if (is_obstacle(part) && self->obstacle_count < WATCHED_OBSTACLES) {
             vector position = {from_hundredths(part->x), from_hundredths(part->y)};
             self->obstacles[self->obstacle_count++] = (rider){position, part->exposed_ms, part->track_id};
         }

@@ -53,3 +53,33 @@ bool is_on_tray(vector position) {
 bool is_beside_tray(vector position) {
     return position.y < machine.tray_from.y || position.y > machine.tray_to.y;
 }
+
+/* On one axis, on which the tray reaches from `low` to `high`. */
+static bool is_halfway_out(int32_t position, int32_t bin, int32_t low, int32_t high) {
+    bool is_below = bin < low && position < (bin + low) / 2;
+    bool is_above = bin > high && position > (bin + high) / 2;
+    return is_below || is_above;
+}
+
+static bool is_nearer_to_bin(vector position, vector bin) {
+    if (is_beside_tray(bin)) { /* X says nothing then: a belt runs on past the tray's ends */
+        return is_halfway_out(position.y, bin.y, machine.tray_from.y, machine.tray_to.y);
+    }
+    return is_halfway_out(position.x, bin.x, machine.tray_from.x, machine.tray_to.x);
+}
+
+bool is_among_bins(vector position) {
+    if (is_on_tray(position)) {
+        return false;
+    }
+    for (int32_t i = 0; i < machine.bin_count; i++) {
+        if (is_nearer_to_bin(position, machine.bins[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_obstacle(const be_part *part) {
+    return part->obstacle && !is_among_bins((vector){from_hundredths(part->x), from_hundredths(part->y)});
+}

@@ -26,4 +26,10 @@ bool is_on_tray(vector position);
 /* Whether it is clear of a belt's lanes, wherever it is along X. */
 bool is_beside_tray(vector position);
 
+/* Whether it is nearer to a row of bins than to the tray. */
+bool is_among_bins(vector position);
+
+/* What a wide picture shows among the bins is the sorter's own: its parked carriage, or a heap of sorted parts. */
+bool is_obstacle(const be_part *part);
+
 #endif

@@ -16,7 +16,8 @@ static vector carried(const view *seen, vector position, int32_t ms) {
 
 /* A record of unknown height whose news was lost may have become an obstacle meanwhile. */
 static bool may_be_tall(const view *seen, const be_part *part) {
-    return part->obstacle || (part->height_dmm == 0 && !part->pickable && view_is_left_over(seen, part));
+    bool lacks_news = part->height_dmm == 0 && !part->pickable && view_is_left_over(seen, part);
+    return (part->obstacle || lacks_news) && !is_among_bins(spot_of(part).position);
 }
 
 /* A move of the head, and the room that it must keep. */
@@ -66,7 +67,7 @@ bool route_out_is_clear(const view *seen, vector head, int32_t to_y, int32_t loa
     move out = {box_around(head, (vector){head.x, to_y}), machine.obstacle_room + load, &head};
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
         vector position = carried(seen, spot_of(part).position, elapsed_ms(now_ms, part->exposed_ms));
-        if (part->obstacle && !passes(&out, box_at(position))) {
+        if (is_obstacle(part) && !passes(&out, box_at(position))) {
             return false;
         }
     }
@@ -194,7 +195,7 @@ bool route_home_is_clear(const view *seen, vector head) {
 
 bool route_allows_blind_homing(const view *seen) {
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (part->obstacle && (part->occluded || view_is_of_belt(seen))) {
+        if (is_obstacle(part) && (part->occluded || view_is_of_belt(seen))) {
             return false;
         }
     }
@@ -211,10 +212,10 @@ static bool comes_at(box way, vector obstacle, int32_t belt_speed) {
 bool route_interrupts_homing(const view *seen, box way) {
     bool sees_obstacle = false;
     for (const be_part *part = seen->table->parts; part != seen->table->parts + seen->table->count; part++) {
-        if (part->obstacle && part->occluded) { /* it may be in the head's own lane, so the head must leave that */
+        if (is_obstacle(part) && part->occluded) { /* it may be in the head's own lane, so the head must leave that */
             return false;
         }
-        sees_obstacle |= part->obstacle && comes_at(way, spot_of(part).position, conveyor_speed(seen->table));
+        sees_obstacle |= is_obstacle(part) && comes_at(way, spot_of(part).position, conveyor_speed(seen->table));
     }
     return sees_obstacle;
 }

@@ -16,7 +16,7 @@ void sorter_init(sorter *self) {
     self->picking = (pick){.head = &self->head, .seen = &self->seen, .bins = &self->bins};
     self->state = BE_STATE_UNHOMED;
     self->halt = BE_HALT_NONE;
-    self->started = self->homing_waits = self->look_again = self->out_of_view = false;
+    self->started = self->homing_waits = self->look_again = self->out_of_view = self->just_released = false;
     self->stream_id = 0;
 }
 
@@ -217,10 +217,14 @@ size_t sorter_reply(sorter *self) {
 
 /* ---- Sorting ---- */
 
-/* From over a bin, as a bridge that lies along Y does. */
-static bool still_hides_parts(const sorter *self) {
-    bool can_tell = gantry_arrived(&self->head) && view_is_current(&self->seen, self->head.now_ms);
-    return can_tell && view_has_hidden_part_since(&self->seen, self->picking.stage_began_ms);
+/* A bridge along Y hides parts from over a bin. The first scene decides: what hides one later is not the gantry. */
+static void check_if_out_of_view(sorter *self) {
+    bool is_first_look = self->just_released && self->seen.finished &&
+                         elapsed_ms(self->seen.exposed_ms, self->picking.stage_began_ms) > 0;
+    if (is_first_look) {
+        self->just_released = false;
+        self->out_of_view = !view_is_current(&self->seen, self->head.now_ms) || !view_has_hidden_part(&self->seen);
+    }
 }
 
 static void pick_next(sorter *self) {
@@ -228,9 +232,10 @@ static void pick_next(sorter *self) {
     const be_part *part = choose_part(&self->seen, &self->claims, &self->bins, head, self->head.now_ms);
     bool lacks_bins = self->link.receiver.needs_bins && !bins_are_the_cameras(&self->bins);
     claim *target = part && !lacks_bins ? claims_take(&self->claims, &self->seen, part) : NULL;
+    check_if_out_of_view(self);
     if (target) {
         pick_begin(&self->picking, target, part);
-    } else if (!self->out_of_view || still_hides_parts(self)) {
+    } else if (!self->out_of_view) {
         self->out_of_view = pick_park(&self->picking);
     }
     self->look_again = false;
@@ -238,7 +243,8 @@ static void pick_next(sorter *self) {
 
 static void sort(sorter *self) {
     if (self->picking.stage != PICK_IDLE) {
-        self->out_of_view = self->picking.stage == PICK_RELEASE;
+        self->just_released = self->picking.stage == PICK_RELEASE;
+        self->out_of_view = self->just_released;
         self->look_again = true;
         pick_continue(&self->picking);
     } else if (!self->started) {

@@ -22,12 +22,13 @@ typedef struct {
     pick picking;
     button start_button;
 
-    uint8_t state;     /* BE_STATE_... */
-    uint8_t halt;      /* BE_HALT_... */
-    bool started;      /* told to sort, and not since told to stop */
-    bool homing_waits; /* for a scene that allows it */
-    bool look_again;   /* something has changed since no part could be chosen */
-    bool out_of_view;  /* the head is at a bin, or on its way to one */
+    uint8_t state;      /* BE_STATE_... */
+    uint8_t halt;       /* BE_HALT_... */
+    bool started;       /* told to sort, and not since told to stop */
+    bool homing_waits;  /* for a scene that allows it */
+    bool look_again;    /* something has changed since no part could be chosen */
+    bool out_of_view;   /* the head is at a bin, or on its way to one */
+    bool just_released; /* and no scene has shown yet what the gantry hides from there */
     bool jog_goal_stands;
     int32_t jog_goal[AXIS_TURN];
     uint32_t stream_id;

@@ -141,9 +141,9 @@ bool view_has_doubt_since(const view *self, uint32_t exposed_ms) {
     return self->in_doubt && elapsed_ms(self->doubt_ms, exposed_ms) > CLOCK_JITTER_MS;
 }
 
-bool view_has_hidden_part_since(const view *self, uint32_t since_ms) {
+bool view_has_hidden_part(const view *self) {
     for (const be_part *part = self->table->parts; part != self->table->parts + self->table->count; part++) {
-        if (part->occluded && elapsed_ms(part->exposed_ms, since_ms) > 0) {
+        if (part->occluded && !view_is_left_over(self, part) && is_on_tray(spot_of(part).position)) {
             return true;
         }
     }

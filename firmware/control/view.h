@@ -56,7 +56,7 @@ bool view_is_left_over(const view *self, const be_part *part);
 
 bool view_has_doubt_since(const view *self, uint32_t exposed_ms);
 
-bool view_has_hidden_part_since(const view *self, uint32_t since_ms);
+bool view_has_hidden_part(const view *self);
 
 /* Whether a pick may start on this record; or, with some grace, go on. */
 bool view_is_fresh(const view *self, uint32_t exposed_ms, uint32_t now_ms, uint32_t grace_ms);

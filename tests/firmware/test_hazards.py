@@ -505,3 +505,31 @@ def test_a_head_that_hides_a_part_from_over_its_bin_goes_on_to_the_first_bin(occ
     bins_mm = world.sorter.machine.bins_mm
     assert world.things[0].bin > 0
     assert world.sorter.head[:2] == pytest.approx(bins_mm[0 if parks else world.things[0].bin], abs=0.1)
+
+
+@pytest.mark.parametrize("fps", [1, 15])
+def test_a_finger_that_hides_a_part_later_does_not_send_the_idle_head_off(fps):
+    world = World([Thing(50, 50), Thing(120, 60, pickable=False)], fps=fps)
+    world.start().run(15)
+    assert world.things[0].bin > 0
+    world.things[1].occluded = True
+    assert len(set(path_of(world, 5))) == 1
+
+
+def test_heaps_in_the_bins_and_the_parked_carriages_bolts_bar_nothing():
+    heaps = [Thing(x_mm, y_mm, pickable=False, obstacle=True) for x_mm in (20, 140) for y_mm in (-22, 121)]
+    bolt = Thing(-31, -47, pickable=False, obstacle=True, occluded=True)
+    things = [Thing(150, 70, "socket_cap_screw"), Thing(60, 20, "hex_nut"), Thing(30, 95, "flat_washer")]
+    world = World([*things, *heaps, bolt])
+    world.margin_mm = 60
+    world.start().run(12)
+    assert all(thing.bin for thing in things)
+
+
+@pytest.mark.parametrize("obstacle_mm", [(70, -12), (70, 112), (-20, 20), (195, 20)])
+def test_an_obstacle_between_the_tray_and_the_bins_still_counts(obstacle_mm):
+    things = [Thing(3, 20, "hex_nut"), Thing(75, 20, "hex_nut"), Thing(75, 80, "square_nut"), Thing(178, 20)]
+    world = World([*things, Thing(*obstacle_mm, pickable=False, obstacle=True)])
+    world.margin_mm = 60
+    world.start().run_until(lambda: world.sorter.state == State.SORTING)
+    assert min(math.dist(head[:2], obstacle_mm) for head in path_of(world, 12)) > 18
