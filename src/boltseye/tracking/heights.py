@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 
-from boltseye.measuring.classify import SURE_SCORE
 from boltseye.scene import Part
 from boltseye.tracking.bores import has_filled_bore
+from boltseye.tracking.marks import is_mark
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.projection import Projection
 
@@ -17,7 +17,6 @@ SLENDER = 2.2  # likewise; a standing screw that looks longer is seldom given a 
 RADIAL_DEG = 18  # how nearly a standing screw's axis points away from the camera
 STUBBY_RADIAL_DEG = 45  # likewise, if it looks stubby: so short an axis has a vague direction
 TALLEST = 7  # in widths of its head: a longer screw does not stand
-SPECK_MM = 5  # in length and width: less than the head of an M3 screw
 
 
 def with_checked_height(part: Part, observation: Observation) -> Part:
@@ -26,9 +25,8 @@ def with_checked_height(part: Part, observation: Observation) -> Part:
         return part
     if part.kind.family is None:  # a user's own class, whose height no picture tells
         return _at_height(part, observation.settings.own_class_height_mm / 2, observation.projection)
-    is_speck = max(part.outline[2:4]) * observation.projection.pixel < SPECK_MM
-    if is_speck and not part.whole and part.score < SURE_SCORE:
-        return part.changed(height_mm=None, low=True)  # such as a slot in a rail
+    if is_mark(part, observation.surface, observation.projection):
+        return part.changed(height_mm=None, low=True)
     upended = part.kind.period_deg is not None and part.heading_deg is None
     if upended or (part.kind.lies_down and _may_stand(part, observation.projection)):
         return part.changed(height_mm=None)

@@ -78,11 +78,14 @@ class Surface:
 
     def shows_at(self, outlines: np.ndarray) -> np.ndarray:
         """Whether only the surface lies within each outline."""
-        inside = self.colours_at(points_round(outlines, 0.55))
         local = self.colour_round(outlines)
-        contrast = np.maximum(LEAST_CONTRAST_SHARE * local.max(axis=1), max(LEAST_CONTRAST, self.texture))
-        foreign = np.abs(inside - local[:, None]).max(axis=2) > contrast[:, None]
+        foreign = self.stands_out(points_round(outlines, 0.55), local)
         return (foreign.sum(axis=1) <= 1) & self.may_be(local)
+
+    def stands_out(self, points_px: np.ndarray, local: np.ndarray) -> np.ndarray:
+        """Whether each of (N, M) complex pixels differs from its row's `local` colour, as a part does."""
+        contrast = np.maximum(LEAST_CONTRAST_SHARE * local.max(axis=1), max(LEAST_CONTRAST, self.texture))
+        return np.abs(self.colours_at(points_px) - local[:, None]).max(axis=2) > contrast[:, None]
 
     def colours_at(self, points_px: np.ndarray) -> np.ndarray:
         """The mean of the four pixels nearest to each complex point, which halves the noise."""
