@@ -37,7 +37,9 @@ def test_a_shadow_where_the_last_part_lay_is_no_lost_focus(edge_px):
     x_px = int(CAMERA.project([(nut.x_mm, nut.y_mm, 0)])[0, 0])
     light = np.interp(np.arange(1280), (x_px + edge_px - 6, x_px + edge_px + 6), (1, 0.6))
     shaded = (shoot([]) * light[:, None]).astype(np.uint8)
-    assert not any(scene.pause for scene in viewer.show(*[shaded] * 4))
+    scenes = viewer.show(shaded, frame_s=0.5)  # long enough for a pick
+    scenes += viewer.show(*[shaded] * 3)
+    assert not any(scene.pause for scene in scenes)
 
 
 def test_a_new_part_that_seems_only_a_little_soft_does_not_end_the_pause(monkeypatch):

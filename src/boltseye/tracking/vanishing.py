@@ -6,7 +6,6 @@ The machine takes one part at a time, and only under its gantry or between two s
 import numpy as np
 
 from boltseye.tracking import states
-from boltseye.tracking.looking import SLOW_FRAME_S
 from boltseye.tracking.observation import Observation
 from boltseye.tracking.occlusion import OcclusionWatch
 from boltseye.tracking.projection import as_points
@@ -14,6 +13,7 @@ from boltseye.tracking.surface import Surface
 from boltseye.tracking.tracks import Tracks
 
 COVERING_S = 0.9  # a slow hand takes so long to cover a part
+QUICKEST_PICK_S = 0.4  # for which the gantry hides the place of the part that it takes
 
 
 class VanishingWatch:
@@ -43,7 +43,7 @@ class VanishingWatch:
             together = _traceless(missing, observation.surface)
             if len(together) > 1:
                 return together
-        if observation.elapsed_s >= SLOW_FRAME_S:
+        if observation.elapsed_s >= QUICKEST_PICK_S:
             return outlines[:0]
         return _traceless(self._lost, observation.surface)
 
