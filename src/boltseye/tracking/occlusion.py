@@ -46,7 +46,7 @@ class OcclusionWatch:
             self._largest_part_px[:] = np.inf
         self._guards_machine = projection.calibration is not None
         self._camouflage = CamouflageWatch(self._patch)
-        self._bridge = BridgeWatch(earlier.bridge_frames) if earlier else BridgeWatch()
+        self._bridge = BridgeWatch(projection, earlier.bridge_frames) if earlier else BridgeWatch(projection)
         shape = grid_shape(projection.size_px)
         self._silhouettes = SilhouetteWatch(shape, self._patch, self._cell_mm, self._bridge)
         self._backdrop: Backdrop | None = None
@@ -170,9 +170,9 @@ class OcclusionWatch:
         # A bridge may differ from the surface only in brightness. But so does a shadow, which blurs its edge.
         by_colour = self._backdrop.not_surface
         by_anything = by_colour | self._silhouettes.pale_or_dark | (self._patches > 0)
-        rest = self._bridge.without_bridge(self._patches, by_anything, self._cell_mm)
+        rest = self._bridge.without_bridge(self._patches, by_anything)
         if np.array_equal(rest, self._patches):
-            rest = self._bridge.without_bridge(self._patches, by_colour, self._cell_mm)
+            rest = self._bridge.without_bridge(self._patches, by_colour)
         side = self._odd_cells(width_mm)
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))
         return bool(cv2.erode(rest, disc, borderType=cv2.BORDER_CONSTANT, borderValue=(0,)).any())

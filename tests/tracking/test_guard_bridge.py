@@ -1,0 +1,41 @@
+"""A bridge is no hand, however the camera is mounted. And an arm is no bridge."""
+
+import cv2
+import numpy as np
+import pytest
+from tray_pictures import PARTS, Viewer, shoot
+
+from boltseye.metrology.calibration import Calibration
+from boltseye.metrology.camera import Camera
+from boltseye.scene import Pause
+from boltseye.simulation import optics
+from boltseye.simulation.controller import HeadPose
+from boltseye.simulation.filming import Film
+from boltseye.simulation.optics import SKIN, Shot
+
+
+@pytest.mark.parametrize(
+    ("roll_deg", "distance_mm", "bridge_mm"),
+    [(6, 260, 500), (-20, 380, 600), (187, 300, 500), (97, 420, 500), (0, 360, 260), (12, 360, 260)],
+)
+def test_a_bridge_that_lies_askew_or_ends_in_view_is_no_hand(monkeypatch, roll_deg, distance_mm, bridge_mm):
+    monkeypatch.setattr(optics, "BRIDGE_LENGTH_MM", bridge_mm)
+    camera = Camera.looking_at((1280, 720), 1500, distance_mm, (90, 50), roll_deg=roll_deg)
+    film = Film(camera, np.random.default_rng(0))
+    viewer = Viewer(Calibration(camera, touched=True))
+    viewer.show(*[film.expose(Shot(PARTS, camera=camera))] * 3)
+
+    heads = [HeadPose(x_mm, y_mm, 30, 0) for x_mm in (20, 160) for y_mm in range(-35, 140, 17)]
+    scenes = viewer.show(*(film.expose(Shot(PARTS, head, camera=camera)) for head in heads))
+    assert not any(scene.obstructed for scene in scenes)
+    with_hand = Shot(PARTS, HeadPose(150, 50, 30, 0), camera=camera, hand_mm=(50, 40))
+    assert viewer.show(film.expose(with_hand))[0].obstructed
+
+
+@pytest.mark.parametrize(
+    "corners_px", [((500, 0), (770, 720)), ((0, 200), (1280, 470))], ids=["across it", "along it"]
+)
+def test_a_thin_arm_that_rests_over_the_whole_picture_is_not_the_known_bridge(viewer, tray, corners_px):
+    viewer.show(shoot(head=HeadPose(80, 50, 30, 0)), tray)
+    arm = cv2.rectangle(tray.copy(), *corners_px, SKIN, cv2.FILLED)
+    assert {scene.pause for scene in viewer.show(*[arm] * 10)} == {Pause.OBSTRUCTED}
