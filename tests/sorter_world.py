@@ -232,3 +232,16 @@ class World:
         pickable = thing.pickable and not occluded
         marks = {"occluded": occluded, "obstacle": thing.obstacle, "whole": thing.whole}
         return replace(part, pickable=pickable, **marks, **sizes)
+
+
+def path_of(world, seconds):
+    path = []
+    until_s = world.now_s + seconds
+    world.run_until(lambda: path.append(world.sorter.head) or world.now_s > until_s)
+    return path
+
+
+def setting_out(thing, **options):
+    world = World([thing], **options).start()
+    world.run_until(lambda: world.claims)
+    return world

@@ -40,9 +40,6 @@ static bool can_intercept(const view *seen, spot place, vector head, uint32_t no
 }
 
 static bool has_routes(const view *seen, const be_part *part, vector position, vector head, vector bin) {
-    if (route_is_at_inlet(seen, position, route_load(part)) && !is_beside_tray(head)) { /* it could not wait there */
-        return false;
-    }
     return route_between(seen, head, position, 0) != ROUTE_NONE &&
            route_between(seen, bin, position, route_load(part)) != ROUTE_NONE;
 }

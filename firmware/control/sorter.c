@@ -227,11 +227,18 @@ static void check_if_out_of_view(sorter *self) {
     }
 }
 
+/* A head that has stood over a belt knows nothing of its own lane, which the bridge hid. */
+static bool must_leave_belt(const sorter *self) {
+    bool is_parked = self->out_of_view && gantry_arrived(&self->head);
+    return view_is_of_belt(&self->seen) && !is_beside_tray(gantry_position(&self->head)) && !is_parked;
+}
+
 static void pick_next(sorter *self) {
     vector head = gantry_position(&self->head);
     const be_part *part = choose_part(&self->seen, &self->claims, &self->bins, head, self->head.now_ms);
     bool lacks_bins = self->link.receiver.needs_bins && !bins_are_the_cameras(&self->bins);
-    claim *target = part && !lacks_bins ? claims_take(&self->claims, &self->seen, part) : NULL;
+    bool may_set_out = part && !lacks_bins && !must_leave_belt(self);
+    claim *target = may_set_out ? claims_take(&self->claims, &self->seen, part) : NULL;
     check_if_out_of_view(self);
     if (target) {
         pick_begin(&self->picking, target, part);
