@@ -1,5 +1,6 @@
 #include "machine.h"
 
+#include "box.h"
 #include "sorter_config.h"
 
 #define COUNT(array) ((int32_t)(sizeof(array) / sizeof(array)[0]))
@@ -54,26 +55,19 @@ bool is_beside_tray(vector position) {
     return position.y < machine.tray_from.y || position.y > machine.tray_to.y;
 }
 
-/* On one axis, on which the tray reaches from `low` to `high`. */
-static bool is_halfway_out(int32_t position, int32_t bin, int32_t low, int32_t high) {
-    bool is_below = bin < low && position < (bin + low) / 2;
-    bool is_above = bin > high && position > (bin + high) / 2;
-    return is_below || is_above;
-}
-
-static bool is_nearer_to_bin(vector position, vector bin) {
-    if (is_beside_tray(bin)) { /* X says nothing then: a belt runs on past the tray's ends */
-        return is_halfway_out(position.y, bin.y, machine.tray_from.y, machine.tray_to.y);
+static bool belongs_to_bin(vector position, vector bin) {
+    box tray = {machine.tray_from, machine.tray_to};
+    if (is_beside_tray(bin)) { /* a belt runs on past the tray's ends */
+        tray = box_with(tray, (vector){position.x, tray.low.y});
     }
-    return is_halfway_out(position.x, bin.x, machine.tray_from.x, machine.tray_to.x);
+    int32_t to_tray = gap_between(box_at(position), tray);
+    int32_t to_bin = gap_between(box_at(position), box_at(bin));
+    return to_tray > machine.obstacle_room && to_bin < to_tray;
 }
 
 bool is_among_bins(vector position) {
-    if (is_on_tray(position)) {
-        return false;
-    }
     for (int32_t i = 0; i < machine.bin_count; i++) {
-        if (is_nearer_to_bin(position, machine.bins[i])) {
+        if (belongs_to_bin(position, machine.bins[i])) {
             return true;
         }
     }

@@ -26,7 +26,7 @@ bool is_on_tray(vector position);
 /* Whether it is clear of a belt's lanes, wherever it is along X. */
 bool is_beside_tray(vector position);
 
-/* Whether it is nearer to a row of bins than to the tray. */
+/* Whether it is nearer to a bin than to the tray, and no pick's room reaches it. */
 bool is_among_bins(vector position);
 
 /* What a wide picture shows among the bins is the sorter's own: its parked carriage, or a heap of sorted parts. */

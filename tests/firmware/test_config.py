@@ -1,7 +1,9 @@
 """A user's own sorter_config.h."""
 
+import math
+
 import pytest
-from sorter_world import Thing, World, home_bin, scatter
+from sorter_world import Thing, World, home_bin, path_of, scatter
 
 from boltseye.errors import UserError
 from boltseye.link.messages import Home, Jog
@@ -62,3 +64,12 @@ def test_a_head_with_bins_only_at_the_trays_ends_parks_though_the_tray_passes_fo
     world.run(5)
     world.things = [Thing(90, 50)]  # under the head
     world.start().run_until_sorted(within_s=10)
+
+
+def test_a_bin_close_to_the_tray_hides_no_obstacle(tmp_path):
+    config = edited(tmp_path, ("MM(-15, -35)", "MM(-20, -5)"), ("MM(135, -35)", "MM(135, -15)"))
+    screws = [Thing(x_mm, -8, pickable=False, obstacle=True) for x_mm in (45, 135)]
+    parts = [Thing(45, 30), Thing(135, 30, "wood_screw"), Thing(90, 80, "lock_nut")]
+    world = World(parts + screws, sorter=Controller(config=config)).start()
+    path = path_of(world, 15)
+    assert min(math.dist(head[:2], (screw.x_mm, screw.y_mm)) for head in path for screw in screws) > 18

@@ -306,7 +306,7 @@ def test_heaps_in_the_bins_and_the_parked_carriages_bolts_bar_nothing():
     assert all(thing.bin for thing in things)
 
 
-@pytest.mark.parametrize("obstacle_mm", [(70, -12), (70, 112), (-20, 20), (195, 20)])
+@pytest.mark.parametrize("obstacle_mm", [(70, -12), (75, -18), (70, 112), (-20, 20), (195, 20)])
 def test_an_obstacle_between_the_tray_and_the_bins_still_counts(obstacle_mm):
     things = [Thing(3, 20, "hex_nut"), Thing(75, 20, "hex_nut"), Thing(75, 80, "square_nut"), Thing(178, 20)]
     world = World([*things, Thing(*obstacle_mm, pickable=False, obstacle=True)])
