@@ -12,6 +12,7 @@ from boltseye.errors import UserError
 from boltseye.files import check_version, write_atomically
 from boltseye.pipeline import Pipeline
 from boltseye.text_files import read_json
+from boltseye.tracking.bridge import PROVING_MOVES
 from boltseye.tracking.mounting import Mounting
 from boltseye.tracking.outlook import Outlook
 from boltseye.tracking.scenery import LEAST_SCENERY
@@ -95,8 +96,8 @@ def _share_changed(old: Outlook | None, new: Outlook | None) -> float:
 def _milestones(mounting: Mounting) -> tuple[bool, ...]:
     """A change in any of these is saved at once."""
     has_scenery = mounting.landmarks.scenery.sum() >= LEAST_SCENERY
-    outlook = mounting.outlook
-    knows_bridge = bool(outlook and any(outlook.bridge_frames))
+    along_rows, along_columns = mounting.outlook.bridge_frames if mounting.outlook else (0, 0)
+    knows_bridge = abs(along_rows - along_columns) >= PROVING_MOVES
     return mounting.moved, mounting.jumped, mounting.has_belt, bool(has_scenery), knows_bridge
 
 

@@ -1,6 +1,7 @@
 """Telling a gantry's bridge, which is a long and narrow strip, from an arm."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +14,8 @@ BESIDE_BRIDGE_SHARE = 0.6  # a bridge has straight edges, so few lines are nearl
 SKEW_CELLS = 4  # so many may be
 STRAIGHT_DEG = 2  # a camera that is turned less has the bridge along its rows or columns
 WIDER = 1.4  # than the bridge has ever looked, for a strip to be something else
+PROVING_MOVES = 8  # a ruler that is laid down makes fewer
+FLICKER_CELLS = 1
 # As they appear on the plane.
 WIDEST_BRIDGE_MM = 50  # a forearm is wider
 NARROWEST_ARM_MM = 30
@@ -43,30 +46,63 @@ class Lines:
         return np.bincount(self.numbers.ravel(), mask.ravel())
 
 
+@dataclass(frozen=True)
+class Strip:
+    lines: Lines
+    filled: np.ndarray  # for each line, whether it is part of the strip
+    cell_count: int  # of patches, in those lines
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether both of its long edges are in the picture."""
+        return not self.filled[0] and not self.filled[-1]
+
+
 class BridgeWatch:
     def __init__(self, projection: Projection, frames: tuple[int, ...] = (0, 0)) -> None:
-        self.frames = list(frames)  # in which a whole bridge was seen, along rows and along columns
+        self.frames = list(frames)  # in which a whole bridge was seen to move, along rows and along columns
         self._cell_mm = max(projection.size_px) / CELLS * projection.pixel
-        self._widest_mm = 0.0  # of the whole bridge, in this run
+        self._moves = 0  # the same, in this run and its usual direction
+        self._widest_mm = 0.0  # in those frames
+        self._first_line = 0  # of the last whole strip
+        x_axis_deg = _x_axis_deg(projection)
+        self._x_way = int(abs(x_axis_deg) >= 45)
         shape = grid_shape(projection.size_px)
-        self._directions = [Lines(shape, angle_deg) for angle_deg in _bridge_angles_deg(projection)]
+        self._directions = [Lines(shape, angle_deg) for angle_deg in _bridge_angles_deg(x_axis_deg)]
 
     @property
     def lies_along_rows(self) -> bool:
         along_rows, along_columns = self.frames
         return along_rows >= along_columns
 
+    @property
+    def _usual_way(self) -> int:
+        """Along X, as in the default machine, until the bridge has shown otherwise."""
+        y_way = 1 - self._x_way
+        lead = self.frames[y_way] - self.frames[self._x_way]
+        return y_way if lead >= PROVING_MOVES else self._x_way
+
     def without_bridge(self, patches: np.ndarray, unlike: np.ndarray) -> np.ndarray:
         """The mask `patches`, less the lines that a bridge fills in `unlike`."""
-        for lines in self._directions:
-            has_patch = lines.count(patches) > 0
-            covered = unlike & has_patch[lines.numbers]
-            bridge = self._crossing(covered, lines)
-            if not bridge.any():
-                bridge = self._ending(covered, lines)
-            if bridge.any() and self._is_the_usual(bridge, lines.way):
-                return patches * ~bridge[lines.numbers]
-        return patches
+        strips = [self._strip(patches, unlike, lines) for lines in self._directions]
+        strip = max(strips, key=lambda one: one.cell_count)
+        if not strip.cell_count:
+            return patches
+        may_be_arm = self._may_be_arm(strip)
+        if self._has_moved(strip):  # a ruler that lies on the tray is a strip too
+            self.frames[strip.lines.way] += 1
+            if not may_be_arm and strip.lines.way == self._usual_way:
+                self._moves += 1
+                self._widest_mm = max(self._widest_mm, self._width_mm(strip.filled))
+        return patches if may_be_arm else patches * ~strip.filled[strip.lines.numbers]
+
+    def _strip(self, patches: np.ndarray, unlike: np.ndarray, lines: Lines) -> Strip:
+        patch_cells = lines.count(patches)
+        covered = unlike & (patch_cells > 0)[lines.numbers]
+        filled = self._crossing(covered, lines)
+        if not filled.any():
+            filled = self._ending(covered, lines)
+        return Strip(lines, filled, int(patch_cells[filled].sum()))
 
     def _crossing(self, covered: np.ndarray, lines: Lines) -> np.ndarray:
         """Which lines a bridge fills from edge to edge."""
@@ -84,32 +120,37 @@ class BridgeWatch:
         bridge = lengths_mm > LONGEST_CARRIAGE_MM
         return bridge & (lengths_mm.max() > SHORTEST_BRIDGE_MM and self._width_mm(bridge) <= WIDEST_ENDING_MM)
 
-    def _is_the_usual(self, bridge: np.ndarray, way: int) -> bool:
+    def _may_be_arm(self, strip: Strip) -> bool:
         """A thin arm, or one at the picture's edge, may look like a bridge. But not like this machine's."""
-        width_mm = self._width_mm(bridge)
-        may_be_arm = width_mm > NARROWEST_ARM_MM
-        lies_otherwise = self.frames[way] < max(self.frames)
-        is_wider = 0 < WIDER * self._widest_mm < width_mm
-        if may_be_arm and (lies_otherwise or is_wider):
+        width_mm = self._width_mm(strip.filled)
+        if width_mm <= NARROWEST_ARM_MM:
             return False
-        if not bridge[0] and not bridge[-1]:
-            self.frames[way] += 1
-            self._widest_mm = max(self._widest_mm, width_mm)
-        if may_be_arm and not any(self.frames):
-            return False
-        return self.frames[way] == max(self.frames)
+        if strip.lines.way != self._usual_way:
+            return not strip.is_whole or self.frames[self._usual_way] > 0
+        return self._moves >= PROVING_MOVES and width_mm > WIDER * self._widest_mm
+
+    def _has_moved(self, strip: Strip) -> bool:
+        first_line = int(strip.filled.argmax())
+        has_moved = strip.is_whole and abs(first_line - self._first_line) > FLICKER_CELLS
+        if has_moved:
+            self._first_line = first_line
+        return has_moved
 
     def _width_mm(self, bridge: np.ndarray) -> float:
         return np.count_nonzero(bridge) * self._cell_mm
 
 
-def _bridge_angles_deg(projection: Projection) -> list[float]:
-    """In the picture: the machine's axes, once they are taught, and the picture's own."""
-    angles_deg = [0.0, 90.0]
+def _x_axis_deg(projection: Projection) -> float:
+    """The machine's, in the picture, from -90 to 90. Before teaching, it is taken to lie along the rows."""
     if CoordinateFrame.of(projection.calibration) != CoordinateFrame.MACHINE:
-        return angles_deg
+        return 0.0
     right_px, down_px = projection.step_px(1)
-    turn_deg = (math.degrees(math.atan2(down_px, right_px)) + 45) % 90 - 45
+    return (math.degrees(math.atan2(down_px, right_px)) + 90) % 180 - 90
+
+
+def _bridge_angles_deg(x_axis_deg: float) -> list[float]:
+    """The machine's axes, and the picture's own."""
+    turn_deg = (x_axis_deg + 45) % 90 - 45
     if abs(turn_deg) < STRAIGHT_DEG:
-        return angles_deg
-    return [turn_deg, turn_deg + 90, *angles_deg]
+        return [0, 90]
+    return [turn_deg, turn_deg + 90, 0, 90]
