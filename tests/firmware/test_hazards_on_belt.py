@@ -228,6 +228,6 @@ def test_a_head_that_stood_over_a_belt_leaves_it_before_the_next_part(mm_per_s):
     world.things = [Thing(x_mm + 50 - mm_per_s * world.now_s, y_mm)]  # the bridge may hide a screw before it
     world.pause = None
     path = path_of(world, 4)
-    aside = next(at for at, head in enumerate(path) if abs(head.y_mm - y_mm) > 20)
-    assert path[aside].x_mm == pytest.approx(x_mm, abs=1)
+    sets_out = next(head for head in path if abs(head.x_mm - x_mm) > 1)
+    assert abs(sets_out.y_mm - 50) > 80
     assert world.things[0].bin
