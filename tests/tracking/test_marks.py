@@ -31,7 +31,7 @@ def bare():
 @pytest.mark.parametrize("angle_deg", range(0, 180, 20))
 def test_a_stroke_is_a_mark_only_as_a_doubtful_nut(bare, angle_deg):
     cv2.fillConvexPoly(bare, cv2.boxPoints(((640, 360), (44, 12), angle_deg)).astype(np.int32), BLACK)
-    assert passes_for_mark(bare)
+    assert passes_for_mark(bare) and passes_for_mark(bare, score=0.85)
     assert not passes_for_mark(bare, score=0.9)
     assert not passes_for_mark(bare, kind="socket_cap_screw")
 

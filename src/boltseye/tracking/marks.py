@@ -8,6 +8,7 @@ from boltseye.tracking.projection import Projection
 from boltseye.tracking.surface import Surface
 
 SPECK_MM = 5  # in length and width: less than the head of an M3 screw
+STROKE_SCORE = 0.9  # a slot that is seen from far away can score over SURE_SCORE
 SPOKES = np.exp(2j * np.pi * np.arange(24) / 24)
 RING = 0.55  # of the outline's radius
 IN_LINE = 0.7  # 1 for spokes that all lie on one line, and 0 for a full ring
@@ -15,11 +16,9 @@ ONE_SIDED = 0.6  # 1 for spokes that all point one way
 
 
 def is_mark(part: Part, surface: Surface, projection: Projection) -> bool:
-    if part.score >= SURE_SCORE:
-        return False
     if not part.whole:
-        return max(part.outline[2:4]) * projection.pixel < SPECK_MM
-    return not part.kind.lies_down and _is_stroke(part.outline, surface)
+        return part.score < SURE_SCORE and max(part.outline[2:4]) * projection.pixel < SPECK_MM
+    return part.score < STROKE_SCORE and not part.kind.lies_down and _is_stroke(part.outline, surface)
 
 
 def _is_stroke(outline: tuple[float, ...], surface: Surface) -> bool:
