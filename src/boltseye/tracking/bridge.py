@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -65,10 +66,18 @@ class BridgeWatch:
         self._moves = 0  # the same, in this run and its usual direction
         self._widest_mm = 0.0  # in those frames
         self._first_line = 0  # of the last whole strip
-        x_axis_deg = _x_axis_deg(projection)
-        self._x_way = int(abs(x_axis_deg) >= 45)
-        shape = grid_shape(projection.size_px)
-        self._directions = [Lines(shape, angle_deg) for angle_deg in _bridge_angles_deg(x_axis_deg)]
+        self._projection = projection
+
+    @cached_property
+    def _directions(self) -> list[Lines]:
+        """Made when first needed, since the first frame has enough to do."""
+        shape = grid_shape(self._projection.size_px)
+        angles_deg = _bridge_angles_deg(_x_axis_deg(self._projection))
+        return [Lines(shape, angle_deg) for angle_deg in angles_deg]
+
+    @cached_property
+    def _x_way(self) -> int:
+        return int(abs(_x_axis_deg(self._projection)) >= 45)
 
     @property
     def lies_along_rows(self) -> bool:

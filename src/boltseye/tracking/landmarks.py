@@ -67,7 +67,11 @@ class Landmarks:
 
     @classmethod
     def none(cls) -> Self:
-        return cls._of(np.empty(0, complex), np.empty((0, len(_PATCH)), np.float32), 0.0)
+        patches = np.empty((0, len(_PATCH)), np.float32)
+        solvers = patches.astype(np.complex64)
+        times_s = np.empty(0)
+        flags = np.empty(0, bool)
+        return cls(np.empty(0, complex), patches, solvers, times_s, times_s, flags, flags)
 
     @classmethod
     def choose(cls, thumbnail: Thumbnail, beside: np.ndarray, time_s: float) -> Self:
