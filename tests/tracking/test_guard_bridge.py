@@ -81,3 +81,11 @@ def test_a_corner_of_the_picture_is_not_taken_for_the_whole_bridge(monkeypatch, 
     heads = [HeadPose(80, y_mm, 30, 0) for y_mm in (*range(-10, 25, 3), *range(75, 110, 3))]
     scenes = viewer.show(*(film.expose(Shot(PARTS, head, camera=camera)) for head in heads))
     assert not any(scene.obstructed for scene in scenes)
+
+
+@pytest.mark.parametrize("knows_bridge", [False, True])
+@pytest.mark.parametrize("palm_mm", [(-11, 90), (-5, 70), (191, 70), (194, 90)])
+def test_an_arm_that_the_pictures_side_cuts_to_a_strip_is_no_bridge(viewer, tray, knows_bridge, palm_mm):
+    if knows_bridge:
+        viewer.show(*sweep(), tray)
+    assert viewer.show(shoot(hand_mm=palm_mm))[0].obstructed

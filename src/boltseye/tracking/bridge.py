@@ -131,11 +131,11 @@ class BridgeWatch:
 
     def _may_be_arm(self, strip: Strip) -> bool:
         """A thin arm, or one at the picture's edge, may look like a bridge. But not like this machine's."""
+        if strip.lines.way != self._usual_way:
+            return not strip.is_whole or self.frames[self._usual_way] > 0
         width_mm = self._width_mm(strip.filled)
         if width_mm <= NARROWEST_ARM_MM:
             return False
-        if strip.lines.way != self._usual_way:
-            return not strip.is_whole or self.frames[self._usual_way] > 0
         return self._moves >= PROVING_MOVES and width_mm > WIDER * self._widest_mm
 
     def _has_moved(self, strip: Strip) -> bool:
