@@ -229,8 +229,8 @@ static void check_if_out_of_view(sorter *self) {
 
 /* A head that has stood over a belt knows nothing of the lane that its bridge hid, until it has parked. */
 static bool must_leave_belt(const sorter *self) {
-    bool is_aside = self->out_of_view || is_beside_tray(gantry_position(&self->head));
-    return view_is_of_belt(&self->seen) && !(is_aside && gantry_arrived(&self->head));
+    bool has_parked = self->out_of_view && gantry_arrived(&self->head);
+    return view_is_of_belt(&self->seen) && !has_parked;
 }
 
 static void pick_next(sorter *self) {

@@ -231,3 +231,18 @@ def test_a_head_that_stood_over_a_belt_leaves_it_before_the_next_part(mm_per_s):
     sets_out = next(head for head in path if abs(head.x_mm - x_mm) > 1)
     assert abs(sets_out.y_mm - 50) > 80
     assert world.things[0].bin
+
+
+def test_a_head_that_stood_at_the_edge_of_a_belt_parks_before_the_next_part():
+    world = setting_out(Thing(20 - 6 * 30, 60), belt=(30, 0))
+    world.run_until(lambda: world.sorter.head.y_mm > -32)
+    world.latency_s = 0.05
+    world.pause = Pause.OBSTRUCTED
+    world.run(1)
+    x_mm, y_mm = world.sorter.head[:2]
+    assert -10 < y_mm < 0
+    world.things = [Thing(x_mm + 90 - 30 * world.now_s, 40)]
+    world.pause = None
+    sets_out = next(head for head in path_of(world, 4) if abs(head.x_mm - x_mm) > 1)
+    assert sets_out.y_mm < -30
+    assert world.things[0].bin
